@@ -1,0 +1,32 @@
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Redacted from "effect/Redacted"
+import * as Migrator from "effect/sql/Migrator"
+import { SqlClient } from "effect/sql/SqlClient"
+import type { SqlError } from "effect/sql/SqlError"
+import type { Now } from "../calendar.ts"
+import { seed } from "./seed.ts"
+import { statements } from "./tables.ts"
+
+async function driver(url: string | undefined): Promise<Layer.Layer<SqlClient, SqlError>> {
+  // The embedded database lives in this process's memory: it has no socket and no file.
+  if (url === undefined) return (await import("@effect/sql-pglite/PgliteClient")).layer()
+  return (await import("@effect/sql-pg/PgClient")).layer({ url: Redacted.make(url) })
+}
+
+export const layerDatabase = (url: string | undefined): Layer.Layer<SqlClient, SqlError> =>
+  Layer.unwrap(Effect.promise(() => driver(url)))
+
+const createTables = Effect.flatMap(SqlClient, (sql) =>
+  Effect.forEach(statements, (text) => sql.unsafe(text)),
+)
+
+/** Seeding is a migration, so a database is seeded once however often, or however many, hotels start on it. */
+export const migrate = Effect.gen(function* () {
+  const services = yield* Effect.context<Now>()
+  const loader = Migrator.fromRecord({
+    "0001_tables": createTables,
+    "0002_seed": Effect.provideContext(seed, services),
+  })
+  yield* Migrator.make({})({ loader, table: "hotel_migrations" })
+})
