@@ -1,0 +1,67 @@
+import { existsSync } from "node:fs"
+import { dirname, join } from "node:path"
+import type { ServerMetadata } from "openid-client"
+import { UsageError } from "../UsageError.ts"
+import type { Token } from "./CredentialSource.ts"
+import { changingFile, configFolder, makePrivateFolder, writePrivateFile } from "./files.ts"
+import type { OAuthClient } from "./oauth.ts"
+
+export interface Login {
+  /** Random for each sign-in, and kept by a refresh. */
+  readonly id: string
+  readonly server: ServerMetadata
+  readonly client: OAuthClient
+  readonly access: Token
+  readonly refreshToken?: string | undefined
+}
+
+/** The sign-in stored for one API origin, shared by all of the user's processes. */
+export interface LoginFile {
+  readonly origin: string
+  readonly path: string
+  exists(): boolean
+  read(): Login | undefined
+  write(login: Login): Promise<void>
+  /** Runs `work` while no other process does. Every change to the file goes through here. */
+  locked<A>(work: () => Promise<A>): Promise<A>
+}
+
+/** Waits longer than a dead holder's lock takes to go stale, and than a live holder's request may take. */
+const LOCKING = { stale: 10_000, retries: { retries: 400, factor: 1, minTimeout: 100 } }
+
+export const loginFile = (baseUrl: string, env: NodeJS.ProcessEnv): LoginFile => {
+  const origin = URL.parse(baseUrl)?.origin
+  if (!origin?.startsWith("http")) throw new UsageError("--base-url must be an http or https URL.")
+  const path = join(configFolder(env), "logins", `${encodeURIComponent(origin)}.json`)
+  const open = () => changingFile(path, (text) => parseLogin(text, path))
+  let read = open()
+  return {
+    origin,
+    path,
+    exists: () => existsSync(path),
+    read: () => read(),
+    write: (login) => writePrivateFile(path, JSON.stringify(login)),
+    async locked(work) {
+      const { lock } = await import("proper-lockfile")
+      await makePrivateFolder(dirname(path))
+      // A lock lost while the laptop slept must not end the process, nor discard tokens that were just rotated.
+      const release = await lock(path, { ...LOCKING, realpath: false, onCompromised: () => {} })
+      read = open()
+      try {
+        return await work()
+      } finally {
+        await release().catch(() => {})
+      }
+    },
+  }
+}
+
+const parseLogin = (text: string, path: string): Login => {
+  try {
+    const login: Login = JSON.parse(text)
+    if (login.id && login.server.issuer && login.client.clientId && login.access.value) return login
+  } catch {
+    // The parser's message would quote the tokens.
+  }
+  throw new UsageError(`The stored sign-in ${path} is damaged. Run countersign login again.`)
+}

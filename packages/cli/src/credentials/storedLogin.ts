@@ -1,0 +1,65 @@
+import { UsageError } from "../UsageError.ts"
+import { type CredentialSource, isFresh, singleFlight } from "./CredentialSource.ts"
+import { type Login, loginFile } from "./LoginFile.ts"
+
+/** What `countersign login` stored for this origin. It follows the file, so a later login or logout applies at once. */
+export const storedLogin = (origin: string, env: NodeJS.ProcessEnv): CredentialSource | undefined => {
+  const file = loginFile(origin, env)
+  if (!file.exists()) return undefined
+
+  let refused: string | undefined
+  const isUsable = ({ access }: Login) => isFresh(access) && access.value !== refused
+  const current = () => {
+    const login = file.read()
+    if (!login) throw new UsageError(`You are signed out of ${file.origin}. Run countersign login.`)
+    return login
+  }
+  // A rotating refresh token works once, and a second use revokes the sign-in: look again under the lock.
+  const renew = singleFlight(() =>
+    file.locked(async () => {
+      const login = current()
+      if (isUsable(login)) return login
+      const renewed = await refresh(login, file.origin)
+      await file.write(renewed)
+      refused = undefined
+      return renewed
+    }),
+  )
+
+  return {
+    // A new sign-in may be another person, who must not inherit a pending confirmation.
+    get identity() {
+      return `login:${file.origin}:${file.read()?.id ?? "signed-out"}`
+    },
+    async get() {
+      const login = current()
+      return (isUsable(login) ? login : await renew()).access.value
+    },
+    rejected(value) {
+      // Without a refresh token there is no other value, and one refusal must not end the sign-in.
+      const login = file.read()
+      if (login?.refreshToken && login.access.value === value) refused = value
+    },
+  }
+}
+
+const refresh = async (login: Login, origin: string): Promise<Login> => {
+  if (!login.refreshToken)
+    throw new UsageError(`The sign-in to ${origin} has expired. Run countersign login again.`)
+  const [oauth, openid] = await Promise.all([import("./oauth.ts"), import("openid-client")])
+  try {
+    const tokens = await openid.refreshTokenGrant(
+      oauth.configure(login.server, login.client),
+      login.refreshToken,
+    )
+    return {
+      ...login,
+      access: oauth.accessToken(tokens),
+      refreshToken: tokens.refresh_token ?? login.refreshToken,
+    }
+  } catch (error) {
+    throw new UsageError(
+      `Cannot refresh the sign-in to ${origin}: ${oauth.reason(error)}. If this persists, run countersign login again.`,
+    )
+  }
+}
