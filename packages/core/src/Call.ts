@@ -1,0 +1,54 @@
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type { Caller } from "./Caller.ts"
+import type { CatalogUnavailable, InsufficientScope, InvalidChallenge, UnknownTool } from "./errors.ts"
+import type { JsonObject } from "./json.ts"
+import type { ToolResult } from "./result/Reply.ts"
+import type { Listed, Progress } from "./Tool.ts"
+
+/** The ways in which a client can put something to its person. */
+export interface Reach {
+  readonly form: boolean
+  readonly url: boolean
+}
+
+/** A call that comes back after a `question` or a `link`. */
+export interface Resumed {
+  readonly state: string
+  /** Absent when the client sent the state with no answer. */
+  readonly agreed?: boolean | undefined
+}
+
+export interface Call {
+  readonly name: string
+  readonly args: JsonObject
+  readonly caller: Caller
+  readonly reach?: Reach | undefined
+  readonly resumed?: Resumed | undefined
+  readonly onProgress?: ((progress: Progress) => void) | undefined
+  /** What the client sent beside the call, such as its trace context. Only instrumentation reads it. */
+  readonly meta?: Readonly<Record<string, unknown>> | undefined
+}
+
+export type Answer =
+  | { readonly kind: "result"; readonly result: ToolResult }
+  /** Ask the person yes or no, then call again with the state. */
+  | { readonly kind: "question"; readonly message: string; readonly state: string }
+  /** Send the person to this page, then call again with the state. */
+  | { readonly kind: "link"; readonly message: string; readonly url: string; readonly state: string }
+
+export type CallError = UnknownTool | InsufficientScope | InvalidChallenge | CatalogUnavailable
+
+/** Wraps each call of a known tool, to trace or count it. */
+export type Instrument = (
+  answer: Effect.Effect<Answer, CallError>,
+  tool: Listed,
+  call: Call,
+) => Effect.Effect<Answer, CallError>
+
+export const Instrument: Context.Reference<Instrument> = Context.Reference<Instrument>(
+  "countersign/Instrument",
+  {
+    defaultValue: () => (answer) => answer,
+  },
+)

@@ -1,0 +1,35 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { CatalogUnavailable } from "./errors.ts"
+import type { Route, Tool } from "./Tool.ts"
+
+/** The tools at one moment. It never changes, so work that depends on it can be kept beside it. */
+export interface Toolset {
+  /** What the API or application calls itself. */
+  readonly title: string
+  /** What the model is told before its first call. */
+  readonly instructions: string
+  /** Everything that can be called. */
+  readonly tools: ReadonlyArray<Tool>
+  /** What `tools/list` shows. */
+  readonly listed: ReadonlyArray<Tool | Route>
+  find(name: string): Tool | Route | undefined
+}
+
+export function makeToolset(parts: Partial<Omit<Toolset, "find">> & Pick<Toolset, "tools">): Toolset {
+  const { title = "", instructions = "", tools, listed = tools } = parts
+  const byName = new Map<string, Tool | Route>([...tools, ...listed].map((tool) => [tool.name, tool]))
+  for (const tool of tools) {
+    for (const alias of tool.aliases ?? []) if (!byName.has(alias)) byName.set(alias, tool)
+  }
+  return { title, instructions, tools, listed, find: (name) => byName.get(name) }
+}
+
+export class Catalog extends Context.Service<
+  Catalog,
+  { readonly current: Effect.Effect<Toolset, CatalogUnavailable> }
+>()("countersign/Catalog") {
+  static readonly layerMemory = (tools: ReadonlyArray<Tool>): Layer.Layer<Catalog> =>
+    Layer.succeed(Catalog, { current: Effect.succeed(makeToolset({ tools })) })
+}

@@ -1,0 +1,43 @@
+import * as Context from "effect/Context"
+import type { Level } from "./confirmation/Challenge.ts"
+import type { State } from "./confirmation/Ledger.ts"
+
+/** A write or a refusal. It holds identifiers only: no argument, body or credential. */
+export interface AuditEvent {
+  readonly caller: string
+  readonly tool: string
+  readonly outcome: Exclude<State, "dispatched"> | "refused"
+  /** The code of a refusal. */
+  readonly reason?: string | undefined
+  readonly confirmation?: string | undefined
+  readonly digest?: string | undefined
+  readonly level?: Level | undefined
+  readonly approver?: string | undefined
+  readonly status?: number | undefined
+  readonly apiRequestId?: string | undefined
+}
+
+export interface Observer {
+  readonly onAudit?: (event: AuditEvent) => void
+  /** Something unexpected, whose cause the model is not told. `where` is a tool's name or a part of ours. */
+  readonly onDefect?: (cause: unknown, where: string) => void
+}
+
+/** One observer that tells all of these. One that throws disturbs neither the others nor the call. */
+export function allObservers(observers: ReadonlyArray<Observer>): Required<Observer> {
+  const tell = (notify: (observer: Observer) => void) => {
+    for (const observer of observers) {
+      try {
+        notify(observer)
+      } catch {}
+    }
+  }
+  return {
+    onAudit: (event) => tell((observer) => observer.onAudit?.(event)),
+    onDefect: (cause, where) => tell((observer) => observer.onDefect?.(cause, where)),
+  }
+}
+
+export const Observers: Context.Reference<Required<Observer>> = Context.Reference("countersign/Observers", {
+  defaultValue: () => allObservers([]),
+})

@@ -1,0 +1,208 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { ApiClient } from "./ApiClient.ts"
+import { invalidArguments, unusableValues } from "./arguments.ts"
+import { type Answer, type Call, type CallError, Instrument } from "./Call.ts"
+import type { Caller } from "./Caller.ts"
+import { Catalog, type Toolset } from "./Catalog.ts"
+import { Approvals } from "./confirmation/Approvals.ts"
+import { digestOfCall } from "./confirmation/digest.ts"
+import { passGate } from "./confirmation/gate.ts"
+import type { GateAnswer } from "./confirmation/GatedCall.ts"
+import { readsOnly } from "./confirmation/guard.ts"
+import { Ledger } from "./confirmation/Ledger.ts"
+import { Sealer } from "./confirmation/Sealer.ts"
+import { reportDefect, runWrite } from "./confirmation/write.ts"
+import { makeWrites, Writes } from "./confirmation/Writes.ts"
+import {
+  type CatalogUnavailable,
+  type InsufficientScope,
+  type InvalidChallenge,
+  type LedgerUnavailable,
+  ToolRefused,
+} from "./errors.ts"
+import type { JsonObject } from "./json.ts"
+import { Observers } from "./Observers.ts"
+import { TOKEN_ARGUMENT } from "./publish.ts"
+import { refusalReply } from "./result/Reply.ts"
+import { shape } from "./result/shape.ts"
+import { Scopes } from "./Scopes.ts"
+import { Settings } from "./Settings.ts"
+import { unknownTool } from "./suggestions.ts"
+import type { CallContext, PreparedCall, Route, Tool } from "./Tool.ts"
+
+type Refusal = ToolRefused | InsufficientScope | InvalidChallenge | LedgerUnavailable
+
+const REASONS = {
+  InsufficientScope: "insufficient_scope",
+  InvalidChallenge: "invalid_confirmation",
+  LedgerUnavailable: "ledger_unavailable",
+}
+
+const targetOf = (found: Tool | Route, args: JsonObject) =>
+  "resolve" in found ? found.resolve(args) : Effect.succeed({ tool: found, args })
+
+const make = Effect.gen(function* () {
+  const [catalog, api, scopes] = [yield* Catalog, yield* ApiClient, yield* Scopes]
+  const [settings, observers, instrument] = [yield* Settings, yield* Observers, yield* Instrument]
+  const writes = makeWrites()
+  yield* Effect.addFinalizer(() => writes.drain)
+  const withServices = Effect.provideContext(
+    Context.make(Writes, writes).pipe(
+      Context.add(Ledger, yield* Ledger),
+      Context.add(Sealer, yield* Sealer),
+      Context.add(Approvals, yield* Approvals),
+      Context.add(Settings, settings),
+      Context.add(Observers, observers),
+    ),
+  )
+
+  function prepare(
+    tool: Tool,
+    args: JsonObject,
+    context: CallContext,
+  ): Effect.Effect<PreparedCall, ToolRefused | InsufficientScope> {
+    const refusal = scopes.refusal(tool, context.caller)
+    if (refusal) return Effect.fail(refusal)
+    const problems = unusableValues(args)
+    return problems.length > 0 ? Effect.fail(invalidArguments(problems)) : tool.prepare(args, context)
+  }
+
+  function contextFor({ caller, onProgress }: Call, toolset: Toolset, deadline: number): CallContext {
+    const context: CallContext = {
+      caller,
+      deadline,
+      send: (request) => api.send(request, caller, deadline),
+      report: (progress) => onProgress?.(progress),
+      prepare(name, args) {
+        const tool = toolset.find(name)
+        if (!tool || "resolve" in tool) {
+          return Effect.fail(
+            new ToolRefused({ code: "unknown_tool", message: unknownTool(name, toolset.tools).message }),
+          )
+        }
+        // The caller was let in for the tool as a whole, so a part that is closed to them is no reason to sign in again.
+        return Effect.catchTag(prepare(tool, args, context), "InsufficientScope", ({ message }) =>
+          Effect.fail(new ToolRefused({ code: REASONS.InsufficientScope, message })),
+        )
+      },
+    }
+    return context
+  }
+
+  const create = Effect.fnUntraced(function* (tool: Tool, prepared: PreparedCall, context: CallContext) {
+    const { name: caller } = yield* context.caller.identity
+    const { reply, outcome } = yield* runWrite(tool, prepared, context)
+    const { state, status, requestId: apiRequestId } = outcome
+    observers.onAudit({
+      caller,
+      tool: tool.name,
+      digest: digestOfCall(prepared),
+      outcome: state,
+      status,
+      apiRequestId,
+    })
+    return reply
+  })
+
+  function run(
+    tool: Tool,
+    args: JsonObject,
+    call: Call,
+    context: CallContext,
+  ): Effect.Effect<GateAnswer, Refusal> {
+    if (tool.effect === "read") {
+      return Effect.flatMap(prepare(tool, args, context), (prepared) =>
+        prepared.run({ ...context, send: readsOnly(context.send) }),
+      )
+    }
+    if (tool.effect === "create") {
+      return Effect.flatMap(prepare(tool, args, context), (prepared) =>
+        withServices(writes.toTheEnd(create(tool, prepared, context))),
+      )
+    }
+    const { [TOKEN_ARGUMENT]: token, ...own } = args
+    return Effect.flatMap(prepare(tool, own, context), (prepared) =>
+      withServices(passGate(tool, call, prepared, context, token)),
+    )
+  }
+
+  const audited = Effect.fnUntraced(function* (refusal: Refusal, tool: string, caller: Caller) {
+    const reason = refusal._tag === "ToolRefused" ? (refusal.code ?? "refused") : REASONS[refusal._tag]
+    observers.onAudit({ caller: (yield* caller.identity).name, tool, outcome: "refused", reason })
+  })
+
+  const refused = Effect.fnUntraced(function* (refusal: Refusal, tool: string, caller: Caller) {
+    yield* audited(refusal, tool, caller)
+    if (refusal._tag === "InsufficientScope" || refusal._tag === "InvalidChallenge")
+      return yield* Effect.fail(refusal)
+    if (refusal._tag === "ToolRefused") return resultOf(refusalReply(refusal), false)
+    const message = `Nothing was sent, because the confirmation ledger is unavailable. ${refusal.message}`
+    return resultOf(refusalReply(new ToolRefused({ code: REASONS.LedgerUnavailable, message })), false)
+  })
+
+  const resultOf = (answer: GateAnswer, wrote: boolean): Answer =>
+    "kind" in answer ? answer : { kind: "result", result: shape(answer, settings.resultBudget, wrote) }
+
+  function answer(
+    tool: Tool,
+    args: JsonObject,
+    call: Call,
+    context: CallContext,
+  ): Effect.Effect<Answer, CallError> {
+    return Effect.suspend(() => run(tool, args, call, context)).pipe(
+      Effect.map((answered) => resultOf(answered, tool.effect !== "read")),
+      Effect.catchDefect((defect) =>
+        Effect.flatMap(withServices(reportDefect(defect, tool.name)), Effect.fail),
+      ),
+      Effect.catch((refusal) => refused(refusal, tool.name, call.caller)),
+    )
+  }
+
+  return Pipeline.of({
+    toolset: catalog.current,
+    drain: writes.drain,
+    call: (call) =>
+      Effect.suspend(() => {
+        const deadline = performance.now() + settings.callTimeoutMs
+        return Effect.flatMap(catalog.current, (toolset) => {
+          const found = toolset.find(call.name)
+          if (!found)
+            return Effect.fail(unknownTool(call.name, [...new Set([...toolset.listed, ...toolset.tools])]))
+          return Effect.matchEffect(targetOf(found, call.args), {
+            onFailure: (refusal) => refused(refusal, found.name, call.caller),
+            onSuccess: ({ tool, args }) =>
+              instrument(answer(tool, args, call, contextFor(call, toolset, deadline)), tool, call),
+          })
+        })
+      }),
+    authorize: Effect.fnUntraced(function* ({ name, args, caller }) {
+      const found = (yield* catalog.current).find(name)
+      const target = found && (yield* Effect.orElseSucceed(targetOf(found, args), () => undefined))
+      const refusal = target && scopes.refusal(target.tool, caller)
+      if (!target || refusal?._tag !== "InsufficientScope") return
+      yield* audited(refusal, target.tool.name, caller)
+      return yield* refusal
+    }),
+  })
+})
+
+/** Every way in comes through here: find tool, check scopes, validate, prepare, gate, run, shape result. */
+export class Pipeline extends Context.Service<
+  Pipeline,
+  {
+    readonly toolset: Effect.Effect<Toolset, CatalogUnavailable>
+    /** Interrupting it aborts a read. A write that has begun runs to its end. */
+    call(call: Call): Effect.Effect<Answer, CallError>
+    /** The scope check alone, for an edge that must refuse before it starts to answer. */
+    authorize(
+      call: Pick<Call, "name" | "args" | "caller">,
+    ): Effect.Effect<void, InsufficientScope | CatalogUnavailable>
+    /** Refuses new writes, and waits until the rest are recorded. Releasing the Layer does the same. */
+    readonly drain: Effect.Effect<void>
+  }
+>()("countersign/Pipeline") {
+  static readonly layer: Layer.Layer<Pipeline, never, Catalog | ApiClient | Scopes | Sealer | Ledger> =
+    Layer.effect(Pipeline, make)
+}

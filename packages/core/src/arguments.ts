@@ -1,0 +1,53 @@
+import { ToolRefused } from "./errors.ts"
+import { isList, type Json } from "./json.ts"
+
+export const MAX_ARGUMENT_DEPTH = 128
+const MAX_PROBLEMS = 30
+
+export interface Problem {
+  /** Such as `body.lines[0].sku`. */
+  readonly field: string
+  /** Such as `must be a string`. */
+  readonly problem: string
+}
+
+export const fieldName = (steps: ReadonlyArray<PropertyKey>): string =>
+  steps
+    .map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step).slice(0, 100)}`))
+    .join("")
+    .replace(/^\./, "") || "arguments"
+
+export function invalidArguments(problems: ReadonlyArray<Problem>): ToolRefused {
+  const lines = [...new Set(problems.map(({ field, problem }) => `- ${field} ${problem}`))]
+  const more = lines.length > MAX_PROBLEMS ? [`- and ${lines.length - MAX_PROBLEMS} more`] : []
+  const message = ["Invalid arguments. Nothing was sent.", ...lines.slice(0, MAX_PROBLEMS), ...more].join(
+    "\n",
+  )
+  return new ToolRefused({ code: "invalid_arguments", message })
+}
+
+/** What no tool can take, whatever its schema says. */
+export function unusableValues(args: Json): Array<Problem> {
+  const problems: Array<Problem> = []
+  const steps: Array<string | number> = []
+  const report = (problem: string) => problems.push({ field: fieldName(steps.slice(0, 12)), problem })
+
+  function visit(value: Json | undefined): void {
+    if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+      report("is beyond 2^53 and may already have been rounded: give its digits as a string")
+    } else if (typeof value === "string" && !value.isWellFormed()) {
+      report("holds half of a surrogate pair, which is not text")
+    } else if (typeof value === "object" && value !== null) {
+      if (steps.length >= MAX_ARGUMENT_DEPTH) return void report(`is nested over ${MAX_ARGUMENT_DEPTH} deep`)
+      for (const [key, member] of isList(value) ? value.entries() : Object.entries(value)) {
+        visit(key)
+        steps.push(key)
+        visit(member)
+        steps.pop()
+      }
+    }
+  }
+
+  visit(args)
+  return problems
+}

@@ -1,0 +1,36 @@
+import * as Data from "effect/Data"
+import type { JsonObject } from "./json.ts"
+
+/** The call did not do its job, for a reason that the model should read. */
+export class ToolRefused extends Data.TaggedError("ToolRefused")<{
+  readonly message: string
+  /** A stable word for programs and audit events. */
+  readonly code?: string
+  /** More for the model, beside the message. */
+  readonly details?: JsonObject
+}> {}
+
+export class UnknownTool extends Data.TaggedError("UnknownTool")<{ readonly message: string }> {}
+
+/** A `requestState` that is forged, expired, or for another caller or call. */
+export class InvalidChallenge extends Data.TaggedError("InvalidChallenge")<{ readonly message: string }> {}
+
+export class InsufficientScope extends Data.TaggedError("InsufficientScope")<{
+  /** What to ask the issuer for. */
+  readonly scopes: ReadonlyArray<string>
+}> {
+  override get message(): string {
+    return `The caller's token lacks a permission that this call needs: ${this.scopes.join(" ")}.`
+  }
+}
+
+export class CatalogUnavailable extends Data.TaggedError("CatalogUnavailable")<{
+  readonly message: string
+}> {}
+
+export class LedgerUnavailable extends Data.TaggedError("LedgerUnavailable")<{ readonly message: string }> {}
+
+/** Settings that cannot work. The message says what to change. */
+export class InvalidSettings extends Data.TaggedError("InvalidSettings")<{ readonly message: string }> {}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))

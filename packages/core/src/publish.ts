@@ -1,0 +1,30 @@
+import { isObject, type JsonObject } from "./json.ts"
+import { isDestructive, type Listed } from "./Tool.ts"
+
+export const TOKEN_ARGUMENT = "confirmation_token"
+
+/** The budget of one input schema, when the length of the list asks for no less. */
+export const SCHEMA_BUDGET = 16_000
+const LIST_BUDGET = 8_000_000
+
+const TOKEN_SCHEMA = {
+  type: "string",
+  description: "Leave out at first. If the answer holds a confirmation_token, repeat the same call with it.",
+}
+
+export const schemaBudgetFor = (toolCount: number): number =>
+  Math.max(500, Math.min(SCHEMA_BUDGET, Math.floor(LIST_BUDGET / toolCount)))
+
+export function publishedDescription({ effect, description }: Listed): string {
+  if (effect === "read") return description
+  const warning = isDestructive(effect) ? "Writes data, and may not be reversible." : "Writes data."
+  return `${warning}\n\n${description}`
+}
+
+/** The tool's own arguments, and the gate's. */
+export function publishedSchema(tool: Listed, budget: number): JsonObject {
+  const schema = tool.inputSchema(budget)
+  if (!isDestructive(tool.effect)) return schema
+  const properties = isObject(schema.properties) ? schema.properties : {}
+  return { ...schema, properties: { ...properties, [TOKEN_ARGUMENT]: TOKEN_SCHEMA } }
+}

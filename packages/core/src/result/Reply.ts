@@ -1,0 +1,68 @@
+import type { ToolRefused } from "../errors.ts"
+import type { Json, JsonObject } from "../json.ts"
+
+export interface Attachment {
+  readonly bytes: Uint8Array
+  readonly mediaType: string
+  /** Where it came from, as a path. */
+  readonly source: string
+}
+
+export type Body =
+  | { readonly kind: "empty" }
+  /** With `unwrapped`, a value that is no object is answered as its JSON text alone, not as `{data}`. */
+  | { readonly kind: "json"; readonly value: Json; readonly unwrapped?: boolean }
+  | { readonly kind: "text"; readonly text: string; readonly mediaType?: string | undefined }
+  | ({ readonly kind: "binary" } & Attachment)
+  /** Our own words, and the same facts for a client that shows only structure. */
+  | { readonly kind: "notice"; readonly text: string; readonly fields: JsonObject }
+
+/** What a tool answers, before it is fitted to the budget. */
+export interface Reply {
+  readonly body: Body
+  readonly isError?: boolean | undefined
+  /** The API's status, when the reply is one answer of the API. */
+  readonly status?: number | undefined
+  /** What the model needs beside the body. */
+  readonly facts?: JsonObject | undefined
+}
+
+/** What the model gets. Some clients show only `text` and others only `structured`, so each holds every fact. */
+export interface ToolResult {
+  readonly text?: string | undefined
+  /** Set when `text` is a document of the API's, such as CSV. */
+  readonly mediaType?: string | undefined
+  /** The facts about a document or an attachment, which cannot hold them itself. */
+  readonly note?: string | undefined
+  readonly structured?: JsonObject | undefined
+  readonly attachment?: Attachment | undefined
+  readonly isError: boolean
+}
+
+export const jsonReply = (value: Json): Reply => ({ body: { kind: "json", value } })
+
+export const noticeReply = (text: string, fields: JsonObject, isError = false): Reply => ({
+  body: { kind: "notice", text, fields },
+  isError,
+})
+
+export const refusalReply = ({ message, code, details }: ToolRefused): Reply =>
+  details
+    ? { ...jsonReply({ error: message, code, ...details }), isError: true }
+    : noticeReply(message, { error: message, code }, true)
+
+/** The body as one JSON value, for a tool that builds on another's reply. */
+export function valueOf({ body }: Reply): Json {
+  switch (body.kind) {
+    case "empty":
+      return null
+    case "json":
+      return body.value
+    case "text":
+      return body.text
+    case "notice":
+      return body.fields
+    case "binary":
+      return { media_type: body.mediaType, bytes: body.bytes.length }
+  }
+}

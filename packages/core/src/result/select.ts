@@ -1,0 +1,40 @@
+import * as Effect from "effect/Effect"
+import { invalidArguments } from "../arguments.ts"
+import { messageOf, type ToolRefused } from "../errors.ts"
+import { isList, type Json } from "../json.ts"
+import { type Reply, valueOf } from "./Reply.ts"
+
+export const SELECT_SCHEMA = {
+  type: "string",
+  description: "JMESPath over the answer, such as items[].{id: id, name: name}",
+}
+
+export type Projection = (reply: Reply) => Reply
+
+const isNothing = (value: Json): boolean => value === null || (isList(value) && value.length === 0)
+
+const withNote = (reply: Reply, select: string): Reply => ({ ...reply, facts: { ...reply.facts, select } })
+
+/** Compiles `select` before anything is sent. Afterwards it cannot fail a call, which may have written. */
+export const compileSelect = (expression: string): Effect.Effect<Projection, ToolRefused> =>
+  Effect.tryPromise({
+    try: async () => (await import("./jmespath.ts")).compileExpression(expression),
+    catch: (error) =>
+      invalidArguments([{ field: "select", problem: `is not usable JMESPath: ${messageOf(error)}` }]),
+  }).pipe(
+    Effect.map((evaluate) => (reply) => {
+      const { body } = reply
+      if (reply.isError || (body.kind !== "json" && body.kind !== "text")) return reply
+      try {
+        const value = evaluate(valueOf(reply))
+        if (body.kind === "text" && typeof value === "string")
+          return { ...reply, body: { ...body, text: value } }
+        const selected: Reply = { ...reply, body: { kind: "json", value } }
+        return isNothing(value)
+          ? withNote(selected, "Nothing matched. A misspelt field matches nothing.")
+          : selected
+      } catch (error) {
+        return withNote(reply, `Not applied, so this is the whole answer: ${messageOf(error).slice(0, 300)}`)
+      }
+    }),
+  )
