@@ -15,8 +15,8 @@ export interface Reach {
 /** A call that comes back after a `question` or a `link`. */
 export interface Resumed {
   readonly state: string
-  /** Absent when the client sent the state with no answer. */
-  readonly agreed?: boolean | undefined
+  /** `accepted` is short of a yes: it opens a link, and declines a question. Absent when no answer came. */
+  readonly answer?: "yes" | "accepted" | "no" | undefined
 }
 
 export interface Call {

@@ -82,15 +82,15 @@ export const passGate = Effect.fnUntraced(function* (
     return yield* refuse("is not accepted here, where a person must confirm")
   }
 
-  let consent: Consent = { agreed: resumed?.agreed ?? !resumed }
-  if (challenge.level === "approval" && resumed?.agreed !== false) {
+  let consent: Consent = { agreed: !resumed || resumed.answer === "yes" }
+  if (challenge.level === "approval" && resumed?.answer !== "no") {
     const entry = yield* (yield* Ledger).find(challenge.id)
     if (entry) return recordedReply(entry)
     const approval = yield* approvalOf(challenge, gated)
     if (!approval) return yield* refuse("has expired")
     if ("pendingAt" in approval) return approvalReply(sealed, approval.pendingAt)
     consent = approval
-  } else if (resumed && resumed.agreed === undefined) {
+  } else if (resumed && resumed.answer === undefined) {
     const entry = yield* (yield* Ledger).find(challenge.id)
     return entry ? recordedReply(entry) : yield* issueChallenge(gated, required)
   }

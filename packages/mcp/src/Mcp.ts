@@ -1,0 +1,55 @@
+import { type Call, type CatalogUnavailable, Observers, Pipeline, type Toolset } from "@countersign/core"
+import type {
+  CallToolResult,
+  Implementation,
+  InputRequiredResult,
+  ProtocolError,
+} from "@modelcontextprotocol/server"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import type * as Fiber from "effect/Fiber"
+import * as Layer from "effect/Layer"
+import { type Resources, resourcesBy } from "./resources.ts"
+import { callResult, protocolError } from "./results.ts"
+
+export interface McpOptions {
+  readonly info: Implementation
+  /** The resource URI of an operation's path. */
+  readonly resourceUri?: ((path: string) => string) | undefined
+}
+
+/** The pipeline in the protocol's terms. The SDK's handlers and the shortcut both end here. */
+export class Mcp extends Context.Service<
+  Mcp,
+  {
+    readonly info: Implementation
+    readonly pipeline: Pipeline["Service"]
+    readonly resources: Effect.Effect<Resources, CatalogUnavailable>
+    callTool(call: Call): Effect.Effect<CallToolResult | InputRequiredResult, ProtocolError>
+    /** Starts an effect with the server's logger, tracer and clock. */
+    fork<A, E>(effect: Effect.Effect<A, E>, options?: Effect.RunOptions): Fiber.Fiber<A, E>
+    readonly onDefect: (cause: unknown) => void
+  }
+>()("countersign/Mcp") {
+  static readonly layer = ({ info, resourceUri }: McpOptions): Layer.Layer<Mcp, never, Pipeline> =>
+    Layer.effect(
+      Mcp,
+      Effect.gen(function* () {
+        const [pipeline, observers] = [yield* Pipeline, yield* Observers]
+        const uriOf = resourceUri ?? ((path: string) => `countersign://api${path}`)
+        const resourcesOf: (toolset: Toolset) => Resources = resourcesBy(uriOf)
+        return {
+          info,
+          pipeline,
+          resources: Effect.map(pipeline.toolset, resourcesOf),
+          callTool: (call) =>
+            Effect.mapBoth(pipeline.call(call), {
+              onFailure: protocolError,
+              onSuccess: (answer) => callResult(answer, uriOf),
+            }),
+          fork: Effect.runForkWith(yield* Effect.context()),
+          onDefect: (cause) => observers.onDefect(cause, "mcp"),
+        }
+      }),
+    )
+}

@@ -1,0 +1,5 @@
+export { Mcp, type McpOptions } from "./Mcp.ts"
+export { type Era, serverFor } from "./server.ts"
+export { serveOnStreams, type Streams } from "./stdio/serve.ts"
+export { MAX_MESSAGE_BYTES } from "./stdio/Wire.ts"
+export { toolDefinition, toolPages } from "./toolList.ts"

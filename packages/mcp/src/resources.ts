@@ -1,0 +1,108 @@
+import {
+  type Endpoint,
+  type JsonObject,
+  keptWith,
+  lazily,
+  type Tool,
+  type ToolResult,
+  type Toolset,
+} from "@countersign/core"
+import {
+  ProtocolError,
+  ProtocolErrorCode,
+  type ReadResourceResult,
+  type Resource,
+  type ResourceTemplateType,
+} from "@modelcontextprotocol/server"
+import { blobOf } from "./results.ts"
+
+const VARIABLE = /\{([^{}]+)\}/g
+
+export interface Resources {
+  readonly fixed: Array<Resource>
+  readonly templates: Array<ResourceTemplateType>
+  /** The call that reads this URI. */
+  callFor(uri: string): { readonly name: string; readonly args: JsonObject } | undefined
+}
+
+interface Readable {
+  readonly tool: Tool
+  readonly endpoint: Endpoint
+  readonly uri: string
+}
+
+const variablesOf = (uri: string): Array<string> => [...uri.matchAll(VARIABLE)].map(([, name = ""]) => name)
+
+const literalsOf = (uri: string): Array<string> => uri.split(/\{[^{}]+\}/)
+
+function matcherOf({ tool, endpoint, uri }: Readable): Resources["callFor"] {
+  const literals = literalsOf(uri).map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"))
+  const pattern = new RegExp(`^${literals.join("([^/?#]{1,1000})")}$`)
+  return (wanted) => {
+    const found = pattern.exec(wanted)
+    if (!found) return undefined
+    const values = variablesOf(uri).map((name, index) => [name, decodeURIComponent(found[index + 1] ?? "")])
+    return { name: tool.name, args: endpoint.argumentsFor(Object.fromEntries(values)) }
+  }
+}
+
+function resourcesOf({ tools, listed }: Toolset, uriOf: (path: string) => string): Resources {
+  const readable = tools.flatMap((tool): Array<Readable> => {
+    const { endpoint } = tool
+    return endpoint?.addressable ? [{ tool, endpoint, uri: uriOf(endpoint.path) }] : []
+  })
+  const isListed = new Set<unknown>(listed)
+  const shown = readable.filter(({ tool }) => isListed.has(tool))
+  const about = ({ tool, endpoint }: Readable) => ({
+    name: tool.name,
+    title: tool.title,
+    description: `GET ${endpoint.path}`,
+  })
+  const templates: Array<ResourceTemplateType> = shown
+    .filter(({ uri }) => uri.includes("{"))
+    // RFC 6570 allows fewer characters in a name than OpenAPI does.
+    .map((one) => ({
+      ...about(one),
+      uriTemplate: one.uri.replace(VARIABLE, (_, name: string) => `{${name.replace(/\W/g, "_")}}`),
+    }))
+  if (shown.length < readable.length) {
+    templates.push({
+      name: "any_read",
+      description: "The path of any GET operation that needs no query.",
+      uriTemplate: uriOf("/{+path}"),
+    })
+  }
+  // As in OpenAPI, a fixed path wins over a template that also matches.
+  const specificity = ({ uri }: Readable) => literalsOf(uri).join("").length
+  const matchers = lazily(() => readable.toSorted((a, b) => specificity(b) - specificity(a)).map(matcherOf))
+  return {
+    fixed: shown.filter(({ uri }) => !uri.includes("{")).map((one) => ({ ...about(one), uri: one.uri })),
+    templates,
+    callFor(uri) {
+      try {
+        for (const match of matchers()) {
+          const call = match(uri)
+          if (call) return call
+        }
+      } catch (error) {
+        if (!(error instanceof URIError)) throw error
+      }
+      return undefined
+    },
+  }
+}
+
+export const resourcesBy = (uriOf: (path: string) => string): ((toolset: Toolset) => Resources) =>
+  keptWith((toolset) => resourcesOf(toolset, uriOf))
+
+export function resourceContents(uri: string, result: ToolResult): ReadResourceResult {
+  const { text = "", mediaType = "application/json", note, attachment, structured, isError } = result
+  if (isError) {
+    throw new ProtocolError(
+      structured?.status === 404 ? ProtocolErrorCode.InvalidParams : ProtocolErrorCode.InternalError,
+      text,
+    )
+  }
+  const body = attachment ? blobOf(attachment, uri) : { uri, mimeType: mediaType, text }
+  return { contents: note ? [body, { uri, mimeType: "application/json", text: note }] : [body] }
+}
