@@ -1,0 +1,145 @@
+import { dot } from "./arithmetic.ts"
+import { hasPlural, leaning, soundsLikeRead } from "./intent.ts"
+import { indexTerms, usualRarity } from "./TermIndex.ts"
+import { termMatcher } from "./TermMatcher.ts"
+import { initials, shortForms, termReader } from "./terms.ts"
+import { readWordVectors } from "./WordVectors.ts"
+
+export interface SearchEntry {
+  /** The tool's name, in snake case. */
+  name: string
+  summary: string
+  description: string
+  method?: string
+  path?: string
+  tags: readonly string[]
+  deprecated: boolean
+  writes: boolean
+  /** Names, enum values and descriptions of parameters and top-level body fields. */
+  inputs: string
+  /** The success answer's description and top-level field names. */
+  outputs: string
+}
+
+export interface SearchIndex {
+  /** Positions in the entries, best first. Empty when nothing relates. */
+  search(query: string, limit: number): number[]
+}
+
+/** What each signal adds to an entry's score. */
+const weights = {
+  words: 2,
+  allWords: 2,
+  meaning: 8,
+  title: 1,
+  route: 2,
+  leaning: 5,
+  collection: 1,
+  segment: -0.3,
+  deprecated: -0.6,
+}
+
+/** Bounds the work of one search. The rest of a longer query is ignored. */
+const longestQuery = 500
+
+const firstSentence = (text: string) =>
+  text
+    .replace(/<[^<>]*>/g, " ")
+    .trim()
+    .split(/\.\s|\n/, 1)
+    .join("")
+
+/** The same for a name however it is spaced, and for a route however its method is capitalized. */
+const exactKey = (text: string) =>
+  text
+    .trim()
+    .replace(/^[^/]*/, (start) => start.toLowerCase())
+    .replace(/\s+/g, "_")
+
+function outline(entry: SearchEntry, terms: (text: string) => string[]) {
+  const title = entry.summary || firstSentence(entry.description)
+  const segments = entry.path?.split("/").length ?? 0
+  return {
+    entry,
+    title: terms(title),
+    route: terms(entry.path?.replace(/\{[^{}]*\}/g, " ") ?? entry.name),
+    shortForms: shortForms(`${entry.name} ${title}`),
+    collection: !entry.writes && !entry.path?.endsWith("}"),
+    changes: entry.writes && !soundsLikeRead(title),
+    prior: weights.segment * segments + weights.deprecated * Number(entry.deprecated),
+  }
+}
+
+export function makeIndex(entries: readonly SearchEntry[]): SearchIndex {
+  const vectors = readWordVectors()
+  const terms = termReader()
+  const outlines = entries.map((entry) => outline(entry, terms))
+  const postings = indexTerms(outlines, [
+    { weight: 1, terms: ({ entry }) => terms(entry.name) },
+    { weight: 0.8, terms: ({ title }) => title },
+    { weight: 1.3, terms: ({ route }) => route },
+    { weight: 0.5, terms: ({ entry }) => terms(entry.tags.join(" ")) },
+    { weight: 1.3, terms: ({ entry }) => terms(entry.description) },
+    { weight: 0.5, terms: ({ entry }) => terms(entry.inputs) },
+    { weight: 0.5, terms: ({ entry }) => terms(entry.outputs) },
+    { weight: 1, terms: (each) => [...each.shortForms, ...initials(each.title)] },
+  ])
+  const match = termMatcher(postings, entries.length, vectors)
+  const rarity = (term: string) => postings.get(term)?.rarity ?? usualRarity
+  const operations = outlines.map((each) => ({
+    ...each,
+    meaning: vectors.embed(new Set([...each.title, ...each.route]), rarity),
+  }))
+  const exact = new Map<string, number>()
+  for (const [position, { name, method, path }] of entries.entries()) {
+    exact.set(exactKey(name), position)
+    if (method && path) exact.set(exactKey(`${method} ${path}`), position)
+  }
+
+  function rank(query: string): number[] {
+    // A reader of its own, so that the index does not grow with what is asked.
+    const wanted = new Set([...termReader()(query), ...shortForms(query)])
+    const { scores, literal, likeness, related } = match(wanted)
+    const meaning = vectors.embed(wanted, rarity)
+    const plural = hasPlural(query)
+    const towardsChange = leaning(query)
+
+    /** How much of a title or route the query accounts for. The rest is what the caller did not ask for. */
+    function covered(own: readonly string[]) {
+      let found = 0
+      let all = 0
+      for (const term of own) {
+        found += rarity(term) * (likeness.get(term) ?? 0)
+        all += rarity(term)
+      }
+      return all && found / all
+    }
+
+    const score = (operation: (typeof operations)[number], position: number) =>
+      weights.words * (scores[position] ?? 0) +
+      weights.allWords * Number(literal[position] === wanted.size) +
+      weights.meaning * dot(meaning, operation.meaning) +
+      weights.title * covered(operation.title) +
+      weights.route * covered(operation.route) +
+      weights.leaning * (operation.changes ? towardsChange : 0) +
+      weights.collection * Number(plural && operation.collection) +
+      operation.prior
+
+    return operations
+      .flatMap((operation, position) =>
+        related[position] ? { position, score: score(operation, position) } : [],
+      )
+      .toSorted((a, b) => b.score - a.score)
+      .map(({ position }) => position)
+  }
+
+  return {
+    search(query, limit) {
+      const named = exact.get(exactKey(query))
+      const ranked = rank(query.slice(0, longestQuery))
+      return (
+        named === undefined ? ranked : [named, ...ranked.filter((position) => position !== named)]
+      ).slice(0, limit)
+    },
+  }
+}

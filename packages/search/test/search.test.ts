@@ -1,0 +1,113 @@
+import { describe, expect, it } from "vitest"
+import { buildIndex, type SearchEntry } from "../src/index.ts"
+import { leaning } from "../src/intent.ts"
+import { words } from "../src/terms.ts"
+
+function entry(name: string, route: string, summary: string, more: Partial<SearchEntry> = {}): SearchEntry {
+  const [method = "", path = ""] = route.split(" ")
+  const blank = { description: "", tags: [], deprecated: false, inputs: "", outputs: "" }
+  return {
+    ...blank,
+    name,
+    summary,
+    writes: method !== "" && method !== "GET",
+    ...(route && { method, path }),
+    ...more,
+  }
+}
+
+const hotel = [
+  entry("list_bookings", "GET /bookings", "List bookings"),
+  entry("create_booking", "POST /bookings", "Create a booking", {
+    inputs: "wheelchair Whether one is needed",
+  }),
+  entry("delete_booking", "DELETE /bookings/{id}", "Delete a booking"),
+  entry("search_guests", "POST /guests/search", "Search guests"),
+  entry("create_guest", "POST /guests", "Create a guest"),
+  entry("upload_room_image", "PUT /rooms/{id}/image", "Upload a room image"),
+  entry("update_room", "PATCH /rooms/{id}", "Update a room"),
+  entry("get_room", "GET /rooms/{id}", "Get a room", { outputs: "floor balcony" }),
+  entry("list_purchase_orders", "GET /purchase-orders", "List purchase orders"),
+  entry("export_to_s3", "POST /exports", "Export to S3"),
+  entry("get_menu", "GET /menu", "", { description: "<p>Меню ресторана. 早餐菜单</p>" }),
+]
+
+async function search(query: string, entries = hotel, limit = 5) {
+  return (await buildIndex(entries)).search(query, limit).map((position) => entries[position]?.name)
+}
+
+describe("search", () => {
+  it.each([
+    ["a word's other forms", "deleting booked", "delete_booking"],
+    ["a related noun", "photo", "upload_room_image"],
+    ["a related verb and noun", "remove a reservation", "delete_booking"],
+    ["a read for a question", "Which bookings do we have?", "list_bookings"],
+    ["a write for an order", "make a booking", "create_booking"],
+    ["a search by POST for a question", "Who are our guests?", "search_guests"],
+    ["an input", "wheelchair", "create_booking"],
+    ["an output", "balcony", "get_room"],
+    ["initials", "POs", "list_purchase_orders"],
+    ["a word with digits", "s3", "export_to_s3"],
+    ["another alphabet", "меню", "get_menu"],
+    ["a script without spaces", "菜单", "get_menu"],
+  ])("finds %s", async (_, query, name) => {
+    expect((await search(query))[0]).toBe(name)
+  })
+
+  it("puts an exact name or route first, once", async () => {
+    const twins = [
+      entry("rooms", "GET /rooms", "Rooms"),
+      entry("rooms_2", "GET /Rooms", "", { deprecated: true }),
+    ]
+    for (const query of ["rooms_2", " ROOMS_2 ", "GET /Rooms", "get  /Rooms"])
+      expect(await search(query, twins)).toEqual(["rooms_2", "rooms"])
+  })
+
+  it("puts a deprecated operation after its equal", async () => {
+    const twins = [
+      entry("rooms_1", "GET /1/rooms", "Rooms", { deprecated: true }),
+      entry("rooms_2", "GET /2/rooms", "Rooms"),
+    ]
+    expect(await search("rooms", twins)).toEqual(["rooms_2", "rooms_1"])
+  })
+
+  it("ranks use cases, which have no route", async () => {
+    const useCases = [entry("check_in_guest", "", ""), entry("cancel_booking", "", "", { writes: true })]
+    expect((await search("cancel my reservation", useCases))[0]).toBe("cancel_booking")
+  })
+
+  it.each(["", " ?! ", "the of", "xqzzy", "volcano"])("finds nothing for %j", async (query) => {
+    expect(await search(query)).toEqual([])
+  })
+
+  it("finds nothing in an empty catalog", async () => {
+    expect(await search("rooms", [])).toEqual([])
+  })
+
+  it("keeps to the limit", async () => {
+    expect(await search("room", hotel, 2)).toHaveLength(2)
+  })
+
+  it("reads only the start of a huge query", async () => {
+    expect(await search(`balcony ${"xqzzy ".repeat(100_000)} booking`)).toEqual(await search("balcony"))
+  })
+})
+
+it.each([
+  ["listSSHKeys", ["list", "ssh", "keys"]],
+  ["user_IDs", ["user", "ids"]],
+  ['<a href="x">Café</a> https://example.com/docs', ["café"]],
+])("splits %s into words", (text, expected) => {
+  expect(words(text)).toEqual(expected)
+})
+
+it.each([
+  ["Is the room free?", -1],
+  ["How do I delete a room?", 1],
+  ["Could you show the rooms", -1],
+  ["The guest left, archive the booking", 1],
+  ["approve booking", 0.5],
+  ["room prices", 0],
+])("tells which way %j leans", (query, expected) => {
+  expect(leaning(query)).toBe(expected)
+})
