@@ -24,12 +24,17 @@ export const memberOf = (value: Json | undefined, key: string): Json | undefined
 const MARK = `exact-${randomUUID()}:`
 const MARKED = new RegExp(`"${MARK}(-?[\\d.eE+-]+)"|${MARK}`, "g")
 const LONG_NUMBER = /(?<![\w".])-?\d[\d.]{15,}(?:[eE][+-]?\d+)?|(?<![\w".])-?\d[\d.]*[eE][+-]?\d{3,}/g
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/g
+const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]{4,}/g
 
 /** A number that keeps these digits when it is printed. */
 export const exactNumber = (digits: string): Json => MARK + digits
 
-const significant = (number: string): string => number.replace(/e.*|\D/gi, "").replace(/^0+|0+$/g, "")
+/** The digits of an exact number, and nothing for any other text. */
+export const exactDigits = (text: string): string | undefined =>
+  text.startsWith(MARK) ? text.slice(MARK.length) : undefined
+
+const significant = (number: string): string | undefined =>
+  /[1-9](?:\d*[1-9])?/.exec(number.replace(/e.*|\D/gi, ""))?.[0]
 
 const wouldRound = (digits: string): boolean =>
   /^-?\d+$/.test(digits)
@@ -38,9 +43,16 @@ const wouldRound = (digits: string): boolean =>
 
 /** `JSON.parse` that keeps every digit. Print the value with `printJson`, or hand it on with `plainJson`. */
 export function parseJson(text: string): Json {
-  if (!text.match(LONG_NUMBER)?.some(wouldRound)) return JSON.parse(text)
-  const keep = (token: string) => (token[0] !== '"' && wouldRound(token) ? `"${MARK}${token}"` : token)
-  return JSON.parse(text.replace(STRING_OR_NUMBER, keep))
+  // Parsed as it is first, since marks could make bad JSON good, or show in its error.
+  const value: Json = JSON.parse(text)
+  if (!text.match(LONG_NUMBER)?.some(wouldRound)) return value
+  let quoted = false
+  const marked = text.replace(ESCAPE_QUOTE_OR_NUMBER, (token) => {
+    if (token === '"') quoted = !quoted
+    else if (!quoted && wouldRound(token)) return `"${MARK}${token}"`
+    return token
+  })
+  return JSON.parse(marked)
 }
 
 export function printJson(value: Json): string {

@@ -16,7 +16,8 @@ const passes = (entry: Entry, filter: EntryFilter): boolean =>
 
 function make(capacity: number): Ledger["Service"] {
   const entries = new Map<string, Entry>()
-  const idsByIntent = new Map<string, Set<string>>()
+  // Only what `history` and `claim` need, so that an intent which is used often costs no more than another.
+  const idsByIntent = new Map<string, ReadonlyArray<string>>()
 
   // Each operation is one synchronous step, so no fiber can come between its test and its write.
   const atomically = <A>(step: (now: number) => A) => Effect.map(Clock.currentTimeMillis, step)
@@ -27,7 +28,15 @@ function make(capacity: number): Ledger["Service"] {
   }
   const all = (now: number) => [...entries.values()].map((entry) => asOf(entry, now))
   const ofIntent = (intent: string, now: number) =>
-    [...(idsByIntent.get(intent) ?? [])].flatMap((id) => read(id, now) ?? [])
+    (idsByIntent.get(intent) ?? []).flatMap((id) => read(id, now) ?? [])
+
+  function reindex(intent: string, ...added: Array<string>): void {
+    const known = [...(idsByIntent.get(intent) ?? []), ...added].flatMap((id) => entries.get(id) ?? [])
+    const succeeded = known.findLast(({ state }) => state === "succeeded")
+    const ids = known.filter((entry) => entry === succeeded || isUnsettled(entry)).map(({ id }) => id)
+    if (ids.length > 0) idsByIntent.set(intent, ids)
+    else idsByIntent.delete(intent)
+  }
 
   /** Forgets the oldest settled entries whose challenges can no longer be used. */
   function makeRoom(now: number): void {
@@ -35,8 +44,7 @@ function make(capacity: number): Ledger["Service"] {
       if (entries.size < capacity * 0.9) return
       if (entry.expiresAt > now || isUnsettled(entry)) continue
       entries.delete(entry.id)
-      const ids = idsByIntent.get(entry.intent)
-      if (ids?.delete(entry.id) && ids.size === 0) idsByIntent.delete(entry.intent)
+      reindex(entry.intent)
     }
   }
 
@@ -53,7 +61,7 @@ function make(capacity: number): Ledger["Service"] {
     if (entries.size >= capacity) return "full"
     if (blocker) update(blocker.id, { blocksUntil: now })
     entries.set(id, { ...claimed, claimedAt: now, deadline: now + runMs, blocksUntil: now + runMs + blockMs })
-    idsByIntent.set(intent, (idsByIntent.get(intent) ?? new Set<string>()).add(id))
+    reindex(intent, id)
     return { kind: "won" }
   }
 

@@ -14,6 +14,8 @@ import { runWrite } from "./write.ts"
 /** After the call's own deadline, the time to record its outcome before the entry reads as `unknown`. */
 const RECORDING_MS = 2000
 const RECORDING_RETRIES = { schedule: Schedule.exponential(100), times: 5 }
+/** A ledger that hangs must not keep the answer back until the client has given up. */
+const RECORDING_LIMIT_MS = 8000
 
 export interface Consent {
   readonly agreed: boolean
@@ -70,6 +72,7 @@ export const redeem = Effect.fnUntraced(function* (
   // The model hears what happened even if the ledger cannot. The entry then reads as `unknown`, which is safe.
   yield* ledger.settle(id, outcome).pipe(
     Effect.retry(RECORDING_RETRIES),
+    Effect.timeout(RECORDING_LIMIT_MS),
     Effect.catch((error) => Effect.sync(() => observers.onDefect(error, "ledger"))),
   )
   return reply

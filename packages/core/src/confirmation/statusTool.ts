@@ -45,13 +45,12 @@ export function statusTool(ledger: Ledger["Service"]): Tool {
     idempotent: true,
     permissions: [[[]]],
     inputSchema: () => INPUT_SCHEMA,
-    prepare({ id, ...others }) {
+    prepare({ id = null, ...others }) {
       const problems = Object.keys(others).map((field) => ({
         field,
         problem: "is not an argument; the only one is id",
       }))
-      if (id !== undefined && typeof id !== "string")
-        problems.push({ field: "id", problem: "must be a string" })
+      if (id !== null && typeof id !== "string") problems.push({ field: "id", problem: "must be a string" })
       if (problems.length > 0) return Effect.fail(invalidArguments(problems))
       return Effect.succeed({
         requests: [],

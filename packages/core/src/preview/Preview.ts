@@ -49,13 +49,19 @@ export const visible = (text: string): string =>
       .join(""),
   )
 
-const MAX_CHANGES = 40
-
 function shortened(text: string, room: number, hidden = "are not shown"): string {
-  const shown = visible(text.slice(0, room + 1))
-  if (shown.length <= room) return shown
-  const start = shown.slice(0, room).toWellFormed()
-  return `${start} … [shortened: about ${Math.max(1, text.length - room)} more characters ${hidden}]`
+  if (text.length <= room && visible(text) === text) return text
+  let shown = ""
+  let taken = 0
+  for (const char of text) {
+    const spelt = visible(char)
+    if (shown.length + spelt.length > room) {
+      return `${shown} … [shortened: ${text.length - taken} more characters ${hidden}]`
+    }
+    shown += spelt
+    taken += char.length
+  }
+  return shown
 }
 
 /** The preview in parts, in about `room` characters. */
@@ -66,7 +72,7 @@ export function sectionsOf(preview: Preview, room: number): Array<Section> {
     shortened(text, Math.floor(sentRoom * share), "WILL BE SENT but are not shown")
   const quoted = (value: Json | undefined, most: number) =>
     value === undefined ? [] : [shortened(printJson(value), Math.floor(most))]
-  const side = (value: Json | undefined) => quoted(value, room / 80)[0] ?? "(absent)"
+  const side = (value: Json | undefined) => quoted(value, Math.max(40, room / 80))[0] ?? "(absent)"
 
   const requestLines = ({ method, origin, path, headers, body, takesIfMatch }: ApiRequest) => [
     sent(`${method} ${origin}${path}`, 0.5),
@@ -75,15 +81,18 @@ export function sectionsOf(preview: Preview, room: number): Array<Section> {
     ),
     ...(body ? [sent(printJson(body.shown))] : []),
   ]
-  const changeLines = (all: ReadonlyArray<Change>) => [
-    ...all
-      .slice(0, MAX_CHANGES)
-      .map(({ field, before, after }) => `${side(field)}: ${side(before)} -> ${side(after)}`),
-    ...(all.length > MAX_CHANGES
-      ? [`[shortened: ${all.length - MAX_CHANGES} more changes are not shown]`]
-      : []),
-    ...(all.length === 0 ? ["No field differs from what the API holds now."] : []),
-  ]
+  function changeLines(all: ReadonlyArray<Change>): Array<string> {
+    if (all.length === 0) return ["No field differs from what the API holds now."]
+    const lines: Array<string> = []
+    let left = room / 4
+    for (const { field, before, after } of all) {
+      if (left <= 0) return [...lines, `[shortened: ${all.length - lines.length} more changes are not shown]`]
+      const line = `${side(field)}: ${side(before)} -> ${side(after)}`
+      lines.push(line)
+      left -= line.length
+    }
+    return lines
+  }
   const deletes = requests.some(({ method }) => method === "DELETE")
 
   return [

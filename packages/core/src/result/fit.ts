@@ -1,130 +1,159 @@
-import { entriesOf, isList, isObject, type Json, type JsonObject } from "../json.ts"
-import { essentialsOf, isEssential } from "./essentials.ts"
+import { entriesOf, exactDigits, isList, isObject, type Json, type JsonObject } from "../json.ts"
+import {
+  essentialSize,
+  innerSize,
+  LAST_RANK,
+  MAX_RECORD_MEMBERS,
+  rankForEmbedded,
+  rankOf,
+} from "./essentials.ts"
+import { keySize, MAX_DEPTH, sizeOf, startOf } from "./size.ts"
 
-/** What was lost at one place. A path is a JMESPath expression, with `[]` for every item of a list. */
+/** What was lost at one place. A path is a JMESPath expression, with `[]` or `*` for every member. */
 export type Loss =
-  | { readonly kind: "field"; readonly path: string }
-  | { readonly kind: "text"; readonly path: string }
-  | { readonly kind: "items"; readonly path: string; readonly kept: number; readonly of: number }
+  | { readonly kind: "field" | "text"; readonly path: string }
+  | { readonly kind: "items" | "keys"; readonly path: string; readonly kept: number; readonly of: number }
 
 export interface Fitted {
   readonly value: Json
   readonly losses: ReadonlyArray<Loss>
 }
 
-const MAX_DEPTH = 64
 /** With less room than this, a shortened value tells nothing. */
 const USEFUL = 40
-/** The room for each item of a list that is too long to keep even the identifiers of all. */
+/** The room for each item of a collection that is too long to keep even the identifiers of all. */
 const SAMPLE_ITEM = 240
+/** The least room for an item that has no identifier to stand for it. */
+const NAMELESS_ITEM = 1000
 
-/** The printed size, or any number above `limit` as soon as that is passed. */
-function sizeOf(value: Json, limit: number, depth = 0): number {
-  if (typeof value === "string" && value.length > limit) return value.length + 2
-  if (typeof value !== "object" || value === null) return JSON.stringify(value).length
-  if (depth > MAX_DEPTH) return Infinity
-  let size = 2
-  for (const [key, member] of isList(value) ? value.entries() : entriesOf(value)) {
-    size += (typeof key === "string" ? keySize(key) : 1) + sizeOf(member, limit - size, depth + 1)
-    if (size > limit) break
-  }
-  return size
+/** A member of an object or a list. `size` and `floor` include the `overhead` of its key and comma. */
+interface Part {
+  readonly key: string
+  readonly value: Json
+  readonly path: string
+  readonly overhead: number
+  readonly size: number
+  /** The room that is promised to it. */
+  floor: number
+  fitted?: Json | undefined
 }
 
-const keySize = (key: string): number => JSON.stringify(key).length + 2
+const sum = (numbers: ReadonlyArray<number>): number => numbers.reduce((total, number) => total + number, 0)
 
-const stepTo = (path: string, key: string): string =>
-  (path && `${path}.`) + (/^[A-Za-z_]\w*$/.test(key) ? key : JSON.stringify(key.slice(0, 80)))
+const stepTo = (path: string, step: string): string => (path ? `${path}.${step}` : step)
+const quoted = (key: string): string => (/^[A-Za-z_]\w*$/.test(key) ? key : JSON.stringify(key.slice(0, 80)))
 
-/** The start of a text that prints within `room` characters. */
-export function startOf(text: string, room: number): string {
-  let start = text.slice(0, Math.max(0, room))
-  while (start !== "" && JSON.stringify(start).length > room) {
-    start = start.slice(0, Math.floor((start.length * room) / (JSON.stringify(start).length + 1)))
+/** Promises room to cursors, then to ids, then to names, for as long as there is any. */
+function reserveEssentials(parts: ReadonlyArray<Part>, room: number): void {
+  const embeddedRank = rankForEmbedded(
+    parts.map(({ key }) => key),
+    LAST_RANK,
+  )
+  let free = room
+  for (let rank = 0; rank <= LAST_RANK; rank++) {
+    for (const part of parts) {
+      const isEmbedded = isObject(part.value)
+      if (isEmbedded && rank > embeddedRank) continue
+      const more = essentialSize(part.key, part.value, rank) - part.floor
+      // An object makes what it can of less, but half of an identifier is of no use.
+      const granted = more <= free ? more : isEmbedded ? free : 0
+      part.floor += granted
+      free -= granted
+    }
   }
-  return start.isWellFormed() ? start : start.slice(0, -1)
+}
+
+/** The first members of a collection: all if their identifiers fit, or else as many samples as fit. */
+function leading<A>(members: ReadonlyArray<A>, room: number, partOf: (member: A) => Part): Array<Part> {
+  const parts: Array<Part> = []
+  let reserved = 0
+  for (const member of members) {
+    const part = partOf(member)
+    const least = innerSize(part.value, LAST_RANK) || NAMELESS_ITEM
+    const isDivisible = typeof part.value === "object" || rankOf(part.key) > LAST_RANK
+    part.floor = Math.min(part.size, room, isDivisible ? part.overhead + least : Infinity)
+    parts.push(part)
+    reserved += part.floor
+    if (reserved > room) break
+  }
+  if (reserved <= room) return parts
+  let left = room
+  return parts.filter(({ floor, size }) => (left -= Math.max(floor, Math.min(size, SAMPLE_ITEM, room))) >= 0)
 }
 
 /** Shares `budget` out so that identifiers and cursors come first, then small values, then large ones. */
-export function fit(whole: Json, budget: number): Fitted {
+export function fit(whole: Json, budget: number, root = ""): Fitted {
   const losses = new Map<string, Loss>()
+  const atLeast = new Map<object, number>()
   const lose = (loss: Loss) => losses.set(`${loss.kind} ${loss.path}`, loss)
 
-  function essentialSize(value: Json, room: number): number {
-    const essentials = essentialsOf(value)
-    return essentials ? Math.min(sizeOf(essentials, room), room) : 0
-  }
-
   function fitValue(value: Json, room: number, path: string, depth: number): Json | undefined {
-    if (sizeOf(value, room, depth) <= room) return value
+    if (sizeOf(value, room, depth, atLeast) <= room) return value
     if (depth >= MAX_DEPTH) return undefined
-    if (isObject(value)) return room < 2 ? undefined : fitObject(value, room, path, depth + 1)
+    if (isObject(value)) return room < 2 ? undefined : fitObject(value, room - 2, path, depth + 1)
     if (room < USEFUL) return undefined
-    if (isList(value)) return fitList(value, room, path, depth + 1)
+    if (isList(value)) return fitList(value, room - 2, path, depth + 1)
     if (typeof value !== "string") return undefined
     lose({ kind: "text", path })
-    return `${startOf(value, room - 1)}…`
+    return `${startOf(exactDigits(value) ?? value, room - 1)}…`
+  }
+
+  /** Gives each part its floor and an even share of the rest. What a small one leaves goes to the larger ones. */
+  function share(parts: ReadonlyArray<Part>, room: number, depth: number): void {
+    let spare = room - sum(parts.map(({ floor }) => floor))
+    for (const [index, part] of parts.toSorted((a, b) => a.size - a.floor - (b.size - b.floor)).entries()) {
+      const { value, path, overhead, size, floor } = part
+      const allowed =
+        floor + Math.floor(Math.max(spare / (parts.length - index), Math.min(spare, 2 * USEFUL)))
+      if (size <= allowed) part.fitted = value
+      else if (floor > 0 || allowed - overhead >= USEFUL)
+        part.fitted = fitValue(value, allowed - overhead, path, depth)
+      spare += floor - (part.fitted === undefined ? 0 : overhead + sizeOf(part.fitted))
+    }
   }
 
   function fitObject(object: JsonObject, room: number, path: string, depth: number): Json {
-    const essentials = essentialsOf(object)
-    const members = entriesOf(object).map(([key, value]) => {
-      const size = keySize(key) + sizeOf(value, room, depth)
-      const essential = essentials && Object.hasOwn(essentials, key) ? essentials[key] : undefined
-      const floor = essential === undefined ? 0 : Math.min(keySize(key) + sizeOf(essential, room), room / 2)
-      return { key, value, size, floor: isEssential(key) && floor > 0 && size < room ? size : floor }
-    })
-    let reserved = members.reduce((sum, { floor }) => sum + floor, 0)
-    let left = room - 2
-    const kept = new Map<string, Json>()
-    const bySize = members.toSorted((a, b) => a.size - b.size)
-    for (const [index, { key, value, size, floor }] of bySize.entries()) {
-      reserved -= floor
-      const spare = Math.max(0, left - reserved - floor)
-      const share = Math.max(spare / (bySize.length - index), Math.min(spare, 2 * USEFUL))
-      const allowed = Math.floor(Math.min(left, floor + share))
-      const worthwhile = size <= allowed || floor > 0 || allowed - keySize(key) >= USEFUL
-      const fitted = worthwhile
-        ? fitValue(value, allowed - keySize(key), stepTo(path, key), depth)
-        : undefined
-      if (fitted === undefined) {
-        lose({ kind: "field", path: stepTo(path, key) })
-        continue
-      }
-      kept.set(key, fitted)
-      left -= keySize(key) + sizeOf(fitted, Infinity)
+    const members = entriesOf(object)
+    const isRecord = members.length <= MAX_RECORD_MEMBERS
+    const partOf = ([key, value]: [string, Json]): Part => {
+      const overhead = keySize(key)
+      const size = overhead + Math.min(sizeOf(value, room, depth, atLeast), room + 1)
+      return { key, value, overhead, size, floor: 0, path: stepTo(path, isRecord ? quoted(key) : "*") }
     }
-    return Object.fromEntries(
-      members.filter(({ key }) => kept.has(key)).map(({ key }) => [key, kept.get(key)]),
-    )
+    const parts = isRecord ? members.map(partOf) : leading(essentialsFirst(members), room, partOf)
+    if (isRecord) reserveEssentials(parts, room)
+    share(parts, room, depth)
+    const kept = parts.filter(({ fitted }) => fitted !== undefined)
+    if (isRecord)
+      for (const part of parts) if (part.fitted === undefined) lose({ kind: "field", path: part.path })
+    if (!isRecord && kept.length < members.length)
+      lose({ kind: "keys", path, kept: kept.length, of: members.length })
+    return Object.fromEntries(kept.map(({ key, fitted }) => [key, fitted]))
   }
 
   function fitList(list: ReadonlyArray<Json>, room: number, path: string, depth: number): Json {
-    // An item with no identifier is kept whole or not at all.
-    const floorOf = (item: Json) => 1 + (essentialSize(item, room) || Math.min(sizeOf(item, room), room - 3))
-    const floors: Array<number> = []
-    let reserved = 0
-    for (const item of list) {
-      floors.push(floorOf(item))
-      reserved += floors.at(-1) ?? 0
-      if (reserved > room - 2) break
-    }
-    const keepsAll = reserved <= room - 2
+    const parts = leading(list, room, (value) => {
+      const size = 1 + Math.min(sizeOf(value, room, depth, atLeast), room + 1)
+      return { key: "", value, overhead: 1, size, floor: 0, path: `${path}[]` }
+    })
+    share(parts, room, depth)
     const kept: Array<Json> = []
-    let left = room - 2
-    for (const [index, floor] of floors.entries()) {
-      if (floor > left) break
-      reserved -= floor
-      const spare = keepsAll ? (left - reserved - floor) / (floors.length - index) : SAMPLE_ITEM - floor
-      const allowed = Math.floor(Math.min(left, floor + Math.max(0, spare))) - 1
-      const fitted = fitValue(list[index] ?? null, allowed, `${path}[]`, depth)
+    // A gap would give the items after it the wrong positions.
+    for (const { fitted } of parts) {
       if (fitted === undefined) break
       kept.push(fitted)
-      left -= 1 + sizeOf(fitted, Infinity)
     }
     if (kept.length < list.length) lose({ kind: "items", path, kept: kept.length, of: list.length })
     return kept
   }
 
-  return { value: fitValue(whole, budget, "", 0) ?? null, losses: [...losses.values()] }
+  // One level is left for the object that the value may be wrapped in.
+  return { value: fitValue(whole, Math.floor(budget), root, 1) ?? null, losses: [...losses.values()] }
+}
+
+function essentialsFirst(members: ReadonlyArray<[string, Json]>): Array<[string, Json]> {
+  return members
+    .map((member) => ({ member, rank: Math.min(rankOf(member[0]), LAST_RANK + 1) }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ member }) => member)
 }

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import { invalidArguments } from "../arguments.ts"
 import { messageOf, type ToolRefused } from "../errors.ts"
-import { isList, type Json } from "../json.ts"
+import { isList, type Json, plainJson } from "../json.ts"
 import { type Reply, valueOf } from "./Reply.ts"
 
 export const SELECT_SCHEMA = {
@@ -26,7 +26,8 @@ export const compileSelect = (expression: string): Effect.Effect<Projection, Too
       const { body } = reply
       if (reply.isError || (body.kind !== "json" && body.kind !== "text")) return reply
       try {
-        const value = evaluate(valueOf(reply))
+        // An exact number is its digits here, so that it can be compared, and no function sees its mark.
+        const value = evaluate(plainJson(valueOf(reply)))
         if (body.kind === "text" && typeof value === "string")
           return { ...reply, body: { ...body, text: value } }
         const selected: Reply = { ...reply, body: { kind: "json", value } }

@@ -1,6 +1,7 @@
 import { bothForms, isObject, type Json, type JsonObject, printJson } from "../json.ts"
-import { fit, type Loss, startOf } from "./fit.ts"
+import { fit, type Loss } from "./fit.ts"
 import type { Attachment, Reply, ToolResult } from "./Reply.ts"
+import { sizeOf, startOf } from "./size.ts"
 
 const FACTS = "_response"
 /** In base64 this stays under the 10 MiB at which clients drop the connection. */
@@ -9,38 +10,43 @@ export const MIN_RESULT_BUDGET = 2000
 
 const NOT_AGAIN = "This call wrote data, so do not repeat it for more: read the thing back instead."
 
+/** For the words of a cut's notice, and the keys around it. */
+const WORDING = 360
+
 function describeLoss(loss: Loss): string {
-  const path = loss.path.slice(0, 120)
-  if (loss.kind === "field") return path
-  if (loss.kind === "text") return `the end of ${path || "the text"}`
-  return `${loss.of - loss.kept} of the ${loss.of} items of ${path || "the list"}: ${path}[${loss.kept}:]`
+  const path = loss.path.length > 120 ? `${loss.path.slice(0, 120).toWellFormed()}…` : loss.path
+  if (!("kept" in loss)) return loss.kind === "field" ? path : `the end of ${path || "the text"}`
+  if (/\[\]|\*/.test(path)) return `some ${loss.kind} of ${path}`
+  const count = `${loss.of - loss.kept} of the ${loss.of} ${loss.kind} of ${path || "the answer"}`
+  return loss.kind === "items" ? `${count}: ${path}[${loss.kept}:]` : count
 }
 
 function cutNotice(losses: ReadonlyArray<Loss>, room: number, wrote: boolean): JsonObject {
-  const weight = (loss: Loss) => (loss.kind === "items" ? 0 : 1000) + loss.path.split(".").length
-  const lines = losses.toSorted((a, b) => weight(a) - weight(b)).map(describeLoss)
+  const isRepeated = ({ path }: Loss) => path.includes("[]")
+  const weight = (loss: Loss) => ("kept" in loss && !isRepeated(loss) ? 0 : loss.path.split(".").length)
   const listed: Array<string> = []
-  for (const line of lines) if (JSON.stringify([...listed, line]).length <= room) listed.push(line)
-  if (listed.length < lines.length) listed.push(`and ${lines.length - listed.length} more`)
-  const skipsItems = losses.some(({ kind }) => kind === "items")
+  let left = room
+  for (const line of losses.toSorted((a, b) => weight(a) - weight(b)).map(describeLoss)) {
+    left -= sizeOf(line) + 1
+    if (left >= 0) listed.push(line)
+  }
+  if (listed.length < losses.length) listed.push(`and ${losses.length - listed.length} more`)
+  const skipsItems = losses.some((loss) => loss.kind === "items" && !isRepeated(loss))
   const howToGet =
     "Call again with `select` (JMESPath over the whole answer) for the parts that you need, or ask for less." +
     (skipsItems ? " A next page starts after the items that were left out." : "")
   return { left_out: listed, how_to_get: wrote ? NOT_AGAIN : howToGet }
 }
 
+/** The facts in a quarter of the budget. */
+function fitFacts(facts: JsonObject | undefined, budget: number) {
+  const { value, losses } = fit(facts ?? {}, budget / 4, FACTS)
+  return { told: isObject(value) ? value : {}, losses }
+}
+
 function withFacts(value: Json, facts: JsonObject | undefined): JsonObject {
   if (!facts) return isObject(value) ? value : { data: value }
   return isObject(value) && !(FACTS in value) ? { ...value, [FACTS]: facts } : { data: value, [FACTS]: facts }
-}
-
-/** Nothing for a value that is too deeply nested to print. */
-function tryForms(value: JsonObject): { text: string; plain: JsonObject } | undefined {
-  try {
-    return bothForms(value)
-  } catch {
-    return undefined
-  }
 }
 
 function shapeJson(
@@ -49,18 +55,22 @@ function shapeJson(
   budget: number,
   wrote: boolean,
 ): ToolResult {
-  const whole = tryForms(withFacts(value, facts))
-  // Quotes make the structured form of an exact number longer than its text.
-  if (whole && whole.text.length <= budget * (whole.plain === value ? 1 : 0.95)) {
-    return { text: whole.text, structured: whole.plain, isError }
-  }
-  const noticeRoom = Math.floor(Math.min(1500, budget / 8))
-  const told = withFacts(fit(facts ?? {}, budget / 4).value, undefined)
-  const fitted = fit(value, budget - noticeRoom - printJson(told).length - 320)
-  const cut =
-    fitted.losses.length > 0 ? { ...told, cut: cutNotice(fitted.losses, noticeRoom, wrote) } : facts && told
-  const { text, plain } = bothForms(withFacts(fitted.value, cut))
+  const whole = withFacts(value, facts)
+  const { text, plain } = bothForms(
+    sizeOf(whole, budget) <= budget ? whole : shortened(value, facts, budget, wrote),
+  )
   return { text, structured: plain, isError }
+}
+
+function shortened(value: Json, facts: JsonObject | undefined, budget: number, wrote: boolean): JsonObject {
+  const noticeRoom = Math.min(1500, budget / 8)
+  const { told, losses } = fitFacts(facts, budget)
+  const fitted = fit(value, budget - noticeRoom - sizeOf(told) - WORDING)
+  const lost = [...fitted.losses, ...losses]
+  return withFacts(
+    fitted.value,
+    lost.length > 0 ? { ...told, cut: cutNotice(lost, noticeRoom, wrote) } : told,
+  )
 }
 
 function shapeText(
@@ -69,23 +79,19 @@ function shapeText(
   reply: Reply,
   budget: number,
   wrote: boolean,
-) {
+): ToolResult {
   const { isError = false } = reply
-  const room = budget - (reply.facts ? printJson(reply.facts).length + 40 : 0)
-  if (!reply.facts && text.length <= room) return { text, mediaType, isError }
-  const kept = JSON.stringify(text.slice(0, room)).length <= room ? text : startOf(text, room - 300)
-  const cut = {
-    left_out: [`the last ${text.length - kept.length} of ${text.length} characters`],
-    how_to_get: wrote ? NOT_AGAIN : `Call again with select "[${kept.length}:]", or ask for less.`,
-  }
-  const facts = kept === text ? reply.facts : { ...reply.facts, cut }
-  return {
-    text: kept,
-    mediaType,
-    note: printJson({ [FACTS]: facts }),
-    structured: { text: kept, [FACTS]: facts },
-    isError,
-  }
+  if (!reply.facts && text.length <= budget) return { text, mediaType, isError }
+  const { told, losses } = fitFacts(reply.facts, budget)
+  const kept = startOf(text, budget - sizeOf(told) - WORDING)
+  const leftOut = [
+    ...(kept === text ? [] : [`the last ${text.length - kept.length} of ${text.length} characters`]),
+    ...(losses.length > 0 ? [`parts of ${FACTS}`] : []),
+  ]
+  const howToGet = `Call again with select "[${kept.length}:]", after a | if you gave a select already, or ask for less.`
+  const cut = { left_out: leftOut, how_to_get: wrote ? NOT_AGAIN : howToGet }
+  const { text: note, plain } = bothForms({ [FACTS]: leftOut.length > 0 ? { ...told, cut } : told })
+  return { text: kept, mediaType, note, structured: { text: kept, ...plain }, isError }
 }
 
 function shapeBinary(attachment: Attachment, reply: Reply, budget: number, wrote: boolean): ToolResult {
@@ -94,13 +100,17 @@ function shapeBinary(attachment: Attachment, reply: Reply, budget: number, wrote
     const left_out = `The answer is ${bytes.length} bytes of ${mediaType}, and a result holds ${MAX_ATTACHMENT_BYTES} at most.`
     return shapeJson(
       {},
-      { ...reply, isError: !wrote, facts: { ...reply.facts, cut: { left_out: [left_out] } } },
+      {
+        ...reply,
+        isError: reply.isError || !wrote,
+        facts: { ...reply.facts, cut: { left_out: [left_out] } },
+      },
       budget,
       wrote,
     )
   }
   // With structure beside it, some clients would hide the attachment from the model.
-  const note = reply.facts && printJson({ [FACTS]: reply.facts })
+  const note = reply.facts && shapeJson({}, reply, budget, wrote).text
   return { note, attachment, isError: reply.isError ?? false }
 }
 

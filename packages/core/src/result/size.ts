@@ -1,0 +1,52 @@
+import { exactDigits, isList, type Json } from "../json.ts"
+
+/** Clients' JSON parsers give up at about 200 levels, and a result lies a few levels down in its message. */
+export const MAX_DEPTH = 128
+
+// oxlint-disable-next-line no-control-regex -- JSON escapes these.
+const MAY_BE_ESCAPED = /["\\\u0000-\u001f\ud800-\udfff]/
+
+const textSize = (text: string): number =>
+  MAY_BE_ESCAPED.test(text) ? JSON.stringify(text).length : text.length + 2
+
+/** With its colon and comma. */
+export const keySize = (key: string): number => textSize(key) + 2
+
+/**
+ * The printed size in the longer of the two forms, or some number above `limit` as soon as that is passed.
+ * `atLeast` keeps such numbers, since even a first look at an object lists all of its keys.
+ */
+export function sizeOf(value: Json, limit = Infinity, depth = 0, atLeast?: Map<object, number>): number {
+  if (typeof value === "string") {
+    const text = exactDigits(value) ?? value
+    return text.length > limit ? text.length + 2 : textSize(text)
+  }
+  if (typeof value !== "object" || value === null) return String(value).length
+  if (depth >= MAX_DEPTH) return Infinity
+  const known = atLeast?.get(value) ?? 0
+  if (known > Math.max(0, limit)) return known
+  let size = 1
+  if (isList(value)) {
+    for (const item of value) {
+      size += 1 + sizeOf(item ?? null, limit - size, depth + 1, atLeast)
+      if (size > limit) break
+    }
+  } else {
+    for (const key in value) {
+      const member = value[key]
+      if (member !== undefined) size += keySize(key) + sizeOf(member, limit - size, depth + 1, atLeast)
+      if (size > limit) break
+    }
+  }
+  if (size > limit) atLeast?.set(value, size)
+  return Math.max(2, size)
+}
+
+/** The start of a text that prints within `room` characters. */
+export function startOf(text: string, room: number): string {
+  let start = text.slice(0, Math.max(0, room))
+  while (start !== "" && textSize(start) > room) {
+    start = start.slice(0, Math.floor((start.length * room) / (textSize(start) + 1)))
+  }
+  return start === text ? text : start.replace(/[\ud800-\udbff]$/, "")
+}

@@ -1,0 +1,89 @@
+import { Effect } from "effect"
+import fc from "fast-check"
+import { describe, expect, test } from "vitest"
+import { bothForms, deriveKey, LEVELS, parseJson, printJson, Sealer } from "../src/index.ts"
+import { keyOf } from "./support/harness.ts"
+
+const SEEDED = { seed: 1, numRuns: 300 }
+const text = fc.string({ unit: "binary" })
+
+describe("JSON", () => {
+  test("every digit survives, and text that looks like a number is left alone", () => {
+    const big = fc.bigInt({ min: 2n ** 53n, max: 10n ** 40n })
+    const digits = fc.oneof(
+      big.map(String),
+      big.map((n) => `-${n}`),
+      big.map((n) => `0.${n}0001`),
+      big.map((n) => `${n}e400`),
+    )
+    const property = fc.property(digits, text, (number, words) => {
+      const beside = `${words}\\" ${number} \\`
+      const source = `[${JSON.stringify(beside)},${number},"${number}",1.5]`
+      expect(bothForms(parseJson(source))).toEqual({ text: source, plain: [beside, number, number, 1.5] })
+    })
+    fc.assert(property, SEEDED)
+  })
+
+  test("other JSON reads as it does with JSON.parse", () => {
+    const property = fc.property(fc.json({ stringUnit: "binary" }), (source) => {
+      expect(printJson(parseJson(source))).toBe(source)
+    })
+    fc.assert(property, SEEDED)
+  })
+
+  test.each(["{12345678901234567890:1}", "[12345678901234567890,]"])(
+    "%s is refused, with no mark",
+    (source) => {
+      expect(() => parseJson(source)).toThrow(
+        expect.objectContaining({ message: expect.not.stringContaining("exact") }),
+      )
+    },
+  )
+
+  test("millions of escapes or zeros beside an exact number are read", () => {
+    const source = `["${"\\n".repeat(3_000_000)}",1.${"0".repeat(1_000_000)}1]`
+    expect(printJson(parseJson(source)) === source).toBe(true)
+  })
+})
+
+describe("the Sealer", () => {
+  const sealerOf = (...keys: Array<Uint8Array>) => Effect.provide(Sealer, Sealer.layerKeys(keys))
+  const sealer = Effect.runSync(sealerOf(keyOf(1)))
+  const optional = fc.option(fc.string({ unit: "binary", minLength: 1 }), { nil: undefined })
+  const challenges = fc.record({
+    id: text,
+    level: fc.constantFrom(...LEVELS),
+    expiresAt: fc.maxSafeNat(),
+    etag: optional,
+    lifts: optional,
+  })
+  const subjects = fc.record({ binding: text, tool: text, digest: text })
+
+  test("opens what it sealed, and nothing changed by one character or for another subject", () => {
+    const char = fc.constantFrom("A", "B", ".", "=", "-", " ", "é", "")
+    const property = fc.property(
+      challenges,
+      subjects,
+      fc.nat(),
+      char,
+      (challenge, subject, position, other) => {
+        const sealed = sealer.seal(challenge, subject)
+        expect(sealer.open(sealed, subject)).toEqual(challenge)
+        const at = position % (sealed.length + 1)
+        const altered = sealed.slice(0, at) + other + sealed.slice(at + 1)
+        if (altered !== sealed) expect(sealer.open(altered, subject)).toBeUndefined()
+        for (const part of ["binding", "tool", "digest"] as const) {
+          expect(sealer.open(sealed, { ...subject, [part]: `${subject[part]}x` })).toBeUndefined()
+        }
+      },
+    )
+    fc.assert(property, SEEDED)
+  })
+
+  test("refuses an empty ring, a short key and a short secret", () => {
+    expect(Effect.runSync(Effect.flip(sealerOf())).message).toContain("empty")
+    expect(Effect.runSync(Effect.flip(sealerOf(keyOf(1), new Uint8Array(31)))).message).toContain("key 2")
+    expect(() => deriveKey("short")).toThrow("16 bytes")
+    expect(deriveKey(keyOf(1))).not.toEqual(deriveKey(keyOf(1), "other"))
+  })
+})

@@ -1,0 +1,191 @@
+import { randomUUID } from "node:crypto"
+import { Effect } from "effect"
+import { expect, test } from "vitest"
+import type { Claim, Ledger } from "../../src/index.ts"
+
+const HOUR = 3_600_000
+
+export const claimOf = (parts: Partial<Claim> = {}): Claim => ({
+  id: randomUUID(),
+  intent: randomUUID(),
+  binding: "binding",
+  caller: "Caller 1",
+  tool: "delete_room",
+  digest: "digest",
+  level: "ask",
+  state: "dispatched",
+  expiresAt: Date.now() + HOUR,
+  runMs: HOUR,
+  blockMs: HOUR,
+  ...parts,
+})
+
+/** What every Ledger must do. A `runMs` of 0 stands for a process that died after its claim. */
+export function ledgerContract(current: () => Ledger["Service"]): void {
+  const check = (name: string, body: (ledger: Ledger["Service"]) => Effect.fn.Return<void, unknown>) =>
+    test(name, () => Effect.runPromise(Effect.gen(() => body(current()))))
+
+  const won = (parts: Partial<Claim> = {}) =>
+    Effect.gen(function* () {
+      const claim = claimOf(parts)
+      expect(yield* current().claim(claim)).toEqual({ kind: "won" })
+      return claim
+    })
+
+  const race = (claimAt: (index: number) => Claim) =>
+    Effect.forEach(
+      Array.from({ length: 16 }, (_, index) => claimAt(index)),
+      (claim) => Effect.map(current().claim(claim), ({ kind }) => kind),
+      { concurrency: "unbounded" },
+    ).pipe(Effect.map((kinds) => kinds.toSorted()))
+
+  check("keeps what was claimed and how it ended, on its own clock", function* (ledger) {
+    const before = yield* ledger.now
+    const { runMs, blockMs, ...claimed } = yield* won({ approver: "Approver '1'; -- é", blockMs: 2 ** 32 })
+    yield* ledger.settle(claimed.id, { state: "succeeded", status: 204, requestId: "r-1" })
+    const entry = yield* ledger.find(claimed.id)
+    const claimedAt = entry?.claimedAt ?? NaN
+    expect(claimedAt).toBeGreaterThanOrEqual(before)
+    expect(claimedAt).toBeLessThanOrEqual(yield* ledger.now)
+    expect(entry).toEqual({
+      ...claimed,
+      state: "succeeded",
+      status: 204,
+      requestId: "r-1",
+      claimedAt,
+      deadline: claimedAt + runMs,
+      blocksUntil: claimedAt + runMs + blockMs,
+    })
+    expect(yield* ledger.find("absent")).toBeUndefined()
+  })
+
+  check("of racing accepts and declines of one challenge, one wins", function* () {
+    for (let round = 0; round < 5; round++) {
+      const claim = claimOf()
+      const kinds = yield* race((index) => ({
+        ...claim,
+        state: (index + round) % 2 ? "declined" : "dispatched",
+      }))
+      expect(kinds).toEqual([...Array(15).fill("used"), "won"])
+    }
+  })
+
+  check("of racing challenges for one intent, one wins, also when all lift a block", function* () {
+    const oneWinner = [...Array(15).fill("blocked"), "won"]
+    for (let round = 0; round < 3; round++) {
+      const fresh = randomUUID()
+      expect(yield* race(() => claimOf({ intent: fresh }))).toEqual(oneWinner)
+      const lost = yield* won({ runMs: 0 })
+      expect(yield* race(() => claimOf({ intent: lost.intent, lifts: lost.id }))).toEqual(oneWinner)
+      const lapsed = yield* won({ runMs: 0, blockMs: 0 })
+      expect(yield* race(() => claimOf({ intent: lapsed.intent }))).toEqual(oneWinner)
+    }
+  })
+
+  check("answers used before expired, and expired before blocked", function* (ledger) {
+    const first = yield* won()
+    const expiresAt = yield* ledger.now
+    expect(yield* ledger.claim({ ...first, expiresAt })).toMatchObject({
+      kind: "used",
+      entry: { id: first.id },
+    })
+    const late = claimOf({ intent: first.intent, expiresAt })
+    expect(yield* ledger.claim(late)).toEqual({ kind: "expired" })
+    expect(yield* ledger.find(late.id)).toBeUndefined()
+  })
+
+  check("a decline neither heeds, sets nor lifts a block", function* (ledger) {
+    const { intent } = yield* won({ state: "declined" })
+    const lost = yield* won({ intent, runMs: 0 })
+    yield* won({ intent, state: "declined", lifts: lost.id })
+    expect(yield* ledger.claim(claimOf({ intent }))).toMatchObject({
+      kind: "blocked",
+      entry: { id: lost.id },
+    })
+  })
+
+  check("only an unknown outcome keeps the intent blocked", function* (ledger) {
+    for (const state of ["succeeded", "failed", "unknown"] as const) {
+      const { id, intent } = yield* won()
+      yield* ledger.settle(id, { state })
+      expect((yield* ledger.claim(claimOf({ intent }))).kind).toBe(state === "unknown" ? "blocked" : "won")
+    }
+  })
+
+  check("a lift needs the very entry, unknown, and a claim that wins", function* (ledger) {
+    const { id, intent } = yield* won()
+    expect((yield* ledger.claim(claimOf({ intent, lifts: id }))).kind).toBe("blocked")
+    yield* ledger.settle(id, { state: "unknown" })
+    expect((yield* ledger.claim(claimOf({ intent, lifts: id, expiresAt: 0 }))).kind).toBe("expired")
+    expect((yield* ledger.claim(claimOf({ intent, lifts: "another" }))).kind).toBe("blocked")
+    const second = yield* won({ intent, lifts: id })
+    yield* ledger.settle(second.id, { state: "failed" })
+    expect((yield* ledger.find(id))?.state).toBe("unknown")
+    yield* won({ intent })
+  })
+
+  check("an entry past its deadline reads as unknown, and can still be settled once", function* (ledger) {
+    const { id } = yield* won({ runMs: 0 })
+    expect((yield* ledger.find(id))?.state).toBe("unknown")
+    yield* ledger.settle(id, { state: "succeeded" })
+    yield* ledger.settle(id, { state: "failed" })
+    expect((yield* ledger.find(id))?.state).toBe("succeeded")
+  })
+
+  check("a late outcome of a lifted entry leaves its successor's block", function* (ledger) {
+    for (const state of ["failed", "unknown"] as const) {
+      const { id, intent } = yield* won({ runMs: 0 })
+      const next = yield* won({ intent, lifts: id })
+      yield* ledger.settle(id, { state })
+      expect(yield* ledger.claim(claimOf({ intent }))).toMatchObject({ entry: { id: next.id } })
+    }
+  })
+
+  check("an operator resolves only what reads as unknown", function* (ledger) {
+    const [running, lost] = [yield* won(), yield* won({ runMs: 0 })]
+    const unknown = yield* ledger.unknownCount
+    expect(yield* ledger.resolve(running.id, "failed")).toBeUndefined()
+    expect(yield* ledger.resolve(lost.id, "failed")).toMatchObject({ id: lost.id, state: "failed" })
+    expect(yield* ledger.resolve(lost.id, "succeeded")).toBeUndefined()
+    expect(yield* ledger.unknownCount).toBe(unknown - 1)
+    yield* won({ intent: lost.intent })
+  })
+
+  check("history gives the latest unsettled and the latest succeeded entry", function* (ledger) {
+    const intent = randomUUID()
+    expect(yield* ledger.history(intent)).toEqual({ now: expect.any(Number) })
+    const ids: Array<string> = []
+    for (const state of ["unknown", "succeeded", "unknown", "succeeded", "failed"] as const) {
+      const { id } = yield* won({ intent, runMs: 0, blockMs: 0 })
+      yield* ledger.settle(id, { state })
+      ids.push(id)
+    }
+    expect(yield* ledger.history(intent)).toMatchObject({
+      unsettled: { id: ids[2] },
+      succeeded: { id: ids[3] },
+    })
+  })
+
+  check("lists the newest first, by each filter", function* (ledger) {
+    const binding = randomUUID()
+    const lost = yield* won({ binding, runMs: 0, tool: "a" })
+    const running = yield* won({ binding, caller: "Caller 2" })
+    const declined = yield* won({ binding, state: "declined" })
+    const at = (yield* ledger.find(lost.id))?.claimedAt
+    for (const [filter, expected] of [
+      [{}, [declined, running, lost]],
+      [{ limit: 1 }, [declined]],
+      [{ state: "unknown" }, [lost]],
+      [{ state: "dispatched" }, [running]],
+      [{ state: "declined" }, [declined]],
+      [{ tool: "a" }, [lost]],
+      [{ caller: "Caller 2" }, [running]],
+      [{ since: at }, [declined, running, lost]],
+      [{ until: at }, []],
+    ] as const) {
+      const entries = yield* ledger.list({ binding, limit: 10, ...filter })
+      expect(entries.map(({ id }) => id)).toEqual(expected.map(({ id }) => id))
+    }
+    expect(yield* ledger.list({ limit: 1 })).toMatchObject([{ id: declined.id }])
+  })
+}

@@ -1,0 +1,139 @@
+import { randomInt } from "node:crypto"
+import { Effect } from "effect"
+import fc from "fast-check"
+import { expect } from "vitest"
+import { type ApiRequest, isObject, type JsonObject, type Ledger, NoAnswer } from "../../src/index.ts"
+import { keyOf, responseOf, serverOf, type Timeline } from "./harness.ts"
+
+const CRASH_POINTS = ["before claim", "after claim", "before send", "after send", "after settle"] as const
+
+const attempts = fc.record({
+  kind: fc.constantFrom("ask", "accept", "accept", "accept", "decline"),
+  room: fc.nat(2),
+  /** Counted back from the latest question, so that the same one is often raced and replayed. */
+  question: fc.nat(2),
+  crash: fc.oneof({ arbitrary: fc.constant(undefined), weight: 3 }, fc.constantFrom(...CRASH_POINTS)),
+  api: fc.constantFrom(204, 204, 204, 409, 503, "reset", "refused"),
+  pauses: fc.array(fc.nat(3), { minLength: 5, maxLength: 5 }),
+})
+type Attempt = typeof attempts extends fc.Arbitrary<infer A> ? A : never
+
+const rounds = fc.record({
+  attempts: fc.array(attempts, { minLength: 2, maxLength: 5 }),
+  rotates: fc.nat(5).map((roll) => roll === 0),
+  minutes: fc.constantFrom(0, 0, 0, 0, 1, 11, 62),
+})
+type Round = typeof rounds extends fc.Arbitrary<infer A> ? A : never
+
+interface Question {
+  readonly asked: JsonObject
+  readonly room: number
+  readonly askedAt: number
+  readonly key: number
+  readonly arrivals: Array<ApiRequest>
+}
+
+/** A process that lives for one attempt. Once it has crashed, it does nothing more. */
+function replicaFor(
+  attempt: Attempt,
+  ledger: Ledger["Service"],
+  key: number,
+  arrive: (request: ApiRequest) => void,
+) {
+  let dead = false
+  const pass = (point: (typeof CRASH_POINTS)[number]) =>
+    Effect.gen(function* () {
+      for (let turn = attempt.pauses[CRASH_POINTS.indexOf(point)] ?? 0; turn > 0; turn--)
+        yield* Effect.yieldNow
+      dead ||= attempt.crash === point
+      if (dead) yield* Effect.die("crashed")
+    })
+  const { api } = attempt
+  return serverOf({
+    keys: [keyOf(key), keyOf(key - 1)],
+    ledger: {
+      ...ledger,
+      claim: (claim) =>
+        pass("before claim").pipe(Effect.andThen(ledger.claim(claim)), Effect.tap(pass("after claim"))),
+      settle: (id, outcome) =>
+        dead ? Effect.die("crashed") : Effect.andThen(ledger.settle(id, outcome), pass("after settle")),
+    },
+    api: Effect.fnUntraced(function* (request) {
+      yield* pass("before send")
+      if (api !== "refused") arrive(request)
+      yield* pass("after send")
+      if (typeof api === "number") return yield* responseOf(api)
+      return yield* new NoAnswer({ message: api, mayHaveArrived: api === "reset" })
+    }),
+  })
+}
+
+async function play({ ledger, advance }: Timeline, script: ReadonlyArray<Round>): Promise<number> {
+  const firstRoom = randomInt(2 ** 40)
+  const questions: Array<Question> = []
+  const faults: Array<string> = []
+  const declined = new Set<Question>()
+  /** For each room, when a write arrived that no process saw the end of. */
+  const inDoubt = new Map<number, number>()
+  let [minute, key] = [0, 1]
+
+  async function act(attempt: Attempt): Promise<void> {
+    const question = attempt.kind === "ask" ? undefined : questions.at(-1 - attempt.question)
+    const room = question?.room ?? firstRoom + attempt.room
+    const replica = replicaFor(attempt, ledger, key, (request) => {
+      if (!question || attempt.kind !== "accept") return void faults.push("sent without a yes")
+      if (question.arrivals.push(request) > 1) faults.push("sent twice")
+      if (request.path !== `/rooms/${room}`) faults.push("sent altered")
+      if (minute - question.askedAt >= 10) faults.push("sent after expiry")
+      if (key - question.key > 1) faults.push("sent under a retired key")
+      const warned = JSON.stringify(question.asked.message).includes("MAY ALREADY HAVE RUN")
+      if (minute - (inDoubt.get(room) ?? -Infinity) < 60 && !warned) faults.push("sent past a block")
+      inDoubt.delete(room)
+      if (attempt.crash === "after send" || attempt.api === 503 || attempt.api === "reset")
+        inDoubt.set(room, minute)
+    })
+    if (question) {
+      const { outcome } = await replica.answer(question.asked, attempt.kind === "accept" ? "yes" : "no", {
+        room,
+      })
+      if (isObject(outcome) && outcome.state === "declined") declined.add(question)
+    } else {
+      const asked = await replica.ask({ room })
+      if (asked.kind === "question") questions.push({ asked, room, askedAt: minute, key, arrivals: [] })
+    }
+    await replica.runtime.dispose()
+  }
+
+  for (const round of script) {
+    await Promise.all(round.attempts.map(act))
+    if (round.rotates) key++
+    if (round.minutes > 0) await advance(round.minutes * 60_000)
+    minute += round.minutes
+  }
+
+  expect(faults).toEqual([])
+  expect([...declined].flatMap(({ arrivals }) => arrivals)).toEqual([])
+  const arrivals = questions.flatMap((question) => question.arrivals)
+  for (const { headers } of arrivals) {
+    const entry = await Effect.runPromise(ledger.find(headers["idempotency-key"] ?? ""))
+    expect(entry?.state === "failed" ? entry.status : entry?.state).toBeOneOf([
+      409,
+      "succeeded",
+      "unknown",
+      "dispatched",
+    ])
+  }
+  return arrivals.length
+}
+
+/** Plays seeded random histories on one ledger, and throws if one breaks the promise. Gives the number of writes. */
+export async function checkModel(timeline: Timeline, histories: number): Promise<number> {
+  let writes = 0
+  await fc.assert(
+    fc.asyncProperty(fc.array(rounds, { minLength: 8, maxLength: 12 }), async (script) => {
+      writes += await play(timeline, script)
+    }),
+    { seed: 3, numRuns: histories, endOnFailure: true },
+  )
+  return writes
+}
