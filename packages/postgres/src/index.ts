@@ -1,0 +1,2 @@
+export { layerDatabase } from "./database.ts"
+export { layerPostgres, layerPostgresLedger } from "./ledger.ts"

@@ -1,0 +1,134 @@
+import { Ledger } from "@countersign/core"
+import * as PgliteClient from "@effect/sql-pglite/PgliteClient"
+import { Effect, Layer, ManagedRuntime } from "effect"
+import { SqlClient } from "effect/sql/SqlClient"
+import { beforeAll, describe, expect, test } from "vitest"
+import type { Timeline } from "../../core/test/support/harness.ts"
+import { claimOf, ledgerContract } from "../../core/test/support/ledgerContract.ts"
+import { checkModel } from "../../core/test/support/model.ts"
+import { layerPostgres, layerPostgresLedger } from "../src/index.ts"
+import { BATCH_ROWS, pruneBatch } from "../src/prune.ts"
+import { makeStore } from "../src/storage.ts"
+import { freshDatabase, PGBOUNCER_URL, SERVER_URL } from "./databases.ts"
+import { readFileSync } from "node:fs"
+
+/** The server's clock cannot be moved, so the rows and the challenges are moved back instead. */
+function timelineOf(ledger: Ledger["Service"], sql: SqlClient): Timeline {
+  let ahead = 0
+  return {
+    ledger: {
+      ...ledger,
+      history: (intent) =>
+        Effect.map(ledger.history(intent), ({ now, unsettled, succeeded }) => ({
+          now: now + ahead,
+          unsettled: unsettled && { ...unsettled, blocksUntil: unsettled.blocksUntil + ahead },
+          succeeded,
+        })),
+      claim: (claim) => ledger.claim({ ...claim, expiresAt: claim.expiresAt - ahead }),
+    },
+    advance(ms) {
+      ahead += ms
+      const back = sql`make_interval(secs => ${ms / 1000})`
+      return Effect.runPromise(sql`update countersign_confirmations
+        set deadline = deadline - ${back}, blocks_until = blocks_until - ${back}`)
+    },
+  }
+}
+
+describe.each([
+  { name: "embedded" },
+  { name: "a server", server: SERVER_URL },
+  { name: "a server, repeatable read", server: SERVER_URL, isolation: "repeatable read" },
+  { name: "a server, serializable", server: SERVER_URL, isolation: "serializable" },
+  { name: "PgBouncer", server: PGBOUNCER_URL },
+])("$name", ({ server, isolation }) => {
+  describe.skipIf(server === "")("ledger", () => {
+    let ledger: Ledger["Service"]
+    let sql: SqlClient
+    const reopen = () =>
+      Effect.provide(
+        Ledger.use((opened) => opened.list({ limit: 10 })),
+        layerPostgresLedger,
+      ).pipe(Effect.provideService(SqlClient, sql))
+
+    beforeAll(async () => {
+      const database = server ? await freshDatabase(server, isolation) : undefined
+      const layer: Layer.Layer<Ledger | SqlClient, unknown> = database
+        ? layerPostgres(database)
+        : Layer.provideMerge(layerPostgresLedger, PgliteClient.layer())
+      const runtime = ManagedRuntime.make(layer)
+      ;[ledger, sql] = await runtime.runPromise(Effect.all([Ledger, SqlClient]))
+      return async () => {
+        await runtime.dispose()
+        await database?.drop()
+      }
+    })
+
+    ledgerContract(() => ledger)
+
+    test("no random history breaks the promise", async () => {
+      expect(await checkModel(timelineOf(ledger, sql), 8)).toBeGreaterThan(8)
+    })
+
+    test("prunes in batches, and only old settled entries whose challenge is over", () =>
+      Effect.gen(function* () {
+        yield* sql`delete from countersign_confirmations`
+        const insert = (kind: string, state: string, count: number, claimed: string, expires: string) => sql`
+          insert into countersign_confirmations (id, binding, caller, tool, digest, intent, level, state,
+            expires_at, claimed_at, deadline, blocks_until, holds_intent)
+          select ${kind}::text || n, '', '', '', '', '', 'ask', ${state},
+            now() + ${expires}::text::interval, now() + ${claimed}::text::interval, now(), now(), false
+          from generate_series(1, ${count}::integer) as n`
+        yield* insert("old", "succeeded", BATCH_ROWS + 5, "-1 year", "-1 year")
+        yield* insert("unknown", "unknown", 1, "-1 year", "-1 year")
+        yield* insert("dispatched", "dispatched", 1, "-1 year", "-1 year")
+        yield* insert("valid", "declined", 1, "-1 year", "1 minute")
+        yield* insert("recent", "failed", 1, "-1 month", "-1 month")
+        const prune = pruneBatch(sql, yield* makeStore)
+        expect([yield* prune, yield* prune, yield* prune]).toEqual([BATCH_ROWS, 5, 0])
+        const kept = yield* ledger.list({ limit: 10 })
+        expect(kept.map(({ id }) => id).toSorted()).toEqual(["dispatched1", "recent1", "unknown1", "valid1"])
+      }).pipe(Effect.scoped, Effect.runPromise))
+
+    test("opens a ledger of format 1 whole, and refuses a format from the future", () =>
+      Effect.gen(function* () {
+        yield* sql`drop schema public cascade`
+        yield* sql`create schema public`
+        const dump = readFileSync(new URL("fixtures/format-1.sql", import.meta.url), "utf8")
+        for (const statement of dump.split(";\n").filter((text) => text.trim())) yield* sql.unsafe(statement)
+        const claimedAt = Date.parse("2027-01-01T00:00:00Z")
+        const stored = (id: string, state: string, status?: number) => ({
+          id,
+          state,
+          status,
+          requestId: status && `request-${id}`,
+          binding: "binding",
+          caller: "Caller 1",
+          approver: "Approver 1",
+          tool: "delete_room",
+          digest: "digest",
+          intent: `intent-${id}`,
+          level: "approval",
+          claimedAt,
+          expiresAt: claimedAt + 600_000,
+          deadline: Date.parse("2999-01-01T00:00:00Z"),
+          blocksUntil: Date.parse("2999-01-01T01:00:00Z"),
+        })
+        expect(yield* reopen()).toEqual([
+          stored("5", "unknown", 503),
+          stored("4", "failed", 409),
+          stored("3", "succeeded", 204),
+          stored("2", "dispatched"),
+          stored("1", "declined"),
+        ])
+        expect((yield* ledger.claim(claimOf({ intent: "intent-5" }))).kind).toBe("blocked")
+        expect((yield* ledger.claim(claimOf({ intent: "intent-3" }))).kind).toBe("won")
+
+        yield* sql`insert into countersign_migrations (format) values (999)`
+        expect(yield* Effect.flip(reopen())).toMatchObject({
+          _tag: "InvalidSettings",
+          message: expect.stringContaining("format 999"),
+        })
+      }).pipe(Effect.runPromise))
+  })
+})
