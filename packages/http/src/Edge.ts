@@ -1,0 +1,135 @@
+import { type InvalidSettings, Observers, Settings } from "@countersign/core"
+import { errorAnswer, type HttpAnswer, makeExchange, Mcp } from "@countersign/mcp"
+import * as Cause from "effect/Cause"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import { Authentication } from "./auth/Authenticator.ts"
+import { type EdgeOptions, settingsOf } from "./EdgeOptions.ts"
+import type { EdgeRequest } from "./EdgeRequest.ts"
+import { corsHeaders, hostnameOf, isHost, isLoopback } from "./origins.ts"
+import { type Refusal, refusalAnswer, unavailable } from "./Refusal.ts"
+import { ProtectedResource } from "./resource/ProtectedResource.ts"
+import { makeRouter, NOT_FOUND } from "./router.ts"
+import { checked } from "./settings.ts"
+import { BUSY, makeTraffic } from "./Traffic.ts"
+
+const BAD_HOST: Refusal = { status: 400, message: "The Host header is missing or malformed." }
+const FOREIGN_HOST: Refusal = {
+  status: 403,
+  message: "This server is on loopback, and this Host is not allowed.",
+}
+const FOREIGN_ORIGIN: Refusal = { status: 403, message: "This Origin is not allowed." }
+const CLOSED = unavailable("The server is shutting down.")
+const BROKEN = errorAnswer(500, { code: -32_603, message: "Internal error" })
+/** For the answer of a write that has just been recorded to leave. */
+const LAST_ANSWERS_MS = 1000
+
+const make = Effect.fnUntraced(function* (options: EdgeOptions) {
+  const [mcp, authenticator, resources] = [yield* Mcp, yield* Authentication, yield* ProtectedResource]
+  const [observers, { callTimeoutMs }] = [yield* Observers, yield* Settings]
+  const { path, limits, origins } = yield* checked(() => settingsOf(options))
+  yield* checked(() => authenticator.check?.(resources.kind))
+  const { anyPath = false, routes = [], allowedHosts = [], onRequest } = options
+  const { pipeline } = mcp
+  const exchange = makeExchange(mcp, options.server)
+  const traffic = makeTraffic(limits)
+  const targetOf = makeRouter({
+    authenticator,
+    exchange,
+    pipeline,
+    resources,
+    path,
+    anyPath,
+    routes,
+    ...limits,
+  })
+  const hosts = new Set(
+    [...allowedHosts, ...(resources.url ? [new URL(resources.url).host] : [])].map(hostnameOf),
+  )
+  let closed = false
+
+  function hostRefusal({ host, bind }: EdgeRequest): Refusal | undefined {
+    if (!isHost(host)) return BAD_HOST
+    // With a resource for each host, `ServedHosts` decides.
+    if (bind !== "loopback" || resources.kind === "perHost") return undefined
+    return isLoopback(host) || hosts.has(hostnameOf(host)) ? undefined : FOREIGN_HOST
+  }
+
+  function answerFor(cause: Cause.Cause<Refusal>): HttpAnswer {
+    const refusal = cause.reasons.find(Cause.isFailReason)?.error
+    const defect = refusal ? refusal.cause : Cause.squash(cause)
+    if (defect !== undefined) observers.onDefect(defect, "http")
+    return refusal ? refusalAnswer(refusal) : BROKEN
+  }
+
+  function handle(request: EdgeRequest, send: (answer: HttpAnswer) => void): void {
+    const target = targetOf(request.path)
+    const origin = target?.guardsOrigin ? request.header("origin") : undefined
+    const cors = origin !== undefined && origins.has(origin) ? corsHeaders(origin) : undefined
+    let sent: number | undefined
+    if (onRequest) {
+      const began = performance.now()
+      request.onEnd(() => onRequest(request, sent, performance.now() - began))
+    }
+    function reply({ status, headers, body }: HttpAnswer): void {
+      sent = status
+      send({
+        status,
+        body,
+        headers: { "cache-control": "no-store", "x-request-id": request.id, ...headers, ...cors },
+      })
+    }
+
+    const refusal = hostRefusal(request) ?? (origin !== undefined && !cors ? FOREIGN_ORIGIN : undefined)
+    if (refusal || !target) return reply(refusalAnswer(refusal ?? NOT_FOUND))
+    const ticket = closed ? undefined : traffic.enter()
+    if (!ticket) return reply(refusalAnswer(closed ? CLOSED : BUSY))
+
+    let ended = false
+    const fiber = mcp.fork(Effect.suspend(() => target.answer(request, ticket)))
+    request.onEnd(() => {
+      ended = true
+      ticket.release()
+      if (sent === undefined) fiber.interruptUnsafe()
+    })
+    fiber.addObserver((exit) => {
+      if (ended) return
+      const answer = Exit.isSuccess(exit) ? exit.value : answerFor(exit.cause)
+      if (typeof answer.body === "string") ticket.addBytes(answer.body.length)
+      reply(answer)
+    })
+  }
+
+  const quietWithin = (ms: number) => Effect.ignore(Effect.timeout(traffic.idle, ms))
+  const drain = yield* Effect.cached(
+    Effect.gen(function* () {
+      yield* exchange.endSubscriptions
+      yield* quietWithin(callTimeoutMs)
+      closed = true
+      yield* pipeline.drain
+      yield* quietWithin(LAST_ANSWERS_MS)
+    }),
+  )
+  yield* Effect.addFinalizer(() => drain)
+  return Edge.of({ path, handle, drain, serves: (wanted) => targetOf(wanted) !== undefined })
+})
+
+/** Everything between a socket and the pipeline: guards, limits, authentication and the protocol's HTTP form. */
+export class Edge extends Context.Service<
+  Edge,
+  {
+    readonly path: string
+    serves(path: string): boolean
+    /** Calls `send` once, unless the request ends first. */
+    handle(request: EdgeRequest, send: (answer: HttpAnswer) => void): void
+    /** Lets what is in flight be answered, then refuses the rest. Releasing the Layer does the same. */
+    readonly drain: Effect.Effect<void>
+  }
+>()("countersign/Edge") {
+  static readonly layer = (
+    options: EdgeOptions = {},
+  ): Layer.Layer<Edge, InvalidSettings, Mcp | Authentication | ProtectedResource> =>
+    Layer.effect(Edge, make(options))
+}

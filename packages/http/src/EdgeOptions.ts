@@ -1,0 +1,48 @@
+import { InvalidSettings } from "@countersign/core"
+import type { OwnServer } from "@countersign/mcp"
+import type { EdgeRequest } from "./EdgeRequest.ts"
+import { normalOrigin } from "./origins.ts"
+import type { Route } from "./router.ts"
+import { defaultLimits, type Limits } from "./Traffic.ts"
+
+export interface EdgeOptions {
+  /** `/mcp` by default. */
+  readonly path?: string | undefined
+  /** Serves the endpoint at whatever path an application's router hands over. */
+  readonly anyPath?: boolean | undefined
+  readonly allowedOrigins?: ReadonlyArray<string> | undefined
+  /** Host names that a listener on loopback also answers to, as it must behind a local proxy. */
+  readonly allowedHosts?: ReadonlyArray<string> | undefined
+  readonly limits?: { readonly [Name in keyof Limits]?: number | undefined } | undefined
+  readonly server?: OwnServer | undefined
+  readonly routes?: ReadonlyArray<Route> | undefined
+  /** Told of each request once it has ended. The status is absent when the client left first. */
+  readonly onRequest?:
+    | ((request: EdgeRequest, status: number | undefined, elapsedMs: number) => void)
+    | undefined
+}
+
+/** The options with their defaults. Throws `InvalidSettings`. */
+export function settingsOf({ path = "/mcp", allowedOrigins = [], limits: given = {} }: EdgeOptions): {
+  readonly path: string
+  readonly limits: Limits
+  readonly origins: ReadonlySet<string>
+} {
+  if (URL.parse(path, "http://host")?.pathname !== path)
+    throw new InvalidSettings({
+      message: `The path ${JSON.stringify(path)} must be a plain URL path, such as /mcp.`,
+    })
+  const chosen = Object.entries(given).filter(([, value]) => value !== undefined)
+  const [wrong] = chosen.find(([, value = 0]) => !(value > 0)) ?? []
+  if (wrong) throw new InvalidSettings({ message: `The limit ${wrong} must be a number above 0.` })
+  // A limit that is moved takes along those that would otherwise contradict it.
+  const limits: Limits = {
+    ...defaultLimits,
+    burst: given.callsPerSecond ? Math.max(1, given.callsPerSecond * 5) : defaultLimits.burst,
+    callsInFlightPerCaller: Math.ceil((given.callsInFlight ?? defaultLimits.callsInFlight) / 8),
+    bytesInFlight: Math.max(defaultLimits.bytesInFlight, (given.bodyBytes ?? 0) * 8),
+    bytesInFlightPerCaller: Math.max(defaultLimits.bytesInFlightPerCaller, (given.bodyBytes ?? 0) * 2),
+    ...Object.fromEntries(chosen),
+  }
+  return { path, limits, origins: new Set(allowedOrigins.map(normalOrigin)) }
+}

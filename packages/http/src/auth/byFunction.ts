@@ -1,0 +1,60 @@
+import { identityOf, type Person } from "@countersign/core"
+import * as Effect from "effect/Effect"
+import type { Resource } from "../resource/ProtectedResource.ts"
+import { type Admitted, type Authenticator, fingerprint } from "./Authenticator.ts"
+import { askApplication, type Connection, connected } from "./Connection.ts"
+
+export interface Authenticated<Principal = unknown> extends Connection {
+  /** The same for this caller on every request and replica, and for nobody else. Only its hash is kept. */
+  readonly binding: string
+  /** For audit events. It must hold no secret. */
+  readonly name?: string | undefined
+  /** What an OAuth token grants. Leave it out when the API decides. */
+  readonly scopes?: Iterable<string> | undefined
+  readonly principal?: Principal
+  readonly person?: Person | undefined
+}
+
+export interface Refused {
+  readonly refuse: 401 | 403 | 429 | 503
+  readonly message?: string | undefined
+  readonly retryAfterSeconds?: number | undefined
+}
+
+/** The request has its URL, headers and signal, and no body. Answering nothing is a 401. */
+export type Authenticate<Principal = unknown> = (
+  request: Request,
+) => Authenticated<Principal> | Refused | undefined | Promise<Authenticated<Principal> | Refused | undefined>
+
+function admitted<Principal>(found: Authenticated<Principal>, resource: Resource): Admitted<Principal> {
+  const { binding, name, scopes, principal, person } = found
+  if (!binding) throw new TypeError("authenticate answered no binding, so callers cannot be told apart.")
+  const account = fingerprint(JSON.stringify([binding, resource.url]))
+  const caller = {
+    ...connected(found),
+    identity: identityOf(name ?? `caller:${account.slice(0, 12)}`, ["application", binding, resource.url]),
+    scopes: scopes && new Set(scopes),
+    resource: resource.url,
+    principal,
+    person,
+  }
+  return { caller, account, oauth: true }
+}
+
+/** An application's own function of the request. */
+export const byFunction = <Principal = undefined>(
+  authenticate: Authenticate<Principal>,
+  options: Pick<Authenticator, "alwaysChallenges"> = {},
+): Authenticator<Principal> => ({
+  ...options,
+  authenticate: (request, resource) =>
+    Effect.flatMap(
+      askApplication(() => authenticate(request.web())),
+      (answer) => {
+        const found: Authenticated<Principal> | Refused = answer ?? { refuse: 401 }
+        if (!("refuse" in found)) return Effect.succeed(admitted(found, resource))
+        const { refuse: status, message = "The request was refused.", retryAfterSeconds } = found
+        return Effect.fail({ status, message, retryAfterSeconds })
+      },
+    ),
+})

@@ -1,0 +1,36 @@
+import type { RequestId } from "@modelcontextprotocol/server"
+
+/** What an exchange needs of an HTTP request. */
+export interface HttpRequest {
+  /** By its name in lower case. */
+  header(name: string): string | undefined
+  /** Without its body, and made at first use. Its signal aborts when the client leaves. */
+  web(): Request
+  /** Runs once, when the answer has left or the client has, and at once if that is past. */
+  onEnd(listener: () => void): void
+}
+
+export interface HttpAnswer {
+  readonly status: number
+  /** Names are in lower case. */
+  readonly headers: Readonly<Record<string, string>>
+  readonly body?: string | ReadableStream<Uint8Array> | undefined
+}
+
+const JSON_HEADERS = { "content-type": "application/json" }
+
+export const jsonAnswer = (status: number, value: unknown, headers?: HttpAnswer["headers"]): HttpAnswer => ({
+  status,
+  headers: headers ? { ...JSON_HEADERS, ...headers } : JSON_HEADERS,
+  body: JSON.stringify(value),
+})
+
+/** The code that the SDK gives to a refusal by HTTP rules. */
+export const TRANSPORT_ERROR = -32_000
+
+export const errorAnswer = (
+  status: number,
+  error: { readonly code: number; readonly message: string },
+  headers?: HttpAnswer["headers"],
+  id: RequestId | null = null,
+): HttpAnswer => jsonAnswer(status, { jsonrpc: "2.0", error, id }, headers)
