@@ -11,6 +11,8 @@ export interface CredentialPlacement {
   readonly name: string
   /** `prefixed` puts `Bearer ` before a value that has no prefix of its own. */
   readonly as: "bearer" | "basic" | "prefixed" | "raw"
+  /** Basic is accepted too, so a `user:password` goes that way. */
+  readonly orBasic?: boolean
 }
 
 export interface RequestBody {
@@ -34,6 +36,8 @@ export interface ApiRequest {
   readonly kind: "read" | "rehearsal" | "create" | "destructive"
   /** Absent when the credential must not go with this request. */
   readonly credential?: CredentialPlacement | undefined
+  /** The origin is not the API's own, so nothing of the operator's goes with it either. */
+  readonly foreign?: boolean
   readonly takesIfMatch?: boolean
   readonly takesIdempotencyKey?: boolean
 }

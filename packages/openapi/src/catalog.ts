@@ -1,0 +1,79 @@
+import {
+  Catalog,
+  CatalogUnavailable,
+  InvalidSettings,
+  makeToolset,
+  memberOf,
+  type Toolset,
+} from "@countersign/core"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import * as Layer from "effect/Layer"
+import { Transport } from "./client/Transport.ts"
+import { textOf } from "./model/loose.ts"
+import { type OpenApiOptions, type OpenedApi, openApi } from "./source/open.ts"
+
+const MAX_ABOUT = 600
+
+export interface CatalogOptions extends OpenApiOptions {
+  /** How often to read the document again. Without it, it is read once. */
+  readonly refreshMs?: number | undefined
+  /** Told of each catalog that comes into use. */
+  readonly onLoad?: ((api: OpenedApi) => void) | undefined
+  /** Told of each failed read. `InvalidSettings` means that the settings do not fit the document. */
+  readonly onFailure?: ((error: CatalogUnavailable | InvalidSettings) => void) | undefined
+}
+
+function toolsetOf({ document, tools }: OpenedApi): Toolset {
+  const title = textOf(memberOf(document.root.info, "title")).trim().slice(0, 200)
+  const about = textOf(memberOf(document.root.info, "description"))
+    .trim()
+    .split(/\n\s*\n/, 1)
+    .join()
+    .slice(0, MAX_ABOUT)
+  const instructions = `These tools call ${title ? `the API ${JSON.stringify(title)}` : "an HTTP API"} as the user.${about && ` It says of itself: ${JSON.stringify(about)}`}`
+  return makeToolset({ title, instructions, tools })
+}
+
+const make = Effect.fnUntraced(function* (options: CatalogOptions) {
+  const [transport, scope] = [yield* Transport, yield* Effect.scope]
+  let loaded: { readonly origin: string; readonly toolset: Effect.Effect<Toolset> } | undefined
+  let loading: Fiber.Fiber<Toolset, CatalogUnavailable> | undefined
+
+  /** The origin is fixed at the first load, so that whoever can change the document cannot redirect credentials. */
+  function adopt(api: OpenedApi): Toolset {
+    const { origin } = api.baseUrl()
+    if (loaded && origin !== loaded.origin) {
+      throw new InvalidSettings({
+        message: `The document now names ${origin} as its server, and not ${loaded.origin}. Restart to accept that.`,
+      })
+    }
+    const toolset = toolsetOf(api)
+    loaded = { origin, toolset: Effect.succeed(toolset) }
+    options.onLoad?.(api)
+    return toolset
+  }
+
+  const load = openApi(options).pipe(
+    Effect.provideService(Transport, transport),
+    Effect.flatMap((api) =>
+      Effect.try({ try: () => adopt(api), catch: (error) => error as InvalidSettings }),
+    ),
+    Effect.tapError((error) => Effect.sync(() => options.onFailure?.(error))),
+    Effect.mapError(({ message }) => new CatalogUnavailable({ message })),
+  )
+
+  // Requests share one read, which none of them can cancel. A failure is not kept.
+  const sharedLoad = Effect.gen(function* () {
+    if (!loading || loading.pollUnsafe()) loading = yield* Effect.forkIn(load, scope)
+    return yield* Fiber.join(loading)
+  })
+
+  if (options.refreshMs)
+    yield* Effect.forkIn(Effect.forever(Effect.delay(Effect.ignore(sharedLoad), options.refreshMs)), scope)
+  return Catalog.of({ current: Effect.suspend(() => loaded?.toolset ?? sharedLoad) })
+})
+
+/** The tools of a document, read at the first request. When a refresh fails, the last good ones stay. */
+export const layerOpenApiCatalog = (options: CatalogOptions): Layer.Layer<Catalog, never, Transport> =>
+  Layer.effect(Catalog, make(options))

@@ -1,0 +1,32 @@
+import { promisify } from "node:util"
+import { brotliDecompress, constants, gunzip, inflate } from "node:zlib"
+import { type ApiResponse, isObject } from "@countersign/core"
+import { brokeOff, overLimit } from "./failures.ts"
+
+const CODINGS = new Map([
+  ["gzip", gunzip],
+  ["x-gzip", gunzip],
+  ["deflate", inflate],
+  ["br", brotliDecompress],
+])
+
+/** Undoes the content codings, and stops at the limit, which a small answer can pass a thousand times over. */
+export async function decompress(response: ApiResponse, maxBytes: number): Promise<ApiResponse> {
+  const codings = (response.headers["content-encoding"] ?? "").toLowerCase().split(/\s*,\s*/, 4)
+  let { body } = response
+  try {
+    for (const coding of codings.reverse()) {
+      const undo = CODINGS.get(coding)
+      const partial = response.incomplete && {
+        finishFlush: coding === "br" ? constants.BROTLI_OPERATION_FLUSH : constants.Z_SYNC_FLUSH,
+      }
+      if (undo)
+        body = await promisify(undo)(body, { maxOutputLength: maxBytes, chunkSize: 256 * 1024, ...partial })
+    }
+    return { ...response, body }
+  } catch (error) {
+    const incomplete =
+      isObject(error) && error.code === "ERR_BUFFER_TOO_LARGE" ? overLimit(maxBytes) : brokeOff(error)
+    return { ...response, body: new Uint8Array(), incomplete }
+  }
+}

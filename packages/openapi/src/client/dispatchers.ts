@@ -1,0 +1,36 @@
+/// <reference path="./undici.d.ts" />
+import type { Dispatcher } from "undici"
+import Agent from "undici/lib/dispatcher/agent.js"
+
+export interface NetworkOptions {
+  /** PEM of a private CA, trusted beside the usual ones. */
+  readonly ca?: string | undefined
+  /** PEM of a client certificate and its key. */
+  readonly clientCertificate?: { readonly cert: string; readonly key: string } | undefined
+  readonly proxy?:
+    | {
+        readonly http?: string | undefined
+        readonly https?: string | undefined
+        readonly bypass?: string | undefined
+      }
+    | undefined
+}
+
+export async function makeDispatcher({ ca, clientCertificate, proxy }: NetworkOptions): Promise<Dispatcher> {
+  const tls = ca || clientCertificate ? await import("node:tls") : undefined
+  const secureContext = tls?.createSecureContext({
+    ...(ca && { ca: [...tls.rootCertificates, ca] }),
+    ...clientCertificate,
+  })
+  // The call's own deadline covers both.
+  const options = { headersTimeout: 0, bodyTimeout: 0, connect: { secureContext } }
+  if (!proxy?.http && !proxy?.https) return new Agent(options)
+  const { default: ProxyAgent } = await import("undici/lib/dispatcher/env-http-proxy-agent.js")
+  // An empty string keeps it from reading the environment.
+  return new ProxyAgent({
+    ...options,
+    httpProxy: proxy.http ?? "",
+    httpsProxy: proxy.https ?? "",
+    noProxy: proxy.bypass ?? "",
+  })
+}

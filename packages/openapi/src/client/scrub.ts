@@ -1,0 +1,53 @@
+import type { ApiResponse } from "@countersign/core"
+
+const REDACTED = "[redacted]"
+/** A shorter secret, such as `admin`, cannot be told from data, so only errors are searched for it. */
+const TELLING_LENGTH = 10
+const SHORTEST = 4
+
+/** Matches the secret as it is, percent-encoded, or escaped for JSON or HTML. */
+function patternOf(secret: string): RegExp {
+  const spellings = (char: string) => {
+    const code = char.codePointAt(0) ?? 0
+    const bytes = [...Buffer.from(char)].map((byte) => byte.toString(16).padStart(2, "0"))
+    const [raw, escaped] = [
+      bytes.map((byte) => `\\x${byte}`).join(""),
+      bytes.map((byte) => `%(?:25)?${byte}`).join(""),
+    ]
+    return `(?:\\\\?${raw}|${escaped}|\\\\u${code.toString(16).padStart(4, "0")}|&#${code};|&#x${code.toString(16)};)`
+  }
+  return new RegExp(secret.replace(/[^a-z\d]/giu, spellings), "gi")
+}
+
+/** The part that no escaping changes, which is quick to look for. */
+const stemOf = (secret: string): string =>
+  secret.split(/[^a-z\d]+/i).reduce((a, b) => (b.length > a.length ? b : a))
+
+export function scrubText(text: string, secrets: ReadonlyArray<string>): string {
+  return secrets.reduce(
+    (rest, secret) =>
+      secret.length >= SHORTEST && rest.includes(stemOf(secret))
+        ? rest.replace(patternOf(secret), REDACTED)
+        : rest,
+    text,
+  )
+}
+
+/** Takes the secrets out of an answer that repeats them, as error pages and `Link` headers do. */
+export function scrub(response: ApiResponse, all: ReadonlyArray<string>): ApiResponse {
+  const secrets = response.status >= 300 ? all : all.filter((secret) => secret.length >= TELLING_LENGTH)
+  if (secrets.length === 0) return response
+  const bytes = Buffer.from(response.body.buffer, response.body.byteOffset, response.body.length)
+  const head = Object.values(response.headers).join("\n")
+  if (!secrets.map(stemOf).some((stem) => head.includes(stem) || bytes.includes(stem))) return response
+  const headers = Object.entries(response.headers).map(([name, value = ""]) => [
+    name,
+    scrubText(value, secrets),
+  ])
+  // Latin-1 maps each byte to itself, so the rest of the body is unchanged whatever it holds.
+  return {
+    ...response,
+    headers: Object.fromEntries(headers),
+    body: Buffer.from(scrubText(bytes.toString("latin1"), secrets), "latin1"),
+  }
+}

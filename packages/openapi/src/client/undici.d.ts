@@ -1,0 +1,8 @@
+// undici's own entry point loads its fetch and WebSocket, and replaces the application's global dispatcher.
+declare module "undici/lib/dispatcher/agent.js" {
+  export { Agent as default } from "undici"
+}
+
+declare module "undici/lib/dispatcher/env-http-proxy-agent.js" {
+  export { EnvHttpProxyAgent as default } from "undici"
+}

@@ -1,0 +1,141 @@
+import { type ApiResponse, type NoAnswer, timeLeft } from "@countersign/core"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { Dispatcher } from "undici"
+import type { NetworkOptions } from "./dispatchers.ts"
+import { brokeOff, noAnswer, overLimit, TIMED_OUT } from "./failures.ts"
+import { type Exchange, type Outgoing, Transport } from "./Transport.ts"
+
+/** What all the answers that are being read may hold together. */
+const MAX_BYTES_IN_FLIGHT = 512 * 1024 * 1024
+/** An answer this small is let through even then, so that large ones starve nobody. */
+const SMALL_ANSWER = 256 * 1024
+const BUSY = "The server is reading too many large answers at once. Try again, or ask for less."
+
+type Resume = (result: Effect.Effect<ApiResponse, NoAnswer>) => void
+
+/** Collects one answer. undici's `dispatch` costs a fraction of its `request`, and resends nothing. */
+class Collector implements Dispatcher.DispatchHandler {
+  readonly #request: Outgoing
+  readonly #inFlight: { bytes: number }
+  readonly #timer: NodeJS.Timeout
+  #resume: Resume | undefined
+  #controller: Dispatcher.DispatchController | undefined
+  #head: Pick<ApiResponse, "status" | "headers"> | undefined
+  #chunks: Array<Buffer> = []
+  #size = 0
+
+  constructor(request: Outgoing, inFlight: { bytes: number }, resume: Resume) {
+    this.#request = request
+    this.#inFlight = inFlight
+    this.#resume = resume
+    // Node keeps one list for each length of timer, so rounding lets calls share one.
+    this.#timer = setTimeout(() => this.stop(TIMED_OUT), Math.ceil(timeLeft(request.deadline) / 50) * 50)
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    // This comes just before the first byte is written, so a call that has ended sends none.
+    if (!this.#resume) return controller.abort(new Error("The call has ended"))
+    this.#controller = controller
+  }
+
+  onResponseStart(_: unknown, status: number, raw: Record<string, string | Array<string> | undefined>): void {
+    if (status < 200) return
+    for (const name in raw) {
+      const value = raw[name]
+      if (Array.isArray(value)) raw[name] = value.join(", ")
+    }
+    const headers = raw as ApiResponse["headers"]
+    this.#head = { status, headers }
+    const { method, maxBytes } = this.#request
+    if (method !== "HEAD" && Number(headers["content-length"]) > maxBytes) this.#refuse(overLimit(maxBytes))
+  }
+
+  onResponseData(_: unknown, chunk: Buffer): void {
+    if (!this.#resume) return
+    this.#chunks.push(chunk)
+    this.#size += chunk.length
+    this.#inFlight.bytes += chunk.length
+    if (this.#size > this.#request.maxBytes) this.#refuse(overLimit(this.#request.maxBytes))
+    else if (this.#size > SMALL_ANSWER && this.#inFlight.bytes > MAX_BYTES_IN_FLIGHT) this.#refuse(BUSY)
+  }
+
+  onResponseEnd(): void {
+    this.#finish(undefined)
+  }
+
+  onResponseError(_: unknown, error: Error): void {
+    this.#finish(brokeOff(error), error)
+  }
+
+  /** Ends the call with what has come so far, and closes the request. */
+  stop(why: string): void {
+    this.#finish(`${why}, so this is only the start of the answer.`, why)
+    this.#controller?.abort(new Error(why))
+  }
+
+  #refuse(why: string): void {
+    this.#chunks = []
+    this.#finish(why)
+    this.#controller?.abort(new Error(why))
+  }
+
+  #finish(incomplete: string | undefined, error?: unknown): void {
+    const resume = this.#resume
+    if (!resume) return
+    this.#resume = undefined
+    clearTimeout(this.#timer)
+    this.#inFlight.bytes -= this.#size
+    if (!this.#head)
+      return resume(Effect.fail(noAnswer(this.#request.origin, error, this.#controller !== undefined)))
+    const { status, headers } = this.#head
+    const response = { status, headers, body: Buffer.concat(this.#chunks), incomplete }
+    if (!headers["content-encoding"] || response.body.length === 0) return resume(Effect.succeed(response))
+    resume(
+      Effect.promise(async () =>
+        (await import("./decompress.ts")).decompress(response, this.#request.maxBytes),
+      ),
+    )
+  }
+}
+
+const make = Effect.fnUntraced(function* (options: NetworkOptions) {
+  const inFlight = { bytes: 0 }
+  const opened: Array<Dispatcher> = []
+  yield* Effect.addFinalizer(() =>
+    Effect.promise(() => Promise.all(opened.map((dispatcher) => dispatcher.destroy()))),
+  )
+
+  /** undici is loaded for the first request, which start-up does not wait for. */
+  function exchangeOn(network: NetworkOptions): Exchange {
+    let ready: Dispatcher | undefined
+    let opening: Promise<void> | undefined
+    const open = async () =>
+      void opened.push((ready = await (await import("./dispatchers.ts")).makeDispatcher(network)))
+    const exchange: Exchange = (request) => {
+      const dispatcher = ready
+      if (!dispatcher) {
+        const opens = Effect.tryPromise({
+          try: () => (opening ??= open()),
+          catch: (error) => noAnswer(request.origin, error, false),
+        })
+        return Effect.flatMap(opens, () => exchange(request))
+      }
+      return Effect.callback((resume) => {
+        const { origin, path, method, headers, body } = request
+        const collector = new Collector(request, inFlight, resume)
+        headers["accept-encoding"] = "gzip, br"
+        dispatcher.dispatch({ origin, path, method, headers, body, idempotent: false }, collector)
+        return Effect.sync(() => collector.stop("The call was cancelled"))
+      })
+    }
+    return exchange
+  }
+
+  const own = exchangeOn(options)
+  const foreign = options.clientCertificate ? exchangeOn({ ...options, clientCertificate: undefined }) : own
+  return Transport.of({ exchange: (request) => (request.foreign ? foreign : own)(request) })
+})
+
+export const layerUndiciTransport = (options: NetworkOptions = {}): Layer.Layer<Transport> =>
+  Layer.effect(Transport, make(options))

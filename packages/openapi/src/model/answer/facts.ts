@@ -1,0 +1,42 @@
+import type { ApiResponse, Json, JsonObject } from "@countersign/core"
+
+const MAX_FACT = 2000
+
+const FACTS = new Map([
+  ["etag", "etag"],
+  ["location", "location"],
+  ["operation-location", "operation_location"],
+  ["x-total-count", "total_count"],
+  ["x-total", "total_count"],
+  ["content-range", "content_range"],
+  ["warning", "warning"],
+  ["retry-after", "retry_after"],
+  ["deprecation", "deprecation"],
+  ["sunset", "sunset"],
+])
+const PAGING_HEADER = /cursor|next-?(page|token|link)|continuation/
+
+/** The target of `rel="next"` in an RFC 8288 `Link` header. */
+export function nextLinkOf({ headers }: ApiResponse): string | undefined {
+  for (const [, target, parameters = ""] of headers.link?.matchAll(/<([^>]*)>([^<]*)/g) ?? []) {
+    const [, quoted, bare] = /;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))/i.exec(parameters) ?? []
+    if ((quoted ?? bare)?.toLowerCase().split(/\s+/).includes("next")) return target
+  }
+  return undefined
+}
+
+/** What the model needs of the headers, if anything. */
+export function factsOf(response: ApiResponse): JsonObject | undefined {
+  let facts: Record<string, Json> | undefined
+  for (const header in response.headers) {
+    const name = FACTS.get(header) ?? (PAGING_HEADER.test(header) ? header : undefined)
+    const value = response.headers[header]
+    if (name && value)
+      (facts ??= {})[name] =
+        name === "total_count" && /^\d{1,15}$/.test(value) ? Number(value) : value.slice(0, MAX_FACT)
+  }
+  const next = nextLinkOf(response)
+  if (next) (facts ??= {}).next_page = next.slice(0, MAX_FACT)
+  if (response.incomplete) (facts ??= {}).incomplete = response.incomplete
+  return facts
+}

@@ -1,0 +1,108 @@
+import { isObject, type Json, type JsonObject } from "@countersign/core"
+import type { OpenApiDocument } from "./Document.ts"
+import { flagOf, objectOf, textOf, textsOf } from "./loose.ts"
+import { essenceOf, isJsonType, isTextType, isYamlType } from "./mediaTypes.ts"
+import type { Body, BodyKind, Media } from "./Operation.ts"
+import { FILE_SCHEMA, isBinary, withFiles } from "./schema/files.ts"
+
+const JSON_TYPE = "application/json"
+const PREFERENCE: ReadonlyArray<BodyKind> = ["json", "form", "multipart", "text", "binary"]
+
+const isStructured = (schema: JsonObject): boolean =>
+  textsOf(schema.type).some((type) => type === "object" || type === "array") ||
+  ["properties", "allOf", "oneOf", "anyOf"].some((key) => key in schema)
+
+/** A range such as `*\/*` is no type that can be sent, so the schema chooses one. */
+function sendableType(declared: string, schema: JsonObject): string {
+  const essence = essenceOf(declared)
+  if (/^[\w.+-]+\/[\w.+-]+$/.test(essence) && /^[ -~]*$/.test(declared))
+    return essence.startsWith("multipart/") ? essence : declared.trim()
+  if (essence === "text/*") return "text/plain"
+  if (essence === "multipart/*") return "multipart/form-data"
+  return isBinary(schema) || /^(image|audio|video)\//.test(essence) ? "application/octet-stream" : JSON_TYPE
+}
+
+function kindOf(essence: string, schema: JsonObject): BodyKind {
+  if (isJsonType(essence)) return "json"
+  if (essence === "application/x-www-form-urlencoded") return schema.type === "string" ? "text" : "form"
+  if (essence.startsWith("multipart/")) return isBinary(schema) ? "binary" : "multipart"
+  // JSON is YAML too.
+  if (isYamlType(essence) && isStructured(schema)) return "json"
+  return isTextType(essence) ||
+    (schema.type === "string" && !isBinary(schema) && !/octet-stream|^image/.test(essence))
+    ? "text"
+    : "binary"
+}
+
+function schemaFor(
+  document: OpenApiDocument,
+  kind: BodyKind,
+  essence: string,
+  declared: Json,
+  schema: JsonObject,
+): Json {
+  switch (kind) {
+    case "json":
+      // A JSON Patch is a list, also where one schema stands for every kind of patch.
+      return essence === "application/json-patch+json" && schema.type !== "array"
+        ? { anyOf: [{ type: "array", items: { type: "object" } }, declared] }
+        : declared
+    case "form":
+      return isStructured(schema) ? declared : { type: "object" }
+    case "multipart":
+      return isStructured(schema) ? withFiles(document, declared) : { type: "object" }
+    case "text":
+      return isBinary(schema)
+        ? { anyOf: [{ type: "string" }, FILE_SCHEMA] }
+        : schema.type === "string"
+          ? declared
+          : { type: "string", description: `The body as ${essence} text.` }
+    case "binary":
+      return FILE_SCHEMA
+  }
+}
+
+function mediaOf(
+  document: OpenApiDocument,
+  declaredType: string,
+  entry: Json | undefined,
+): Media & { readonly structured: boolean } {
+  const { schema: declared = {}, encoding } = document.follow(entry)
+  const schema = document.follow(declared)
+  const type = sendableType(declaredType, schema)
+  const essence = essenceOf(type)
+  const kind = kindOf(essence, schema)
+  return {
+    type,
+    kind,
+    schema: schemaFor(document, kind, essence, declared ?? {}, schema),
+    encoding: objectOf(encoding),
+    structured: isStructured(schema),
+  }
+}
+
+export function bodyOf(
+  document: OpenApiDocument,
+  requestBody: Json | undefined,
+  method: string,
+): Body | undefined {
+  if (!isObject(requestBody)) return undefined
+  const { content, required, description } = document.follow(requestBody)
+  const all = Object.entries(objectOf(content)).map(([type, entry]) => mediaOf(document, type, entry))
+  const hasJson = all.some(({ kind }) => kind === "json")
+  // Beside JSON, an object as plain text or protobuf is no choice that a caller can use.
+  const usable = all.filter(
+    ({ kind, type, structured }) =>
+      !(hasJson && structured && (kind === "binary" || type.startsWith("text/plain"))),
+  )
+  const rank = ({ type, kind }: Media) => (essenceOf(type) === JSON_TYPE ? -1 : PREFERENCE.indexOf(kind))
+  const media = usable
+    .filter((one, index) => usable.findIndex(({ type }) => type === one.type) === index)
+    .sort((a, b) => rank(a) - rank(b))
+  if (media.length === 0) return undefined
+  return {
+    required: (flagOf(required) ?? false) && method !== "GET" && method !== "HEAD",
+    description: textOf(description),
+    media,
+  }
+}

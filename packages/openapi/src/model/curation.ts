@@ -1,0 +1,161 @@
+import {
+  type ConfirmSetting,
+  didYouMean,
+  InvalidSettings,
+  type JsonObject,
+  type TOOL_EFFECTS,
+} from "@countersign/core"
+import { fullName } from "./names.ts"
+import type { DryRun, Operation, Pagination } from "./Operation.ts"
+
+/** A name, an operation id, a tag, `/a/path` or `METHOD /a/path`, in which `*` stands for anything. */
+export type Pattern = string
+
+/** The operator's corrections to the operations that match. */
+export interface Rule {
+  readonly match: Pattern | ReadonlyArray<Pattern>
+  /** Where the rule was written, for an error. */
+  readonly at?: string | undefined
+  readonly effect?: (typeof TOOL_EFFECTS)[number] | undefined
+  readonly description?: string | undefined
+  /** Any one is enough. An empty list admits every caller. */
+  readonly permissions?: ReadonlyArray<string> | undefined
+  readonly confirm?: ConfirmSetting | undefined
+  /** Arguments that the operator sets, by dotted path such as `path.owner`. */
+  readonly fixed?: JsonObject | undefined
+  /** Arguments that the model may not set. */
+  readonly hidden?: ReadonlyArray<string> | undefined
+  /** JSONPath expressions for what the model may not see of an answer. */
+  readonly redact?: ReadonlyArray<string> | undefined
+  readonly dryRun?: DryRun | undefined
+  readonly pagination?: Pagination | undefined
+}
+
+export interface Curation {
+  /** Here a path also stands for every path below it. */
+  readonly include?: ReadonlyArray<Pattern> | undefined
+  readonly exclude?: ReadonlyArray<Pattern> | undefined
+  readonly readOnly?: boolean | undefined
+  /** Applied in order. */
+  readonly rules?: ReadonlyArray<Rule> | undefined
+}
+
+/** What a pattern is held against. */
+export type Matchable = Pick<Operation, "name" | "id" | "method" | "path" | "tags">
+
+export function matcher(pattern: Pattern, withSubpaths = false): (operation: Matchable) => boolean {
+  const [, kind = "", text = ""] = /^(?:(tag|name|path):|(?=.))\s*(.*)$/s.exec(pattern.trim()) ?? []
+  const compile = (glob: string, suffix = "") =>
+    new RegExp(`^${glob.replace(/[\\^$.+?()[\]{}|]/g, "\\$&").replace(/\*+/g, ".*")}${suffix}$`, "i")
+  const route = kind === "" || kind === "path" ? /^(?:([A-Za-z]+|\*) +)?([/].*|\*.*\/.*)$/.exec(text) : null
+  if (route) {
+    const [, verb = "*", glob = ""] = route
+    const [method, path] = [
+      compile(verb),
+      withSubpaths ? compile(glob.replace(/\/$/, ""), "([/#?].*)?") : compile(glob),
+    ]
+    return (operation) => method.test(operation.method) && path.test(operation.path)
+  }
+  const word = compile(text)
+  return (operation) =>
+    (kind !== "name" && operation.tags.some((tag) => word.test(tag))) ||
+    (kind !== "tag" && [operation.name, operation.id, fullName(operation)].some((name) => word.test(name)))
+}
+
+/** A pattern that matches nothing is a slip that would leave a tool open, so it is an error. */
+export function matching<A extends Matchable>(
+  all: ReadonlyArray<A>,
+  patterns: ReadonlyArray<Pattern>,
+  setting: string,
+  withSubpaths = false,
+): Set<A> {
+  return new Set(
+    patterns.flatMap((pattern) => {
+      const found = all.filter(matcher(pattern, withSubpaths))
+      if (found.length > 0) return found
+      const known = new Set(
+        all.flatMap(({ name, tags, path }) => (pattern.includes("/") ? [path] : [name, ...tags])),
+      )
+      throw new InvalidSettings({
+        message: `${setting}: "${pattern}" matches no tool, tag or path.${didYouMean(pattern, [...known])}`,
+      })
+    }),
+  )
+}
+
+const GROUPS: Readonly<Record<string, string>> = {
+  path: "path",
+  query: "query",
+  headers: "header",
+  cookies: "cookie",
+}
+
+function takesArgument({ parameters, body }: Operation, argument: string): boolean {
+  const [group = "", ...rest] = argument.split(".")
+  if (group === "body") return body !== undefined && rest.length > 0
+  if (group === "content_type") return (body?.media.length ?? 0) > 1
+  return parameters.some((parameter) => parameter.in === GROUPS[group] && parameter.name === rest.join("."))
+}
+
+const takesParameter = ({ parameters }: Operation, name: string): boolean =>
+  parameters.some((parameter) => parameter.name === name)
+
+function applyRule(operation: Operation, rule: Rule): Operation {
+  const { permissions, dryRun, pagination } = rule
+  const takes = (argument: string) => takesArgument(operation, argument)
+  return {
+    ...operation,
+    effect: rule.effect ?? operation.effect,
+    description: rule.description ?? operation.description,
+    permissions: permissions
+      ? [permissions.length > 0 ? permissions.map((one) => [one]) : [[]]]
+      : operation.permissions,
+    confirm: rule.confirm ?? operation.confirm,
+    fixed: {
+      ...operation.fixed,
+      ...Object.fromEntries(Object.entries(rule.fixed ?? {}).filter(([argument]) => takes(argument))),
+    },
+    hidden: [...(operation.hidden ?? []), ...(rule.hidden ?? []).filter(takes)],
+    redact: [...(operation.redact ?? []), ...(rule.redact ?? [])],
+    dryRun: dryRun && takesParameter(operation, dryRun.parameter) ? dryRun : operation.dryRun,
+    pagination:
+      pagination && takesParameter(operation, pagination.parameter) ? pagination : operation.pagination,
+  }
+}
+
+/** A rule may cover operations that lack its argument, but one of them must have it. */
+function checkRule(matched: ReadonlyArray<Operation>, rule: Rule, at: string): void {
+  const unknown = [
+    ...[...Object.keys(rule.fixed ?? {}), ...(rule.hidden ?? [])].filter(
+      (argument) => !matched.some((one) => takesArgument(one, argument)),
+    ),
+    ...[rule.dryRun, rule.pagination].flatMap((use) =>
+      use && !matched.some((one) => takesParameter(one, use.parameter)) ? [use.parameter] : [],
+    ),
+  ]
+  if (unknown.length > 0)
+    throw new InvalidSettings({ message: `${at}: no tool that it matches takes ${unknown.join(", ")}.` })
+}
+
+/** The operations that remain, corrected. */
+export function curate(
+  all: ReadonlyArray<Operation>,
+  { include = [], exclude = [], readOnly, rules = [] }: Curation,
+): Array<Operation> {
+  const corrected = rules.reduce((operations, rule, index) => {
+    const at = rule.at ?? `rule ${index + 1}`
+    const matched = matching(operations, [rule.match].flat(), at)
+    checkRule([...matched], rule, at)
+    return operations.map((operation) => (matched.has(operation) ? applyRule(operation, rule) : operation))
+  }, all)
+  const [included, excluded] = [
+    matching(corrected, include, "include", true),
+    matching(corrected, exclude, "exclude", true),
+  ]
+  return corrected.filter(
+    (one) =>
+      (include.length === 0 || included.has(one)) &&
+      !excluded.has(one) &&
+      (!readOnly || one.effect === "read"),
+  )
+}

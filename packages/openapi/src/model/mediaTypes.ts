@@ -1,0 +1,16 @@
+/** The type without its parameters, in lower case. */
+export const essenceOf = (mediaType: string): string =>
+  (mediaType.split(";", 1)[0] ?? "").trim().toLowerCase()
+
+export const isJsonType = (essence: string): boolean => /[/+]json$|\/x-amz-json|^json$/.test(essence)
+
+export const isJsonLinesType = (essence: string): boolean => /ndjson$|jsonl(ines)?$|json-seq$/.test(essence)
+
+export const isYamlType = (essence: string): boolean => /[/+-]ya?ml$/.test(essence)
+
+export const isTextType = (essence: string): boolean =>
+  /^text\/|[/+](xml|csv|graphql|javascript|sql|toml|jwt|x-www-form-urlencoded|x-pem-file|sparql-query)$/.test(
+    essence,
+  ) ||
+  isYamlType(essence) ||
+  isJsonLinesType(essence)

@@ -1,0 +1,90 @@
+import { isList, type Json, type JsonObject, memberOf } from "@countersign/core"
+import type { OpenApiDocument } from "./Document.ts"
+import { DocumentError } from "./DocumentError.ts"
+import { flagOf, listOf, objectOf, textOf } from "./loose.ts"
+import type { Parameter, Place, Styling } from "./Operation.ts"
+import { parseTemplate } from "./request/template.ts"
+import { inlineSchemaOf, stylingOfSwagger } from "./swagger2.ts"
+
+const PLACES: ReadonlyArray<Place> = ["path", "query", "header", "cookie", "querystring"]
+export const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/
+
+/** Headers that say who is calling or how the message is framed. They are ours to set. */
+const OWN_HEADERS = new Set(
+  "accept accept-encoding authorization connection content-length content-type cookie expect host keep-alive proxy-authorization te trailer transfer-encoding upgrade".split(
+    " ",
+  ),
+)
+
+export const parameterKey = (place: string, name: string): string =>
+  `${place} ${place === "header" ? name.toLowerCase() : name}`
+
+/** The Parameter Objects of a path item and its operation. The operation's win. */
+export function declaredParameters(
+  document: OpenApiDocument,
+  lists: ReadonlyArray<Json | undefined>,
+): Array<JsonObject> {
+  if (lists.some((list) => list && !isList(list))) throw new DocumentError("Its parameters are not a list.")
+  const declared = new Map<string, JsonObject>()
+  for (const entry of lists.flatMap(listOf)) {
+    const parameter = document.follow(entry)
+    declared.set(parameterKey(textOf(parameter.in), textOf(parameter.name)), parameter)
+  }
+  return [...declared.values()]
+}
+
+export function stylingOf(declared: JsonObject, defaultStyle: string): Styling {
+  const style = textOf(declared.style) || defaultStyle
+  return {
+    style,
+    explode: flagOf(declared.explode) ?? (style === "form" || style === "cookie"),
+    allowReserved: flagOf(declared.allowReserved) ?? false,
+  }
+}
+
+function readParameter(document: OpenApiDocument, declared: JsonObject): Parameter {
+  const name = textOf(declared.name)
+  const place = PLACES.find((known) => known === textOf(declared.in).toLowerCase())
+  if (!place)
+    throw new DocumentError(
+      `Its parameter "${name}" is in "${textOf(declared.in)}", which is no place for one.`,
+    )
+  const [mediaType, media] = Object.entries(objectOf(declared.content))[0] ?? []
+  const schema = memberOf(media, "schema") ?? inlineSchemaOf(declared)
+  document.follow(schema)
+  const styled = document.version === "2.0" ? stylingOfSwagger(declared) : declared
+  return {
+    name,
+    in: place,
+    required: place === "path" || (flagOf(declared.required) ?? false),
+    description: textOf(declared.description),
+    schema,
+    mediaType,
+    ...stylingOf(styled, place === "path" || place === "header" ? "simple" : "form"),
+  }
+}
+
+/** What a caller gives: one parameter for each variable of the path, and none that is ours or fixed by the path. */
+export function parametersOf(
+  document: OpenApiDocument,
+  declared: ReadonlyArray<JsonObject>,
+  path: string,
+  taken: ReadonlySet<string>,
+): Array<Parameter> {
+  const { variables, fixedQuery } = parseTemplate(path)
+  const parameters = declared.map((one) => readParameter(document, one))
+  const isGiven = ({ in: place, name }: Parameter): boolean => {
+    if (name === "" || taken.has(parameterKey(place, name))) return false
+    if (place === "header") return HEADER_NAME.test(name) && !OWN_HEADERS.has(name.toLowerCase())
+    if (place === "path") return variables.includes(name)
+    return place !== "query" || !fixedQuery.includes(name)
+  }
+  const given = parameters.filter(isGiven)
+  const undeclared = variables.filter((name) => !given.some((one) => one.in === "path" && one.name === name))
+  return [
+    ...given,
+    ...undeclared.map((name) =>
+      readParameter(document, { name, in: "path", schema: { type: ["string", "integer"] } }),
+    ),
+  ]
+}

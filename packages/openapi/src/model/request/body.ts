@@ -1,0 +1,140 @@
+import { createHash } from "node:crypto"
+import {
+  entriesOf,
+  isList,
+  isObject,
+  type Json,
+  type JsonObject,
+  memberOf,
+  printJson,
+  type RequestBody,
+} from "@countersign/core"
+import { objectOf, textOf } from "../loose.ts"
+import { essenceOf, isJsonType } from "../mediaTypes.ts"
+import type { Media } from "../Operation.ts"
+import { stylingOf } from "../parameters.ts"
+import { type FileArgument, isFile } from "../schema/files.ts"
+import { encodeMultipart, type Part } from "./multipart.ts"
+import { asIs, type Pair, pairsOf, queryOf, textOfValue } from "./styles.ts"
+import { Unsendable } from "./Unsendable.ts"
+
+const OCTETS = "application/octet-stream"
+
+export interface EncodedBody extends RequestBody {
+  readonly contentType: string
+}
+
+function decodeFile({ base64, content_type }: FileArgument, field: string): Buffer {
+  if (content_type !== undefined && !/^[\w.+-]+\/[\w.+-]+(;[ -~]*)?$/.test(content_type)) {
+    throw new Unsendable(`${field}.content_type`, "must be a media type, such as image/png")
+  }
+  // Node's decoder skips what it does not know, which would send a damaged file without a word.
+  const digits = base64.replace(/\s+/g, "").replace(/={1,2}$/, "")
+  if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1)
+    throw new Unsendable(`${field}.base64`, "is not base64")
+  return Buffer.from(digits, "base64")
+}
+
+const summaryOf = (bytes: Uint8Array): JsonObject => ({
+  bytes: bytes.length,
+  sha256: createHash("sha256").update(bytes).digest("hex"),
+})
+
+const isStyled = ({ style, explode, allowReserved }: JsonObject): boolean =>
+  (style ?? explode ?? allowReserved) !== undefined
+
+function formPairs(name: string, value: Json, encoding: JsonObject): Array<Pair> {
+  const asJson =
+    !isStyled(encoding) && (isObject(value) || isJsonType(essenceOf(textOf(encoding.contentType))))
+  return pairsOf(name, value, {
+    ...stylingOf(encoding, "form"),
+    mediaType: asJson ? "application/json" : undefined,
+  })
+}
+
+function partsOf(name: string, value: Json, encoding: JsonObject): Array<Part> {
+  const declared = /^[\w.+-]+\/[\w.+-]+(;[ -+\--~]*)?(?=,|$)/.exec(textOf(encoding.contentType).trim())?.[0]
+  const textPart = (partName: string, text: string, type?: string) => ({
+    name: partName,
+    bytes: Buffer.from(text),
+    type,
+  })
+  if (value === null) return []
+  if (isFile(value)) {
+    // Many servers take a part with no file name for a plain field.
+    return [
+      {
+        name,
+        filename: value.filename || name,
+        type: value.content_type ?? declared ?? OCTETS,
+        bytes: decodeFile(value, `body.${name}`),
+      },
+    ]
+  }
+  const holdsFiles = isList(value) && value.some(isFile)
+  if (!holdsFiles && isStyled(encoding))
+    return pairsOf(name, value, stylingOf(encoding, "form"), asIs).map(([key, text]) => textPart(key, text))
+  if (!holdsFiles && declared && isJsonType(essenceOf(declared)))
+    return [textPart(name, printJson(value), declared)]
+  if (isList(value))
+    return value.flatMap((item) =>
+      isList(item) ? textPart(name, printJson(item), "application/json") : partsOf(name, item, encoding),
+    )
+  return [
+    isObject(value)
+      ? textPart(name, printJson(value), declared ?? "application/json")
+      : textPart(name, textOfValue(value), declared),
+  ]
+}
+
+const shownPart = ({ name, filename, type, bytes }: Part): Json =>
+  filename === undefined
+    ? { name, text: Buffer.from(bytes).toString() }
+    : { name, filename, content_type: type, ...summaryOf(bytes) }
+
+/** The document's order, then the alphabet's, so that the bytes do not depend on how the model ordered its keys. */
+function fieldsInOrder(body: Json, declared: ReadonlyArray<string>): Array<[string, Json]> {
+  if (!isObject(body)) throw new Unsendable("body", "must be an object of fields")
+  const position = (name: string) => (declared.includes(name) ? declared.indexOf(name) : declared.length)
+  return entriesOf(body).sort(([a], [b]) => position(a) - position(b) || (a < b ? -1 : 1))
+}
+
+export function encodeBody(
+  body: Json,
+  { type, kind, encoding }: Media,
+  declaredFields: () => ReadonlyArray<string>,
+): EncodedBody {
+  const encodingOf = (name: string) => objectOf(memberOf(encoding, name))
+  const asText = (text: string): EncodedBody => ({
+    contentType: type,
+    bytes: Buffer.from(text),
+    shown: text,
+    isJson: false,
+  })
+  if (kind === "json")
+    return { contentType: type, bytes: Buffer.from(printJson(body)), shown: body, isJson: true }
+  if (kind === "form") {
+    return asText(
+      queryOf(
+        fieldsInOrder(body, declaredFields()).flatMap(([name, value]) =>
+          formPairs(name, value, encodingOf(name)),
+        ),
+      ),
+    )
+  }
+  if (kind === "multipart") {
+    const parts = fieldsInOrder(body, declaredFields()).flatMap(([name, value]) =>
+      partsOf(name, value, encodingOf(name)),
+    )
+    const { boundary, bytes } = encodeMultipart(parts)
+    return { contentType: `${type}; boundary=${boundary}`, bytes, shown: parts.map(shownPart), isJson: false }
+  }
+  if (!isFile(body)) return asText(textOfValue(body))
+  const bytes = decodeFile(body, "body")
+  return {
+    contentType: type === OCTETS ? (body.content_type ?? type) : type,
+    bytes,
+    shown: summaryOf(bytes),
+    isJson: false,
+  }
+}

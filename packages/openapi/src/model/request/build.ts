@@ -1,0 +1,137 @@
+import {
+  type ApiRequest,
+  type CredentialPlacement,
+  entriesOf,
+  isDestructive,
+  isObject,
+  type Json,
+  type JsonObject,
+  keptWith,
+  memberOf,
+} from "@countersign/core"
+import type { OpenApiDocument } from "../Document.ts"
+import { essenceOf } from "../mediaTypes.ts"
+import type { Media, Operation, Parameter } from "../Operation.ts"
+import { parameterKey } from "../parameters.ts"
+import { acceptOf } from "../responses.ts"
+import { fieldsOf } from "../schema/inPlace.ts"
+import { argumentOf, type HeaderArguments } from "../schema/input.ts"
+import { credentialParameters } from "../security.ts"
+import type { Target } from "../servers.ts"
+import { encodeBody } from "./body.ts"
+import { pathFiller } from "./path.ts"
+import { asIs, escapeAll, expand, type Pair, pairsOf, queryOf } from "./styles.ts"
+import { Unsendable } from "./Unsendable.ts"
+
+export interface RequestSettings {
+  readonly target: Target
+  readonly credential: CredentialPlacement | undefined
+  readonly headerArguments: HeaderArguments
+  /** Parameters that the operator's settings fill, as `parameterKey` writes them. */
+  readonly filled: ReadonlyArray<string>
+  /** Every route of the document, the excluded ones too. */
+  readonly routes: ReadonlyArray<Pick<Operation, "method" | "path">>
+}
+
+/** From valid arguments to the request. Throws `Unsendable`. */
+export type BuildRequest = (args: JsonObject, media: Media | undefined) => ApiRequest
+
+const FORM = { style: "form", explode: true, allowReserved: false }
+
+export function requestBuilder(
+  document: OpenApiDocument,
+  operation: Operation,
+  settings: RequestSettings,
+): BuildRequest {
+  const { method, effect, parameters } = operation
+  const { target, headerArguments } = settings
+  const fillPath = pathFiller(operation, settings.routes)
+  const accept = acceptOf(document, operation)
+  const fieldNames = keptWith(({ schema }: Media) => Object.keys(fieldsOf(document, schema)))
+  const locations = new Map(
+    parameters.map((parameter) => [parameter, argumentOf(parameter, headerArguments)]),
+  )
+  const claimed = new Set([
+    ...settings.filled,
+    ...[...parameters, ...credentialParameters(document, operation.security)].map((one) =>
+      parameterKey(one.in, one.name),
+    ),
+  ])
+  const takesHeader = (name: string) =>
+    parameters.some((one) => parameterKey(one.in, one.name) === `header ${name}`)
+  const [takesIfMatch, takesIdempotencyKey] = [takesHeader("if-match"), takesHeader("idempotency-key")]
+  const kind = effect === "read" ? "read" : isDestructive(effect) ? "destructive" : "create"
+  const credential = target.foreign ? undefined : settings.credential
+  const fieldOf = (parameter: Parameter) => locations.get(parameter)?.join(".") ?? parameter.name
+
+  function checkedPairs(parameter: Parameter, value: Json): Array<Pair> {
+    const { name, in: place, style, mediaType = "" } = parameter
+    const spreads = place === "querystring" && isObject(value) && essenceOf(mediaType).endsWith("urlencoded")
+    const pairs = spreads
+      ? entriesOf(value).flatMap(([key, member]) => pairsOf(key, member, FORM))
+      : pairsOf(name, value, parameter, style === "cookie" ? asIs : escapeAll)
+    // Without its filter, a write would apply to everything.
+    if (pairs.length === 0 && kind !== "read")
+      throw new Unsendable(
+        fieldOf(parameter),
+        "is empty, so it would not be sent: give a value, or leave it out",
+      )
+    const intruder = pairs.find(
+      ([key]) => key !== name && claimed.has(parameterKey(place === "cookie" ? place : "query", key)),
+    )
+    if (intruder) throw new Unsendable(`${fieldOf(parameter)}.${intruder[0]}`, "would set another parameter")
+    if (style === "cookie" && pairs.some(([, text]) => /[^!-~]|;/.test(text)))
+      throw new Unsendable(fieldOf(parameter), "must hold no space, semicolon or control character")
+    return pairs
+  }
+
+  function headerValue(parameter: Parameter, value: Json): string {
+    const text = expand(parameter.name, value, parameter, asIs)
+    if (/[^\t -~\xa0-\xff]/.test(text))
+      throw new Unsendable(
+        fieldOf(parameter),
+        "must hold no line break, control character or character beyond Latin-1",
+      )
+    return text
+  }
+
+  return (args, media) => {
+    function valueOf(parameter: Parameter): Json | undefined {
+      const [group = "", name] = locations.get(parameter) ?? []
+      return name === undefined ? args[group] : memberOf(args[group], name)
+    }
+    const filled = fillPath(valueOf)
+    const query = filled.query ? [filled.query] : []
+    const cookies: Array<Pair> = []
+    const headers: Record<string, string> = { accept }
+    for (const parameter of parameters) {
+      const value = parameter.in === "path" ? undefined : valueOf(parameter)
+      if (value === undefined) continue
+      if (parameter.in === "header") {
+        if (value !== null) headers[parameter.name.toLowerCase()] = headerValue(parameter, value)
+        continue
+      }
+      const pairs = checkedPairs(parameter, value)
+      if (parameter.in === "cookie") cookies.push(...pairs)
+      else if (parameter.in === "querystring" && pairs[0]?.[0] === parameter.name) query.push(pairs[0][1])
+      else if (pairs.length > 0) query.push(queryOf(pairs))
+    }
+    if (cookies.length > 0) headers.cookie = cookies.map((pair) => queryOf([pair])).join("; ")
+    const body =
+      media && args.body !== undefined ? encodeBody(args.body, media, () => fieldNames(media)) : undefined
+    if (body) headers["content-type"] = body.contentType
+    const path = (target.prefix + filled.path || "/") + (query.length > 0 ? `?${query.join("&")}` : "")
+    return {
+      method,
+      origin: target.origin,
+      path,
+      headers,
+      body,
+      kind,
+      credential,
+      foreign: target.foreign,
+      takesIfMatch,
+      takesIdempotencyKey,
+    }
+  }
+}

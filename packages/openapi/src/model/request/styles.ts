@@ -1,0 +1,107 @@
+import { entriesOf, isList, isObject, type Json, printJson } from "@countersign/core"
+import { essenceOf, isJsonType } from "../mediaTypes.ts"
+import type { Styling } from "../Operation.ts"
+
+export type Escape = (text: string) => string
+export type Pair = readonly [name: string, value: string]
+
+/** Everything but RFC 3986's unreserved characters. */
+export const escapeAll: Escape = (text) =>
+  /^[\w.~-]*$/.test(text)
+    ? text
+    : encodeURIComponent(text).replace(
+        /[!'()*]/g,
+        (char) => `%${char.charCodeAt(0).toString(16).toUpperCase()}`,
+      )
+
+/** Reserved expansion, but for `&`, `#` and `+`, which would end the value or change it. */
+const escapeUnreserved: Escape = (text) =>
+  text.replace(/%(?![0-9a-f]{2})|[^\w.~:/?@!$'()*,;=[\]%-]+/gi, encodeURIComponent)
+
+export const asIs: Escape = (text) => text
+
+/** A value with no style of its own, such as an object in a list, is written as JSON. */
+export function textOfValue(value: Json): string {
+  if (typeof value !== "string") return printJson(value)
+  const printed = printJson(value)
+  return printed.startsWith('"') ? value : printed // An exact number is held in a string.
+}
+
+const inMediaType = (value: Json, mediaType: string): string =>
+  isJsonType(essenceOf(mediaType)) ? printJson(value) : textOfValue(value)
+
+const DELIMITERS: Readonly<Record<string, string>> = {
+  spaceDelimited: " ",
+  pipeDelimited: "|",
+  tabDelimited: "\t",
+}
+
+/** As in RFC 6570, null stands for no value. */
+const membersOf = (value: Json): Array<readonly [key: string | undefined, text: string]> =>
+  (isObject(value)
+    ? entriesOf(value)
+    : (isList(value) ? value : [value]).map((item) => [undefined, item] as const)
+  )
+    .filter(([, member]) => member !== null)
+    .map(([key, member]) => [key, textOfValue(member)])
+
+/** A list's items, or an object's keys and values, between delimiters. */
+function joined(value: Json, style: string, escape: Escape): string {
+  const delimiter = DELIMITERS[style]
+  const texts = membersOf(value).flatMap(([key, text]) => (key === undefined ? [text] : [key, text]))
+  return texts.map(escape).join(delimiter ? escape(delimiter) : ",")
+}
+
+function deepPairs(name: string, value: Json): Array<Pair> {
+  if (isObject(value))
+    return entriesOf(value).flatMap(([key, member]) => deepPairs(`${name}[${key}]`, member))
+  if (isList(value))
+    return value.flatMap((item, index) =>
+      deepPairs(`${name}[${typeof item === "object" ? index : ""}]`, item),
+    )
+  return [[name, value === null ? "" : textOfValue(value)]]
+}
+
+/** A value for a query, a form or a cookie. The names are not escaped yet, and the values are. */
+export function pairsOf(
+  name: string,
+  value: Json,
+  styling: Styling,
+  escapeBy: Escape = escapeAll,
+): Array<Pair> {
+  const { style, explode, mediaType, allowReserved } = styling
+  const escape = allowReserved && escapeBy === escapeAll ? escapeUnreserved : escapeBy
+  if (mediaType) return [[name, escape(inMediaType(value, mediaType))]]
+  if (value === null) return []
+  if (typeof value !== "object") return [[name, escape(textOfValue(value))]]
+  if (style === "deepObject") return deepPairs(name, value).map(([key, text]) => [key, escape(text)])
+  const members = membersOf(value)
+  if (explode) return members.map(([key, text]) => [key ?? name, escape(text)])
+  return members.length > 0 ? [[name, joined(value, style, escape)]] : []
+}
+
+export const queryOf = (pairs: ReadonlyArray<Pair>): string =>
+  pairs.map(([name, value]) => `${escapeAll(name)}=${value}`).join("&")
+
+/** A value for a path or a header. */
+export function expand(
+  name: string,
+  value: Json,
+  { style, explode, mediaType }: Styling,
+  escape: Escape,
+): string {
+  if (mediaType) return escape(inMediaType(value, mediaType))
+  if (style === "matrix") {
+    const pairs = pairsOf(name, value, { style, explode, allowReserved: false })
+    return pairs.map(([key, text]) => `;${escape(key)}${text && `=${text}`}`).join("")
+  }
+  const lead = style === "label" ? "." : ""
+  if (typeof value === "string") return lead + escape(textOfValue(value))
+  if (!explode) return lead + joined(value, style, escape)
+  return (
+    lead +
+    membersOf(value)
+      .map(([key, text]) => (key === undefined ? escape(text) : `${escape(key)}=${escape(text)}`))
+      .join(lead || ",")
+  )
+}

@@ -1,0 +1,31 @@
+export const VARIABLE = /\{([^{}]+)\}/g
+
+/** A key of `paths`. Some hold a query, and some a fragment that only keeps them unique. */
+export interface Template {
+  readonly path: string
+  readonly query: string
+  /** The variables of the path, and of the query. */
+  readonly variables: ReadonlyArray<string>
+  /** The names that the query sets. */
+  readonly fixedQuery: ReadonlyArray<string>
+}
+
+export function parseTemplate(key: string): Template {
+  // An RFC 6570 query expression only repeats what the parameters declare.
+  const [, path = "", query = ""] = /^([^?#]*)\??([^#]*)/.exec(key.replace(/\{[?&][^{}]*\}/g, "")) ?? []
+  // So does a pair whose value is a variable of its own name.
+  const pairs = query.split("&").filter((pair) => pair !== "" && !/^([^=]+)=\{\1\}$/.test(pair))
+  const fixed = pairs.join("&")
+  return {
+    path: path.startsWith("/") || path === "" ? path : `/${path}`,
+    query: fixed,
+    variables: key.includes("{")
+      ? [...new Set([...`${path}?${fixed}`.matchAll(VARIABLE)].map(([, name = ""]) => name))]
+      : [],
+    fixedQuery: pairs.filter((pair) => pair.includes("=")).map((pair) => pair.split("=", 1).join()),
+  }
+}
+
+/** Escapes what a URL cannot hold, in text of the document's that is otherwise taken as written. */
+export const escapeLiteral = (text: string): string =>
+  text.replace(/[^!-~]+|["<>\\^`|]/g, (found) => encodeURIComponent(found.toWellFormed()))

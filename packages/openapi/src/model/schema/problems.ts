@@ -1,0 +1,99 @@
+import { didYouMean, fieldName, isList, type Json, memberOf, type Problem } from "@countersign/core"
+import type { ErrorObject } from "ajv"
+import { objectOf, textsOf } from "../loose.ts"
+
+const MAX_LISTED = 40
+
+const listed = (values: ReadonlyArray<unknown>): string =>
+  values.slice(0, MAX_LISTED).join(", ") +
+  (values.length > MAX_LISTED ? `, and ${values.length - MAX_LISTED} more` : "")
+
+const kindOf = (value: unknown): string => (value === null ? "null" : isList(value) ? "array" : typeof value)
+
+export function stepsTo(root: Json, pointer: string): Array<string | number> {
+  let node: Json | undefined = root
+  return pointer
+    .split("/")
+    .slice(1)
+    .map((token) => {
+      const key = token.replaceAll("~1", "/").replaceAll("~0", "~")
+      const step = isList(node) ? Number(key) : key
+      node = memberOf(node, key)
+      return step
+    })
+}
+
+/** Says what is wrong and never repeats the value, which may be a secret. */
+function explain(
+  { keyword, params, parentSchema, message, data }: ErrorObject,
+  siblings: ReadonlyArray<ErrorObject>,
+): [field: string | undefined, problem: string] {
+  const properties = objectOf(parentSchema?.properties)
+  switch (keyword) {
+    case "required": {
+      const wanted = objectOf(properties[params.missingProperty])
+      const needs = textsOf(wanted.required)
+      const type = textsOf(wanted.type).join(" or ")
+      return [
+        params.missingProperty,
+        `is required${type && ` (${type}${needs.length > 0 ? ` with ${listed(needs)}` : ""})`}`,
+      ]
+    }
+    case "additionalProperties":
+    case "unevaluatedProperties": {
+      const [name, known] = [params.additionalProperty ?? params.unevaluatedProperty, Object.keys(properties)]
+      return [
+        name,
+        `is not known.${didYouMean(name, known)}${known.length > 0 ? ` Known here: ${listed(known)}.` : ""}`,
+      ]
+    }
+    case "type": {
+      const types = siblings
+        .filter((error) => error.keyword === "type")
+        .flatMap((error) => textsOf(error.params.type))
+      return [undefined, `must be ${[...new Set(types)].join(" or ")}, not ${kindOf(data)}`]
+    }
+    case "enum":
+      return [
+        undefined,
+        `must be one of ${listed(params.allowedValues.map((value: unknown) => JSON.stringify(value)))}`,
+      ]
+    case "const":
+      return [undefined, `must be ${JSON.stringify(params.allowedValue)}`]
+    case "anyOf":
+    case "oneOf":
+      return [
+        undefined,
+        params.passingSchemas
+          ? "fits several of its forms, and must fit only one"
+          : "fits none of its forms: fix the problems listed for the form that you mean",
+      ]
+    default:
+      return [undefined, message ?? "is not valid"]
+  }
+}
+
+const isUnion = ({ keyword }: ErrorObject): boolean => keyword === "anyOf" || keyword === "oneOf"
+
+export function problemsFrom(all: ReadonlyArray<ErrorObject>, args: Json): Array<Problem> {
+  const errors = all.slice(0, 500).filter(({ keyword }) => keyword !== "if")
+  return errors.flatMap((error) => {
+    const within = errors.filter(({ instancePath }) =>
+      `${instancePath}/`.startsWith(`${error.instancePath}/`),
+    )
+    const here = within.filter(({ instancePath }) => instancePath === error.instancePath)
+    // In a union, the forms of another type are noise once one of the right type has something to say.
+    const telling = within.some(
+      (other) => !isUnion(other) && (other.keyword !== "type" || !here.includes(other)),
+    )
+    if (error.keyword === "type" && telling && here.some(isUnion)) return []
+    if (isUnion(error) && !error.params.passingSchemas && !telling) return []
+    const [field, problem] = explain(error, here)
+    return [
+      {
+        field: fieldName([...stepsTo(args, error.instancePath), ...(field === undefined ? [] : [field])]),
+        problem,
+      },
+    ]
+  })
+}

@@ -1,0 +1,133 @@
+import { entriesOf, isList, isObject, type Json, type JsonObject, keptWith } from "@countersign/core"
+import { listOf, textOf } from "../loose.ts"
+import { type Converted, type Converter, DEFS } from "./Converter.ts"
+import type { Keywords } from "./keywords.ts"
+
+const sizeOf = keptWith(({ schema }: Converted) => JSON.stringify(schema).length)
+
+/** The schema with the definitions that it reaches, or nothing if they pass the budget. */
+export function wholeSchema(
+  converter: Converter,
+  root: Converted,
+  budget = Infinity,
+): JsonObject | undefined {
+  const reached = new Set(root.refs)
+  const definitions: Array<[string, JsonObject]> = []
+  let size = budget === Infinity ? 0 : sizeOf(root)
+  for (const name of reached) {
+    if (size > budget) break
+    const definition = converter.definition(name)
+    if (budget !== Infinity) size += name.length + 4 + sizeOf(definition)
+    definitions.push([name, definition.schema])
+    for (const next of definition.refs) reached.add(next)
+  }
+  if (size > budget) return undefined
+  return definitions.length > 0 ? { ...root.schema, $defs: Object.fromEntries(definitions) } : root.schema
+}
+
+interface Detail {
+  /** How many levels of fields are named. */
+  readonly depth: number
+  /** How many of them keep the start of their description. */
+  readonly described: number
+}
+
+const DESCRIPTION_LENGTH = 160
+const MAX_ENUM = 60
+/** Each of these only makes sense beside parts that an outline may leave out. */
+const DROPPED = new Set([
+  "not",
+  "if",
+  "then",
+  "else",
+  "unevaluatedProperties",
+  "examples",
+  "propertyNames",
+  "contains",
+])
+
+const brief = (text: string): string =>
+  text.length > DESCRIPTION_LENGTH ? `${text.slice(0, DESCRIPTION_LENGTH).toWellFormed()}…` : text
+
+/** The schema to a depth, with references written out. Nothing if that passes the budget. */
+function outline(
+  converter: Converter,
+  root: JsonObject,
+  { depth, described }: Detail,
+  budget: number,
+): JsonObject | undefined {
+  let size = 0
+
+  function visit(schema: Json, level: number, nesting: number): Json {
+    if (!isObject(schema)) return schema
+    if (size > budget || nesting > 24) return {}
+    const { $ref, ...own } = schema
+    const target = typeof $ref === "string" ? converter.definition($ref.slice(DEFS.length)).schema : undefined
+    if (target) {
+      const onlyProse = Object.keys(own).every((key) => key === "description")
+      return visit(
+        onlyProse ? { ...target, ...own } : { ...own, allOf: [...listOf(own.allOf), target] },
+        level,
+        nesting + 1,
+      )
+    }
+    const result: Keywords = {}
+    const opens = level < depth
+    const part = (member: Json) => visit(member, level, nesting + 1)
+    size += 3
+    for (const [key, value] of entriesOf(own)) {
+      if (DROPPED.has(key) || (key === "enum" && listOf(value).length > MAX_ENUM * (depth - level + 1)))
+        continue
+      if (key === "properties" || key === "patternProperties") {
+        if (!opens || !isObject(value)) continue
+        size += Object.keys(value).join('":"').length
+        result[key] = Object.fromEntries(
+          entriesOf(value).map(([name, member]) => [name, visit(member, level + 1, 0)]),
+        )
+      } else if (key === "additionalProperties") {
+        if (opens) result[key] = visit(value, level + 1, 0)
+      } else if (key === "items") {
+        result[key] = part(value)
+      } else if (isList(value) && /^(allOf|anyOf|oneOf|prefixItems)$/.test(key)) {
+        // Looser alternatives may overlap, so a `oneOf` can no longer ask for exactly one.
+        if (opens || value.length <= 2 || key === "prefixItems")
+          result[key === "oneOf" ? "anyOf" : key] = value.map(part)
+      } else if (key !== "description" || level <= described) {
+        result[key] = key === "description" ? brief(textOf(value)) : value
+        size += JSON.stringify(result[key]).length
+      }
+      if (key in result || key === "oneOf") size += key.length + 6
+    }
+    return result
+  }
+
+  const result = visit(root, 0, 0)
+  return size <= budget && isObject(result) ? result : undefined
+}
+
+/**
+ * A schema that stands alone within the budget: whole if that fits, and otherwise as deep as fits.
+ * `floor` is what to give when not even one level does.
+ */
+export function boundedSchema(
+  converter: Converter,
+  root: Converted,
+  budget: number,
+  floor: () => JsonObject,
+): JsonObject {
+  const whole = wholeSchema(converter, root, budget)
+  if (whole) return whole
+  let best: JsonObject | undefined
+  for (const described of [2, 1, -1]) {
+    for (let depth = 2; depth <= 8; depth++) {
+      const deeper = outline(converter, root.schema, { depth, described }, budget)
+      if (!deeper) break
+      best = deeper
+    }
+    if (best) break
+  }
+  return {
+    ...(best ?? floor()),
+    description: "Shortened: deeper fields are not shown here, but are accepted and checked.",
+  }
+}

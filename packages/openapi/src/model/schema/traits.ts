@@ -1,0 +1,66 @@
+import { entriesOf, isList, isObject, type Json, type JsonObject } from "@countersign/core"
+import type { OpenApiDocument } from "../Document.ts"
+import { listOf, objectOf, textsOf } from "../loose.ts"
+import { partsOf } from "./inPlace.ts"
+import { portablePattern } from "./patterns.ts"
+
+const ALL_OF = ["allOf"]
+
+/** Marks an object of ours whose fields are arguments, which the caller gives whatever their schemas say of answers. */
+export const ARGUMENTS = "x-countersign-arguments"
+
+/** The fields that only answers have, in any part of the schema. */
+export function readOnlyFields(document: OpenApiDocument, schema: JsonObject): Set<string> {
+  if (schema[ARGUMENTS]) return new Set()
+  const isReadOnly = (field: Json) =>
+    partsOf(document, field, ALL_OF).some(({ readOnly }) => readOnly === true)
+  const fields = partsOf(document, schema, ALL_OF).flatMap(({ properties }) =>
+    entriesOf(objectOf(properties)),
+  )
+  return new Set(fields.filter(([, field]) => isReadOnly(field)).map(([name]) => name))
+}
+
+/**
+ * Whether a `oneOf` means "this field or that one, not both". The alternatives of most others overlap by accident,
+ * or are told apart by a discriminator, so holding a value to exactly one would refuse what the API takes.
+ */
+export function isExclusiveChoice(document: OpenApiDocument, schema: JsonObject): boolean {
+  const members = listOf(schema.oneOf)
+  if (schema.discriminator || members.length > 16) return false
+  const demands = members.map((member) => {
+    const readOnly = readOnlyFields(document, objectOf(member))
+    return partsOf(document, member, ALL_OF)
+      .flatMap(({ required }) => textsOf(required))
+      .filter((name) => !readOnly.has(name))
+  })
+  return demands.every((own) =>
+    demands.every((other) => other === own || own.some((name) => !other.includes(name))),
+  )
+}
+
+const EXACT_KEYWORDS = new Set([
+  "type",
+  "enum",
+  "const",
+  "required",
+  "minimum",
+  "maximum",
+  "minLength",
+  "maxLength",
+  "minItems",
+  "maxItems",
+  "description",
+])
+
+/** Whether conversion leaves the schema's meaning exactly as it is. */
+export function isExact(schema: Json | undefined, depth = 0): boolean {
+  if (!isObject(schema) || depth > 8) return false
+  return entriesOf(schema).every(([key, value]) => {
+    if (key === "pattern") return portablePattern(value) !== undefined
+    if (key === "properties")
+      return isObject(value) && Object.values(value).every((member) => isExact(member, depth + 1))
+    if (key === "anyOf" || key === "allOf")
+      return isList(value) && value.every((member) => isExact(member, depth + 1))
+    return EXACT_KEYWORDS.has(key)
+  })
+}

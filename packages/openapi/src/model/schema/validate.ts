@@ -1,0 +1,62 @@
+import { exactNumber, isList, type Json, type JsonObject, memberOf, type Problem } from "@countersign/core"
+import { Ajv2020, type ErrorObject } from "ajv/dist/2020.js"
+import { objectOf, textsOf } from "../loose.ts"
+import { problemsFrom, stepsTo } from "./problems.ts"
+
+/** The arguments as they are to be sent, or what is wrong with them. */
+export type Validate = (
+  args: JsonObject,
+) => { readonly args: JsonObject } | { readonly problems: Array<Problem> }
+
+const OPTIONS = {
+  allErrors: true,
+  verbose: true,
+  ownProperties: true,
+  strict: false,
+  logger: false,
+  meta: false,
+  validateSchema: false,
+  validateFormats: false,
+  inlineRefs: false,
+  multipleOfPrecision: 6,
+  code: { optimize: false },
+} as const
+
+const HUGE = /^-?[1-9]\d{15,400}$/
+
+const isHugeInteger = ({ keyword, params, data }: ErrorObject): boolean =>
+  keyword === "type" &&
+  typeof data === "string" &&
+  HUGE.test(data) &&
+  textsOf(params.type).some((type) => type === "integer" || type === "number")
+
+/** A copy of the arguments in which the digits that these errors point at are replaced. */
+function replacing(
+  args: JsonObject,
+  errors: ReadonlyArray<ErrorObject>,
+  make: (digits: string) => Json,
+): JsonObject {
+  const copy = structuredClone(args)
+  for (const { instancePath, data } of errors) {
+    const steps = stepsTo(args, instancePath)
+    const key = String(steps.pop())
+    const parent = steps.reduce<Json | undefined>((node, step) => memberOf(node, String(step)), copy)
+    Object.defineProperty(isList(parent) ? parent : objectOf(parent), key, { value: make(String(data)) })
+  }
+  return copy
+}
+
+export function compileValidator(schema: JsonObject): Validate {
+  const isValid = new Ajv2020(OPTIONS).compile(schema)
+  const errorsIn = (args: JsonObject) => (isValid(args) ? [] : (isValid.errors ?? []))
+  return (args) => {
+    const errors = errorsIn(args)
+    if (errors.length === 0) return { args }
+    // Digits where a number belongs are an integer that JSON could not carry. They are checked as one, and sent exactly.
+    const huge = errors.filter(isHugeInteger)
+    const remaining = huge.length > 0 ? errorsIn(replacing(args, huge, Number)) : errors
+    return remaining.length > 0
+      ? { problems: problemsFrom(remaining, args) }
+      : { args: replacing(args, huge, exactNumber) }
+  }
+}

@@ -1,0 +1,45 @@
+import { isObject, type JsonObject } from "@countersign/core"
+import { type OpenApiDocument, parseOpenApiDocument } from "../model/Document.ts"
+import { decodeFile, parseData } from "./parse.ts"
+import { bundle, mayReferOutward } from "./bundle.ts"
+import { locate, MAX_DOCUMENT_BYTES, nameOf, type Read, readLocal, tooLarge } from "./read.ts"
+
+/** A parsed document, a path or a URL. */
+export type Source = string | URL | object
+
+const isLocation = (source: Source): source is string | URL =>
+  typeof source === "string" || source instanceof URL
+
+/** Reads a document with the files that it refers to, and applies the overlays in order. */
+export async function loadDocument(
+  source: Source,
+  overlays: ReadonlyArray<Source>,
+  readRemote: Read,
+): Promise<OpenApiDocument> {
+  let total = 0
+  const read: Read = async (url) => {
+    const file = await (url.protocol === "file:" ? readLocal(url) : readRemote(url))
+    if ((total += file.bytes.length) > MAX_DOCUMENT_BYTES) throw tooLarge(url)
+    return file
+  }
+
+  async function open(one: Source, unnamed: string) {
+    if (!isLocation(one)) return { name: unnamed, value: one as JsonObject }
+    const { url, bytes } = await read(locate(one))
+    const name = nameOf(url)
+    const text = decodeFile(bytes, name)
+    return { name, url, value: await parseData(text, name), refersOutward: mayReferOutward(text) }
+  }
+
+  const { name, url, value, refersOutward } = await open(source, "The document")
+  let root = value
+  if (url && refersOutward && isObject(root)) root = await bundle(root, url, read)
+  for (const [index, one] of overlays.entries()) {
+    const [{ applyOverlay }, overlay] = await Promise.all([
+      import("./overlay.ts"),
+      open(one, `Overlay ${index + 1}`),
+    ])
+    if (isObject(root)) root = applyOverlay(root, overlay.value, overlay.name)
+  }
+  return parseOpenApiDocument(root, { name, url })
+}

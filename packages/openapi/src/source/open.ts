@@ -1,0 +1,75 @@
+import {
+  anonymousCaller,
+  type Caller,
+  callerWithKey,
+  CatalogUnavailable,
+  InvalidSettings,
+  messageOf,
+} from "@countersign/core"
+import * as Effect from "effect/Effect"
+import { makeApiClient } from "../client/apiClient.ts"
+import { Transport } from "../client/Transport.ts"
+import type { OpenApiDocument } from "../model/Document.ts"
+import { BEARER, chosenPlacement } from "../model/security.ts"
+import { parseBaseUrl } from "../model/servers.ts"
+import { type ToolCatalog, type ToolOptions, toolsOf } from "../tool/toolCatalog.ts"
+import { type DocumentAccess, downloader } from "./download.ts"
+import { loadDocument, type Source } from "./load.ts"
+import { locate, MAX_DOCUMENT_BYTES } from "./read.ts"
+
+export interface OpenApiOptions extends ToolOptions {
+  readonly openapi: Source
+  /** OpenAPI Overlays, applied in order. */
+  readonly overlays?: ReadonlyArray<Source> | undefined
+  /** Reads the document and nothing else. */
+  readonly documentToken?: string | undefined
+  /** Whose credential reads a document on the base URL's origin, when there is no `documentToken`. */
+  readonly documentReader?: Caller | undefined
+}
+
+export interface OpenedApi extends ToolCatalog {
+  readonly document: OpenApiDocument
+}
+
+function accessOf({
+  openapi,
+  baseUrl,
+  credentialOrigins = [],
+  documentToken,
+  documentReader,
+  auth,
+}: OpenApiOptions): DocumentAccess {
+  const placement = (auth === undefined ? undefined : chosenPlacement(auth)) ?? BEARER
+  if (documentToken && (typeof openapi === "string" || openapi instanceof URL)) {
+    return { origins: [locate(openapi).origin], caller: callerWithKey(documentToken), placement }
+  }
+  const origins = [...(baseUrl === undefined ? [] : [parseBaseUrl(baseUrl).origin]), ...credentialOrigins]
+  return { origins, caller: documentReader ?? anonymousCaller, placement }
+}
+
+/** Reads a document and makes its tools. */
+export const openApi = (
+  options: OpenApiOptions,
+): Effect.Effect<OpenedApi, CatalogUnavailable | InvalidSettings, Transport> =>
+  Transport.use((transport) =>
+    Effect.tryPromise({
+      async try(signal) {
+        // The fixed headers may hold a secret of the API's, so they go with the document only where they go with calls.
+        const access = accessOf(options)
+        const atApi =
+          options.baseUrl !== undefined && access.origins.includes(parseBaseUrl(options.baseUrl).origin)
+        const client = makeApiClient(transport, { ...(atApi && options), maxAnswerBytes: MAX_DOCUMENT_BYTES })
+        const document = await loadDocument(
+          options.openapi,
+          options.overlays ?? [],
+          downloader(client, access, signal),
+        )
+        const redaction = options.rules?.some(({ redact }) => redact)
+          ? (await import("../model/answer/redact.ts")).compileRedaction
+          : undefined
+        return { ...toolsOf(document, options, redaction), document }
+      },
+      catch: (error) =>
+        error instanceof InvalidSettings ? error : new CatalogUnavailable({ message: messageOf(error) }),
+    }),
+  )

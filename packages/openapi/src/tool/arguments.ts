@@ -1,0 +1,136 @@
+import {
+  entriesOf,
+  invalidArguments,
+  isList,
+  isObject,
+  type JsonObject,
+  keptWith,
+  lazily,
+  memberOf,
+  type Problem,
+  type ToolRefused,
+} from "@countersign/core"
+import * as Effect from "effect/Effect"
+import { objectOf } from "../model/loose.ts"
+import { essenceOf } from "../model/mediaTypes.ts"
+import type { Media, Operation } from "../model/Operation.ts"
+import { valueAt, withValue } from "../model/paths.ts"
+import { convertersOf } from "../model/schema/Converter.ts"
+import { argumentOf, inputOf, stepsOf, withheldArguments } from "../model/schema/input.ts"
+import { wholeSchema } from "../model/schema/standalone.ts"
+import { compileValidator } from "../model/schema/validate.ts"
+import type { Api } from "./Api.ts"
+
+export interface Checked {
+  readonly args: JsonObject
+  readonly media: Media | undefined
+}
+
+const isPatch = ({ type }: Media): boolean => type.includes("patch")
+
+/** The media types to try: the one that was named, or those that the body's shape leaves. */
+function candidatesFor(
+  all: ReadonlyArray<Media>,
+  { content_type: named, body }: JsonObject,
+): ReadonlyArray<Media> {
+  if (named !== undefined || body === undefined)
+    return all
+      .filter(({ type }) => type === named)
+      .concat(all)
+      .slice(0, 1)
+  // Text is never guessed beside a structured type, since it may be an object that was wrongly given as JSON text.
+  const structured = all.filter(({ kind }) => kind !== "text" && kind !== "binary")
+  const fitting = structured.filter(
+    ({ type }) => isList(body) || essenceOf(type) !== "application/json-patch+json",
+  )
+  if (isList(body) && all.every(isPatch))
+    return all
+      .filter(({ type }) => type.includes("json-patch"))
+      .concat(all)
+      .slice(0, 1)
+  return [fitting, structured, all].find((some) => some.length > 0) ?? []
+}
+
+/** What stops the operator's `fixed` and `hidden` arguments from holding. */
+function intrusions(
+  args: JsonObject,
+  withheld: ReadonlyArray<readonly [string, ReadonlyArray<string>]>,
+): Array<Problem> {
+  return withheld.flatMap(([field, steps]) => {
+    const blocked = steps.findIndex(
+      (_, at) =>
+        at > 0 &&
+        valueAt(args, steps.slice(0, at)) !== undefined &&
+        !isObject(valueAt(args, steps.slice(0, at))),
+    )
+    if (blocked > 0) return [{ field: steps.slice(0, blocked).join("."), problem: "must be an object" }]
+    // Some servers match a field in any case.
+    const given = Object.keys(objectOf(valueAt(args, steps.slice(0, -1)))).some(
+      (key) => key.toLowerCase() === steps.at(-1)?.toLowerCase(),
+    )
+    return given ? [{ field, problem: "is set by the operator: leave it out" }] : []
+  })
+}
+
+/** Adds the operator's and the caller's defaults to a call's arguments, chooses the media type, and validates. */
+export function argumentChecker(
+  { document, headerArguments }: Api,
+  operation: Operation,
+): (given: JsonObject, defaults: JsonObject | undefined) => Effect.Effect<Checked, ToolRefused> {
+  const { check } = convertersOf(document)
+  const locate = (argument: string): ReadonlyArray<string> => {
+    const steps = stepsOf(argument)
+    const header =
+      steps[0] === "headers" ? memberOf(headerArguments, steps[1]?.toLowerCase() ?? "") : undefined
+    return typeof header === "string" ? [header] : steps
+  }
+  const withheld = withheldArguments(operation).map((argument) => [argument, locate(argument)] as const)
+  const fixed = entriesOf(operation.fixed ?? {}).map(
+    ([argument, value]) => [locate(argument), value] as const,
+  )
+  const ownHeaders = operation.parameters
+    .map((one) => argumentOf(one, headerArguments))
+    .flatMap(([name, inner]) => (inner === undefined ? [name] : []))
+  const schemaFor = (media: Media | undefined) =>
+    wholeSchema(check, check.convert(inputOf(document, operation, { headerArguments, media }))) ?? {}
+  const groups = lazily(() => objectOf(inputOf(document, operation, { headerArguments }).properties))
+  const validatorFor = keptWith((key: Media | Operation) =>
+    compileValidator(schemaFor("kind" in key ? key : undefined)),
+  )
+
+  function checked(given: JsonObject, defaults: JsonObject | undefined): Effect.Effect<Checked, ToolRefused> {
+    const refused = withheld.length > 0 ? intrusions(given, withheld) : []
+    if (refused.length > 0) return Effect.fail(invalidArguments(refused))
+    let args = fixed.reduce((rest, [steps, value]) => objectOf(withValue(rest, steps, value)), given)
+    for (const name of ownHeaders)
+      if (defaults?.[name] !== undefined && args[name] === undefined)
+        args = { ...args, [name]: defaults[name] }
+
+    const candidates = operation.body ? candidatesFor(operation.body.media, args) : [undefined]
+    if (candidates.length > 1 && candidates.every((media) => media && isPatch(media))) {
+      const problem = `is required, since these kinds of patch do different things: ${candidates.map((media) => media?.type).join(", ")}`
+      return Effect.fail(invalidArguments([{ field: "content_type", problem }]))
+    }
+    let problems: Array<Problem> | undefined
+    for (const media of candidates) {
+      const verdict = validatorFor(media ?? operation)(withoutSurplus(args))
+      if ("args" in verdict) return Effect.succeed({ args: verdict.args, media })
+      problems ??= verdict.problems
+    }
+    return Effect.fail(invalidArguments(problems ?? []))
+  }
+
+  /** An empty group that the operation does not have, or its only media type by name, asks for nothing. */
+  function withoutSurplus(args: JsonObject): JsonObject {
+    const isSurplus = (name: string) =>
+      !Object.hasOwn(groups(), name) &&
+      (name === "content_type"
+        ? args[name] === operation.body?.media[0]?.type
+        : /^(path|query|headers|cookies)$/.test(name) && JSON.stringify(args[name]) === "{}")
+    return Object.keys(args).some(isSurplus)
+      ? Object.fromEntries(entriesOf(args).filter(([name]) => !isSurplus(name)))
+      : args
+  }
+
+  return checked
+}

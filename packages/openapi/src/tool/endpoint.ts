@@ -1,0 +1,101 @@
+import { type Endpoint, type Json, type JsonObject, memberOf } from "@countersign/core"
+import { listOf, objectOf, textOf, textsOf } from "../model/loose.ts"
+import type { Operation } from "../model/Operation.ts"
+import { answerOf } from "../model/responses.ts"
+import { convertersOf } from "../model/schema/Converter.ts"
+import { fieldsOf, partsOf } from "../model/schema/inPlace.ts"
+import { inputOf, withheldArguments } from "../model/schema/input.ts"
+import { boundedSchema } from "../model/schema/standalone.ts"
+import type { Api } from "./Api.ts"
+
+/** The schema as the model is shown it, still in the document's dialect. */
+export const shownInput = ({ document, headerArguments }: Api, operation: Operation): JsonObject =>
+  inputOf(document, operation, { headerArguments, withheld: withheldArguments(operation) })
+
+/** The fields of an object, or of the items of a list. */
+function membersOf({ document }: Api, schema: Json | undefined): JsonObject {
+  const items = partsOf(document, schema).flatMap((part) => part.items ?? [])
+  return Object.assign({}, ...items.map((item) => fieldsOf(document, item)), fieldsOf(document, schema))
+}
+
+function schemaOf(api: Api, operation: Operation, part: string, budget: number): JsonObject | undefined {
+  const [side, ...steps] = part.replaceAll("[]", "").split(".")
+  if (side !== "input" && side !== "answer") return undefined
+  let schema = side === "input" ? shownInput(api, operation) : answerOf(api.document, operation).schema
+  while (steps.length > 0 && schema !== undefined) {
+    const members = membersOf(api, schema)
+    // A field's own name may hold dots.
+    const length = steps.findIndex((_, at) => Object.hasOwn(members, steps.slice(0, at + 1).join("."))) + 1
+    schema = length > 0 ? members[steps.splice(0, length).join(".")] : undefined
+  }
+  if (schema === undefined) return undefined
+  const converter = convertersOf(api.document)[side]
+  const names = () => ({
+    type: "object",
+    properties: Object.fromEntries(Object.keys(membersOf(api, schema)).map((name) => [name, {}])),
+  })
+  return boundedSchema(converter, converter.convert(schema), budget, names)
+}
+
+function vocabularyOf(api: Api, operation: Operation): ReturnType<Endpoint["vocabulary"]> {
+  const { document } = api
+  const wordsOf = (name: string, schema: Json | undefined, description = "") => {
+    const [own = {}] = partsOf(document, schema, [])
+    return [
+      name,
+      ...partsOf(document, schema, []).flatMap((part) => listOf(part.enum).slice(0, 30).map(textOf)),
+      (description || textOf(own.description)).slice(0, 300),
+    ].join(" ")
+  }
+  const fields = Object.entries(membersOf(api, operation.body?.media[0]?.schema)).slice(0, 60)
+  const answer = answerOf(document, operation)
+  return {
+    inputs: [
+      ...operation.parameters.map((one) => wordsOf(one.name, one.schema, one.description)),
+      ...fields.map(([name, schema]) => wordsOf(name, schema)),
+    ].join("\n"),
+    outputs: [answer.description, ...Object.keys(membersOf(api, answer.schema)).slice(0, 60)].join(" "),
+  }
+}
+
+function argumentsFor(api: Api, operation: Operation, values: Readonly<Record<string, string>>): JsonObject {
+  const typed = (name: string, text: string): Json => {
+    const schema = operation.parameters.find((one) => one.in === "path" && one.name === name)?.schema
+    const types = partsOf(api.document, schema).flatMap((part) => textsOf(part.type))
+    if (types.includes("string") || types.length === 0) return text
+    if (types.includes("array")) return text.split(",")
+    if (types.includes("boolean") && /^(true|false)$/.test(text)) return text === "true"
+    return String(Number(text)) === text && Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER
+      ? Number(text)
+      : text
+  }
+  // A URI may spell out a value that the operator has fixed.
+  const given = Object.entries(values).filter(
+    ([name, text]) => textOf(memberOf(objectOf(operation.fixed), `path.${name}`)) !== text,
+  )
+  return given.length > 0
+    ? { path: Object.fromEntries(given.map(([name, text]) => [name, typed(name, text)])) }
+    : {}
+}
+
+export function endpointOf(api: Api, operation: Operation): Endpoint {
+  const { method, path, tags, deprecated, description, effect, parameters, fixed = {} } = operation
+  const needsMore = parameters.some(
+    (one) =>
+      one.required &&
+      one.in !== "path" &&
+      !(`query.${one.name}` in fixed) &&
+      !Object.hasOwn(api.headerArguments, one.name.toLowerCase()),
+  )
+  return {
+    method,
+    path,
+    tags,
+    deprecated,
+    details: description,
+    addressable: method === "GET" && effect === "read" && !needsMore && !/[?#]/.test(path),
+    argumentsFor: (values) => argumentsFor(api, operation, values),
+    vocabulary: () => vocabularyOf(api, operation),
+    schemaOf: (part, budget) => schemaOf(api, operation, part, budget),
+  }
+}

@@ -1,0 +1,108 @@
+import {
+  type ApiRequest,
+  type CallContext,
+  compileSelect,
+  invalidArguments,
+  type JsonObject,
+  type PreparedCall,
+  type Problem,
+  type Tool,
+  type ToolRefused,
+} from "@countersign/core"
+import * as Effect from "effect/Effect"
+import { objectOf } from "../model/loose.ts"
+import type { Operation } from "../model/Operation.ts"
+import { withValue } from "../model/paths.ts"
+import { requestBuilder } from "../model/request/build.ts"
+import { Unsendable } from "../model/request/Unsendable.ts"
+import { argumentOf } from "../model/schema/input.ts"
+import type { Api } from "./Api.ts"
+import { argumentChecker, type Checked } from "./arguments.ts"
+import { MAX_PAGES } from "./options.ts"
+import { readPages } from "./pages.ts"
+import { previewOperation } from "./preview.ts"
+import { senderFor } from "./send.ts"
+
+function optionProblems({ select, pages }: JsonObject, { effect, method }: Operation): Array<Problem> {
+  const problems: Array<Problem> = []
+  if (select !== undefined && typeof select !== "string")
+    problems.push({ field: "select", problem: "must be a string" })
+  if (pages === undefined) return problems
+  if (effect !== "read" || method !== "GET")
+    problems.push({ field: "pages", problem: "is only for a GET that reads" })
+  else if (!Number.isInteger(pages) || Number(pages) < 1 || Number(pages) > MAX_PAGES)
+    problems.push({ field: "pages", problem: `must be an integer from 1 to ${MAX_PAGES}` })
+  return problems
+}
+
+/** Everything that a tool needs to be called, made at its first call. */
+export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
+  const check = argumentChecker(api, operation)
+  const build = requestBuilder(api.document, operation, {
+    ...api,
+    target: api.targetOf(operation),
+    credential: api.placementOf(operation),
+  })
+  const sender = senderFor(api.origins, api.redactionOf(operation))
+  const { dryRun } = operation
+  const dryRunParameter = operation.parameters.find(
+    ({ name, in: place }) => name === dryRun?.parameter && (place === "query" || place === "header"),
+  )
+
+  function rehearsalOf({ args, media }: Checked, request: ApiRequest): ApiRequest | undefined {
+    // Kubernetes reads a DELETE's options from its body when it has one, ignores the query, and really deletes.
+    if (!dryRunParameter || (request.method === "DELETE" && request.body)) return undefined
+    const steps = argumentOf(dryRunParameter, api.headerArguments).filter((step) => step !== undefined)
+    // A dry run must not use the real call's idempotency key up.
+    const rehearsed = objectOf(
+      withValue({ ...args, idempotency_key: undefined }, steps, dryRun?.value ?? true),
+    )
+    return { ...build(rehearsed, media), kind: "rehearsal" }
+  }
+
+  function prepared(checked: Checked, pages: number): PreparedCall {
+    const request = build(checked.args, checked.media)
+    const requests = [request]
+    if (pages > 1)
+      return { requests, run: (context) => readPages(sender, context, request, pages, operation.pagination) }
+    const run = (context: CallContext) => sender.call(context, request)
+    if (operation.effect === "read") return { requests, run }
+    const rehearsal = rehearsalOf(checked, request)
+    const rehearse = rehearsal && ((context: CallContext) => sender.call(context, rehearsal))
+    return {
+      requests,
+      run,
+      rehearse,
+      preview: (context) =>
+        previewOperation(api, operation, { args: checked.args, request, rehearse }, context),
+    }
+  }
+
+  function prepare(
+    given: JsonObject,
+    defaults: JsonObject | undefined,
+    pages: number,
+  ): Effect.Effect<PreparedCall, ToolRefused> {
+    return Effect.flatMap(check(given, defaults), (checked) => {
+      try {
+        return Effect.succeed(prepared(checked, pages))
+      } catch (error) {
+        if (error instanceof Unsendable) return Effect.fail(invalidArguments([error]))
+        throw error
+      }
+    })
+  }
+
+  return (args, { caller }) => {
+    if (args.select === undefined && args.pages === undefined) return prepare(args, caller.defaults, 1)
+    const problems = optionProblems(args, operation)
+    if (problems.length > 0) return Effect.fail(invalidArguments(problems))
+    const { select, pages = 1, ...given } = args
+    const call = prepare(given, caller.defaults, Number(pages))
+    if (typeof select !== "string" || select === "") return call
+    return Effect.zipWith(call, compileSelect(select), (whole, project) => ({
+      ...whole,
+      run: (context) => Effect.map(whole.run(context), project),
+    }))
+  }
+}

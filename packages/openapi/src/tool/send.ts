@@ -1,0 +1,32 @@
+import { type ApiRequest, type CallContext, type NoAnswer, type Reply, ToolRefused } from "@countersign/core"
+import * as Effect from "effect/Effect"
+import { type Exchanged, following, movedTo } from "../client/redirects.ts"
+import { type Redact, replyOf } from "../model/answer/reply.ts"
+
+export interface Sender {
+  /** The same request at another URL, if that is on one of the API's own origins. */
+  readonly redirect: (request: ApiRequest, url: URL) => ApiRequest | undefined
+  readonly exchange: (context: CallContext, request: ApiRequest) => Effect.Effect<Exchanged, ToolRefused>
+  readonly reply: (context: CallContext, exchanged: Exchanged) => Reply
+  readonly call: (context: CallContext, request: ApiRequest) => Effect.Effect<Reply, ToolRefused>
+}
+
+const asRefusal = (error: NoAnswer | ToolRefused): ToolRefused =>
+  error._tag === "NoAnswer" ? new ToolRefused({ code: "no_answer", message: error.message }) : error
+
+/** A redirect elsewhere is reported and not followed, since it could aim us at a host that only we can reach. */
+export function senderFor(origins: ReadonlyArray<string>, redact: Redact | undefined): Sender {
+  const redirect: Sender["redirect"] = (request, url) =>
+    url.origin === request.origin || origins.includes(url.origin) ? movedTo(request, url) : undefined
+  const exchange: Sender["exchange"] = (context, request) =>
+    Effect.mapError(following(context.send, request, redirect), asRefusal)
+  const reply: Sender["reply"] = ({ caller }, { request, response }) =>
+    replyOf(request, response, (caller.credential ?? caller.fetch) !== undefined, redact)
+  return {
+    redirect,
+    exchange,
+    reply,
+    call: (context, request) =>
+      Effect.map(exchange(context, request), (exchanged) => reply(context, exchanged)),
+  }
+}
