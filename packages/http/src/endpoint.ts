@@ -56,10 +56,7 @@ export function makeEndpoint({
       const refusal = ticket.assign(admitted.account) ?? (request.method === "POST" ? undefined : ONLY_POST)
       if (refusal) return Effect.fail(refusal)
       return Effect.flatMap(readBody(request, bodyBytes, ticket.addBytes), (bytes) =>
-        Effect.matchEffect(parseBody(request, bytes), {
-          onFailure: Effect.succeed,
-          onSuccess: (body) => answer(request, body, admitted, ticket),
-        }),
+        answer(request, parseBody(bytes), admitted, ticket),
       )
     })
 }

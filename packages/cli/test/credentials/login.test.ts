@@ -16,7 +16,7 @@ import {
   MACHINE_CLIENT,
   PUBLIC_CLIENT,
   startIssuer,
-} from "./issuer.ts"
+} from "../../../testing/test/issuer.ts"
 import { scratchFolder } from "./scratch.ts"
 
 const API = "https://api.example"

@@ -1,12 +1,11 @@
 import type { Caller, CatalogUnavailable } from "@countersign/core"
-import { isJsonContentType, ProtocolErrorCode } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import type { Mcp } from "../Mcp.ts"
 import { serverFor } from "../server.ts"
 import { plainCallOf, takeShortcut } from "../shortcut.ts"
 import { callIn, type NamedCall } from "./calls.ts"
 import { headersAgree } from "./headers.ts"
-import { errorAnswer, type HttpAnswer, type HttpRequest, jsonAnswer, TRANSPORT_ERROR } from "./messages.ts"
+import { type HttpAnswer, type HttpRequest, jsonAnswer } from "./messages.ts"
 import { answerByOwnServer, type OwnServer } from "./OwnServer.ts"
 import { makeSdk } from "./Sdk.ts"
 import { sideBySide } from "./sideBySide.ts"
@@ -20,24 +19,14 @@ export interface Exchange {
   readonly endSubscriptions: Effect.Effect<void>
 }
 
-const NOT_JSON_TYPE = errorAnswer(415, {
-  code: TRANSPORT_ERROR,
-  message: "Unsupported Media Type: Content-Type must be application/json",
-})
-const NOT_JSON = errorAnswer(400, {
-  code: ProtocolErrorCode.ParseError,
-  message: "Parse error: Invalid JSON",
-})
-
 const utf8 = new TextDecoder("utf-8", { fatal: true })
 
-/** The JSON of a POST, or the answer that refuses it. */
-export function parseBody(request: HttpRequest, bytes: Uint8Array): Effect.Effect<unknown, HttpAnswer> {
-  if (!isJsonContentType(request.header("content-type"))) return Effect.fail(NOT_JSON_TYPE)
+/** Nothing for a body that is not JSON. The SDK then refuses the request, in its own order of checks. */
+export function parseBody(bytes: Uint8Array): unknown {
   try {
-    return Effect.succeed(JSON.parse(utf8.decode(bytes)))
+    return JSON.parse(utf8.decode(bytes))
   } catch {
-    return Effect.fail(NOT_JSON)
+    return undefined
   }
 }
 

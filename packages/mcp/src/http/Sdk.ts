@@ -1,6 +1,5 @@
 import {
   createMcpHandler,
-  isLegacyRequest,
   legacyStatelessFallback,
   type Server,
   type ServerNotifier,
@@ -30,10 +29,11 @@ export function makeSdk(): Sdk {
   const [calls, subscriptions] = [createMcpHandler(factory), createMcpHandler(factory)]
   return {
     async answer(request, parsedBody, serverFor) {
-      factories.set(request, serverFor)
+      let servedIn: Era | undefined
+      factories.set(request, (era) => serverFor((servedIn = era)))
       const listens = isObject(parsedBody) && parsedBody.method === "subscriptions/listen"
       const response = await (listens ? subscriptions : calls).fetch(request, { parsedBody })
-      return (await isLegacyRequest(request, parsedBody))
+      return servedIn === "legacy"
         ? legacyAnswer(response, Array.isArray(parsedBody))
         : modernAnswer(response)
     },

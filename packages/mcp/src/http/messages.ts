@@ -1,5 +1,3 @@
-import type { RequestId } from "@modelcontextprotocol/server"
-
 /** What an exchange needs of an HTTP request. */
 export interface HttpRequest {
   /** By its name in lower case. */
@@ -32,5 +30,4 @@ export const errorAnswer = (
   status: number,
   error: { readonly code: number; readonly message: string },
   headers?: HttpAnswer["headers"],
-  id: RequestId | null = null,
-): HttpAnswer => jsonAnswer(status, { jsonrpc: "2.0", error, id }, headers)
+): HttpAnswer => jsonAnswer(status, { jsonrpc: "2.0", error, id: null }, headers)

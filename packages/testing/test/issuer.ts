@@ -2,22 +2,27 @@ import { generateKeyPairSync } from "node:crypto"
 import { once } from "node:events"
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http"
 import type { AddressInfo } from "node:net"
-import Provider from "oidc-provider"
+import { jwtVerify } from "jose"
+import Provider, { errors } from "oidc-provider"
 
 export const PUBLIC_CLIENT = "laptop"
 export const MACHINE_CLIENT = { clientId: "machine", clientSecret: "s3cret with:odd/characters" }
+export const SERVER_CLIENT = { id: "mcp-server", secret: "an0ther s3cret:/+" }
 export const ACCOUNT = "guest-12"
+
+const EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange"
 
 export type Issuer = Awaited<ReturnType<typeof startIssuer>>
 
-/** A real OpenID provider on loopback. It signs `ACCOUNT` in unasked, and rotates refresh tokens. */
-export const startIssuer = async () => {
+/** A real OpenID provider on loopback. It signs `ACCOUNT` in unasked, rotates refresh tokens and exchanges JWTs. */
+export const startIssuer = async (accessTokenFormat: "jwt" | "opaque" = "jwt") => {
+  const { privateKey, publicKey } = generateKeyPairSync("rsa", { modulusLength: 2048 })
   const server = createServer().listen(0, "127.0.0.1")
   await once(server, "listening")
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`
   const provider = new Provider(url, {
     jwks: {
-      keys: [generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" })],
+      keys: [privateKey.export({ format: "jwk" })],
     },
     cookies: { keys: ["test"] },
     scopes: ["openid", "offline_access", "read", "write"],
@@ -38,6 +43,10 @@ export const startIssuer = async () => {
       clientCredentials: { enabled: true },
       deviceFlow: { enabled: true },
       revocation: { enabled: true },
+      introspection: { enabled: true, allowedPolicy: () => true },
+      resourceIndicators: {
+        getResourceServerInfo: (_, audience) => ({ scope: "read write", audience, accessTokenFormat }),
+      },
     },
     clients: [
       {
@@ -53,8 +62,39 @@ export const startIssuer = async () => {
         response_types: [],
         grant_types: ["client_credentials"],
       },
+      {
+        client_id: SERVER_CLIENT.id,
+        client_secret: SERVER_CLIENT.secret,
+        response_types: [],
+        grant_types: [EXCHANGE],
+      },
     ],
   })
+
+  provider.registerGrantType(
+    EXCHANGE,
+    async (context) => {
+      const { params, client } = context.oidc
+      const { payload } = await jwtVerify(String(params?.subject_token), publicKey)
+      if (!client || !payload.sub) throw new errors.InvalidGrant()
+      const audience = String(params?.audience)
+      const resourceServer = new provider.ResourceServer(audience, {
+        scope: "",
+        audience,
+        accessTokenFormat: "jwt",
+      })
+      const token = new provider.AccessToken({
+        accountId: payload.sub,
+        client,
+        resourceServer,
+        grantId: "",
+        gty: EXCHANGE,
+        scope: "",
+      })
+      context.body = { access_token: await token.save(), token_type: "Bearer", expires_in: token.expiration }
+    },
+    ["subject_token", "subject_token_type", "requested_token_type", "audience"],
+  )
 
   const grants: Array<unknown> = []
   provider.on("grant.success", (context) => grants.push(context.oidc.params?.grant_type))
@@ -68,6 +108,7 @@ export const startIssuer = async () => {
     const { params } = await provider.interactionDetails(request, response)
     const grant = new provider.Grant({ accountId: ACCOUNT, clientId: String(params.client_id) })
     grant.addOIDCScope(String(params.scope))
+    if (typeof params.resource === "string") grant.addResourceScope(params.resource, String(params.scope))
     const result = { login: { accountId: ACCOUNT }, consent: { grantId: await grant.save() } }
     await provider.interactionFinished(request, response, result)
   }

@@ -1,0 +1,123 @@
+import { callerWithKey, Pipeline } from "@countersign/core"
+import { createMcpHandler } from "@modelcontextprotocol/server"
+import { Effect, Layer, ManagedRuntime } from "effect"
+import fc from "fast-check"
+import { afterAll, expect, it } from "vitest"
+import { makeExchange, Mcp, parseBody, serverFor } from "../../src/index.ts"
+import { envelope, INFO, LEGACY, makeShop, memoryLayers, MODERN, POST_HEADERS } from "./shop.ts"
+
+const runtime = ManagedRuntime.make(
+  Mcp.layer({ info: INFO }).pipe(
+    Layer.provide(Pipeline.layer),
+    Layer.provide(memoryLayers(makeShop().tools)),
+  ),
+)
+afterAll(() => runtime.dispose())
+const mcp = await runtime.runPromise(Mcp.useSync((service) => service))
+const caller = callerWithKey("key")
+const exchange = makeExchange(mcp)
+const sdk = createMcpHandler(({ era }) => serverFor(mcp, caller, era))
+
+/** The messages in an answer of either form, without what is random in a challenge. */
+const messagesIn = (text: string): Array<unknown> =>
+  (text.startsWith("event:") ? (text.match(/(?<=^data: ).*/gm) ?? []) : text ? [text] : []).flatMap((json) =>
+    JSON.parse(json.replace(/[\w-]{6}\.[\w-]{20,}\.[\w-]{43}|\d{4}-\d\d-\d\dT[\d:.]+Z/g, "…")),
+  )
+
+async function throughBoth(headers: Record<string, string>, body: string) {
+  const request = () => new Request("http://localhost/mcp", { method: "POST", headers, body })
+  const web = request()
+  let shortcut = true
+  const inbound = {
+    header: (name: string) => web.headers.get(name) ?? undefined,
+    web: () => ((shortcut = false), web),
+    onEnd() {},
+  }
+  const ours = await Effect.runPromise(exchange.answer(inbound, parseBody(Buffer.from(body)), caller))
+  const theirs = await sdk.fetch(request())
+  expect({ status: ours.status, messages: messagesIn(await new Response(ours.body).text()) }).toEqual({
+    status: theirs.status,
+    messages: messagesIn(await theirs.text()),
+  })
+  return shortcut
+}
+
+const mostly = (usual: ReadonlyArray<unknown>, ...odd: ReadonlyArray<unknown>) =>
+  fc.oneof(
+    { weight: 14, arbitrary: fc.constantFrom(...usual) },
+    { weight: 1, arbitrary: fc.constantFrom(...odd) },
+  )
+
+const SAME = Symbol("the tool's name")
+const ODD_META = [
+  null,
+  [],
+  { progressToken: 1 },
+  { progressToken: {} },
+  envelope({}, "2099-01-01"),
+  envelope({ elicitation: 3 }),
+  { "io.modelcontextprotocol/protocolVersion": MODERN },
+  { "io.modelcontextprotocol/related-task": 1 },
+  { ...envelope(), progressToken: "p" },
+  { ...envelope(), "io.modelcontextprotocol/clientInfo": { name: 1 } },
+]
+
+const requestsOf = (modern: boolean) =>
+  fc.record({
+    message: fc.record({
+      jsonrpc: mostly(["2.0"], "1.0", undefined),
+      id: mostly([0, 7, -1, "a", ""], null, 1.5, 2 ** 60, {}, undefined),
+      method: mostly(["tools/call"], "tools/list", "ping", "nothing", 1),
+      extra: mostly([undefined], 1),
+    }),
+    params: fc.record({
+      name: mostly(
+        ["whoami", "delete_order", "count", "refuse", "crash", "whoamy"],
+        "",
+        1,
+        "=?base64?d2hvYW1p?=",
+        undefined,
+      ),
+      arguments: mostly([{}, { a: [1, "é"] }, undefined], null, [], "x", JSON.parse('{"__proto__":{"a":1}}')),
+      _meta: modern
+        ? mostly(
+            [envelope(), envelope({ elicitation: {} }), { ...envelope(), traceparent: "x" }],
+            undefined,
+            ...ODD_META,
+          )
+        : mostly([undefined, {}, { traceparent: 1 }], envelope(), ...ODD_META),
+      requestState: mostly([undefined], "forged", 1),
+      task: mostly([undefined], {}),
+    }),
+    headers: fc.record({
+      "content-type": mostly(
+        ["application/json", "application/json; charset=utf-8"],
+        "text/plain",
+        undefined,
+      ),
+      accept: mostly([POST_HEADERS.accept], "application/json", "*/*", undefined),
+      "mcp-protocol-version": modern
+        ? mostly([MODERN], LEGACY, "2099-01-01", undefined)
+        : mostly([LEGACY, "2025-06-18", undefined], MODERN, "1999-01-01", ""),
+      "mcp-method": mostly(modern ? ["tools/call"] : [undefined], "tools/list", undefined),
+      "mcp-name": mostly(modern ? [SAME] : [undefined], "refuse", "=?base64?d2hvYW1p?=", undefined),
+    }),
+    wrap: mostly(["%"], "[%]", "\uFEFF%", "%,", "[]", "null"),
+  })
+
+it.each([
+  ["2026", true],
+  ["2025", false],
+])("answers a %s request as the SDK alone does", async (_, modern) => {
+  let shortcuts = 0
+  const property = fc.asyncProperty(requestsOf(modern), async ({ message, params, headers, wrap }) => {
+    const given = Object.entries(headers)
+      .map(([name, value]) => [name, value === SAME ? params.name : value])
+      .filter(([, value]) => typeof value === "string")
+    const body = String(wrap).replace("%", () => JSON.stringify({ ...message, params }))
+    if (await throughBoth(Object.fromEntries(given), body)) shortcuts++
+  })
+  await fc.assert(property, { seed: 4, numRuns: 600 })
+  expect(shortcuts).toBeGreaterThan(150)
+  expect(shortcuts).toBeLessThan(450)
+})
