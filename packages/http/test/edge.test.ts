@@ -18,6 +18,12 @@ describe.each(["node", "web"] as const)("through the %s adapter", (via) => {
     expect((await send({ body: { jsonrpc: "2.0", method: "notifications/initialized" } })).status).toBe(202)
   })
 
+  it("refuses what is not JSON", async () => {
+    const send = (await serve())[via]
+    expect(await send({ body: "{" })).toMatchObject({ status: 400, json: { error: { code: -32_700 } } })
+    expect((await send({ body: call("whoami"), headers: { "content-type": "text/plain" } })).status).toBe(415)
+  })
+
   it("streams only a call that reports progress", async () => {
     const send = (await serve())[via]
     const _meta = { progressToken: "p" }

@@ -1,7 +1,7 @@
 import {
   createMcpHandler,
   legacyStatelessFallback,
-  type Server,
+  Server,
   type ServerNotifier,
 } from "@modelcontextprotocol/server"
 import { isObject } from "@countersign/core"
@@ -22,8 +22,8 @@ export function makeSdk(): Sdk {
   const factories = new WeakMap<object, (era: Era) => Promise<Server>>()
   const factory: Parameters<typeof createMcpHandler>[0] = ({ era, requestInfo }) => {
     const serverFor = requestInfo && factories.get(requestInfo)
-    if (!serverFor) throw new Error("The SDK asked for the server of a request that it was not given.")
-    return serverFor(era)
+    // The SDK copies a request that has no JSON, and then refuses it before any server hears of it.
+    return serverFor ? serverFor(era) : new Server({ name: "none", version: "0" })
   }
   // Subscriptions have a handler of their own, since closing one also aborts the calls that it serves.
   const [calls, subscriptions] = [createMcpHandler(factory), createMcpHandler(factory)]

@@ -25,8 +25,7 @@ const messagesIn = (text: string): Array<unknown> =>
   )
 
 async function throughBoth(headers: Record<string, string>, body: string) {
-  const request = () => new Request("http://localhost/mcp", { method: "POST", headers, body })
-  const web = request()
+  const web = new Request("http://localhost/mcp", { method: "POST", headers })
   let shortcut = true
   const inbound = {
     header: (name: string) => web.headers.get(name) ?? undefined,
@@ -34,7 +33,7 @@ async function throughBoth(headers: Record<string, string>, body: string) {
     onEnd() {},
   }
   const ours = await Effect.runPromise(exchange.answer(inbound, parseBody(Buffer.from(body)), caller))
-  const theirs = await sdk.fetch(request())
+  const theirs = await sdk.fetch(new Request(web, { method: "POST", body: Buffer.from(body) }))
   expect({ status: ours.status, messages: messagesIn(await new Response(ours.body).text()) }).toEqual({
     status: theirs.status,
     messages: messagesIn(await theirs.text()),
