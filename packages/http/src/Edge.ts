@@ -71,7 +71,13 @@ const make = Effect.fnUntraced(function* (options: EdgeOptions) {
     let sent: number | undefined
     if (onRequest) {
       const began = performance.now()
-      request.onEnd(() => onRequest(request, sent, performance.now() - began))
+      request.onEnd(() => {
+        try {
+          onRequest(request, sent, performance.now() - began)
+        } catch (error) {
+          observers.onDefect(error, "http")
+        }
+      })
     }
     function reply({ status, headers, body }: HttpAnswer): void {
       sent = status
@@ -102,7 +108,8 @@ const make = Effect.fnUntraced(function* (options: EdgeOptions) {
     })
   }
 
-  const quietWithin = (ms: number) => Effect.ignore(Effect.timeout(traffic.idle, ms))
+  const quiet = Effect.andThen(traffic.idle, exchange.released)
+  const quietWithin = (ms: number) => Effect.ignore(Effect.timeout(quiet, ms))
   const drain = yield* Effect.cached(
     Effect.gen(function* () {
       yield* exchange.endSubscriptions

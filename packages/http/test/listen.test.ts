@@ -25,8 +25,9 @@ it("refuses a foreign Host on loopback", async () => {
     "other.example",
     "127.0.0.1.other.example",
     "a@localhost",
+    "localhost:99999",
   ]
-  expect(await Promise.all(hosts.map(statusFor))).toEqual([200, 200, 200, 403, 403, 400])
+  expect(await Promise.all(hosts.map(statusFor))).toEqual([200, 200, 200, 403, 403, 400, 400])
 })
 
 it("is alive but not ready without its catalog", async () => {

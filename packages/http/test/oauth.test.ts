@@ -248,3 +248,11 @@ it.each([
 ])("refuses to start with %j", (options, resource, message) =>
   expect(start(options, resource)).rejects.toThrow(message),
 )
+
+it("tries each of an issuer's keys on a token that names none", async () => {
+  const [old, current] = [fakeIssuer(), fakeIssuer()]
+  const keys = [old, current].map(({ key }) => key.publicKey.export({ format: "jwk" }))
+  const { send } = await start({ issuers: [{ url: ISSUER, jwks: { keys } }] })
+  const statusFor = async ({ sign }: Issuer) => (await send(await sign({}, { kid: undefined }))).status
+  expect(await Promise.all([old, current, fakeIssuer()].map(statusFor))).toEqual([200, 200, 401])
+})

@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises"
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client"
 import { McpServer as McpServer1 } from "@modelcontextprotocol/sdk/server/mcp.js"
 import { McpServer } from "@modelcontextprotocol/server"
@@ -80,4 +81,17 @@ it.each(["node", "web"] as const)("closes the server however a request through %
   })
   await expect.poll(() => events.slice(5)).toEqual(["released"])
   expect(server.defects).toEqual([new Error("a private cause")])
+})
+
+it("waits at shutdown for what a request still holds", async () => {
+  let released = false
+  const { web, close } = await serve({
+    server(context) {
+      context.onEnd(async () => (released = await setTimeout(50, true)))
+      return current(context)
+    },
+  })
+  await web({ body: call("greet") })
+  await close()
+  expect(released).toBe(true)
 })

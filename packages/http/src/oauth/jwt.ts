@@ -1,5 +1,5 @@
 import { type JsonObject, keptWith } from "@countersign/core"
-import type { JWTVerifyGetKey } from "jose"
+import type { JWTVerifyGetKey, JWTVerifyResult } from "jose"
 import * as errors from "jose/errors"
 import { createLocalJWKSet } from "jose/jwks/local"
 import { createRemoteJWKSet, customFetch } from "jose/jwks/remote"
@@ -53,13 +53,26 @@ function faultOf(error: unknown): Error {
   return new InvalidToken("is not validly signed by its issuer")
 }
 
+const RULES = { algorithms: ALGORITHMS, requiredClaims: ["exp"], clockTolerance: SKEW_SECONDS }
+
+/** During a rotation, a token that names no key could be from any of several. */
+async function checkSignature(token: string, issuer: Issuer): Promise<JWTVerifyResult> {
+  try {
+    return await jwtVerify(token, keysOf(issuer), RULES)
+  } catch (error) {
+    if (!(error instanceof errors.JWKSMultipleMatchingKeys)) throw error
+    const attempts = []
+    for await (const key of error) attempts.push(() => jwtVerify(token, key, RULES))
+    return Promise.any(attempts.map((attempt) => attempt()))
+  }
+}
+
 export async function verifyJwt(token: string, issuers: ReadonlyArray<Issuer>): Promise<Token> {
   try {
     const claimed = withoutSlash(decodeJwt(token).iss ?? "")
     const issuer = issuers.find(({ url }) => withoutSlash(url) === claimed)
     if (!issuer) throw new InvalidToken("is from an issuer that this server does not trust")
-    const rules = { algorithms: ALGORITHMS, requiredClaims: ["exp"], clockTolerance: SKEW_SECONDS }
-    const { payload, protectedHeader } = await jwtVerify(token, keysOf(issuer), rules)
+    const { payload, protectedHeader } = await checkSignature(token, issuer)
     const claims = payload as JsonObject
     if (!isAccessToken(protectedHeader.typ, claims)) throw new InvalidToken("is another kind of token")
     return { issuer, claims, until: Math.min(expiryOf(claims), Date.now() + VERDICT_LIFETIME_MS) }

@@ -36,6 +36,6 @@ export function originBehind(
     const scheme = forwarded("x-forwarded-proto")?.toLowerCase() ?? request.scheme
     const host = forwarded("x-forwarded-host") ?? request.host
     if (!isHost(host) || (scheme !== "http" && scheme !== "https")) return undefined
-    return URL.parse(`${scheme}://${host}`) ?? undefined
+    return new URL(`${scheme}://${host}`)
   }
 }

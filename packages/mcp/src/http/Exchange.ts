@@ -17,6 +17,8 @@ export interface Exchange {
   answer(request: HttpRequest, body: unknown, caller: Caller): Effect.Effect<HttpAnswer>
   /** Ends the streams that would never end by themselves. */
   readonly endSubscriptions: Effect.Effect<void>
+  /** Waits until an application's servers are closed, and what they held is released. */
+  readonly released: Effect.Effect<void>
 }
 
 const utf8 = new TextDecoder("utf-8", { fatal: true })
@@ -32,6 +34,7 @@ export function parseBody(bytes: Uint8Array): unknown {
 
 export function makeExchange(mcp: Mcp["Service"], build?: OwnServer): Exchange {
   const sdk = makeSdk()
+  const open = new Set<Promise<void>>()
 
   function ours(request: HttpRequest, body: unknown, caller: Caller): Effect.Effect<HttpAnswer> {
     const bySdk = Effect.promise(() => sdk.answer(request.web(), body, (era) => serverFor(mcp, caller, era)))
@@ -58,10 +61,17 @@ export function makeExchange(mcp: Mcp["Service"], build?: OwnServer): Exchange {
             ours: ours(request, body, caller),
             own: (alsoOffers) =>
               Effect.promise(() =>
-                answerByOwnServer({ build, sdk, onDefect: mcp.onDefect }, request, body, caller, alsoOffers),
+                answerByOwnServer(
+                  { build, sdk, onDefect: mcp.onDefect, open },
+                  request,
+                  body,
+                  caller,
+                  alsoOffers,
+                ),
               ),
           })
       : ours,
     endSubscriptions: Effect.promise(sdk.endSubscriptions),
+    released: Effect.asVoid(Effect.promise(() => Promise.all(open))),
   }
 }

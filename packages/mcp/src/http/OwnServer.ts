@@ -28,10 +28,12 @@ export interface OwnServerParts {
   readonly build: OwnServer
   readonly sdk: Sdk
   readonly onDefect: (cause: unknown) => void
+  /** Holds a promise for each server that is not released yet. */
+  readonly open: Set<Promise<void>>
 }
 
 export async function answerByOwnServer(
-  { build, sdk, onDefect }: OwnServerParts,
+  { build, sdk, onDefect, open }: OwnServerParts,
   request: HttpRequest,
   body: unknown,
   caller: Caller,
@@ -45,7 +47,10 @@ export async function answerByOwnServer(
     built = await build({ caller, signal: web.signal, notify: sdk.notify, onEnd })
     onEnd(() => built.close())
   } finally {
-    request.onEnd(() => void releaseAll(releases, onDefect))
+    const released = new Promise<void>((resolve) => request.onEnd(resolve))
+      .then(() => releaseAll(releases, onDefect))
+      .finally(() => open.delete(released))
+    open.add(released)
   }
   web.signal.throwIfAborted()
   const lowLevel = ("server" in built ? built.server : built) as Server
