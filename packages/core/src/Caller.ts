@@ -37,6 +37,8 @@ export interface Caller {
   readonly fetch?: Fetch | undefined
   /** What the caller's token grants. Absent when the API decides. */
   readonly scopes?: ReadonlySet<string> | undefined
+  /** The credential is the server's own, so the API cannot tell callers apart and ours is the only check. */
+  readonly sharesCredential?: boolean | undefined
   /** Values for top-level arguments that a tool takes and the call leaves out, such as a workspace. */
   readonly defaults?: JsonObject | undefined
   readonly person?: Person | undefined

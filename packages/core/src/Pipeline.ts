@@ -142,8 +142,12 @@ const make = Effect.gen(function* () {
     return resultOf(refusalReply(new ToolRefused({ code: REASONS.LedgerUnavailable, message })), false)
   })
 
-  const resultOf = (answer: GateAnswer, wrote: boolean): Answer =>
-    "kind" in answer ? answer : { kind: "result", result: shape(answer, settings.resultBudget, wrote) }
+  function resultOf(answer: GateAnswer, wrote: boolean): Answer {
+    if ("kind" in answer) return answer
+    const { confirmation } = answer
+    const result = shape(answer, settings.resultBudget, wrote && !confirmation)
+    return { kind: "result", result: confirmation ? { ...result, confirmation } : result }
+  }
 
   function answer(
     tool: Tool,

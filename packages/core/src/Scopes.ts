@@ -5,8 +5,6 @@ import { InsufficientScope, ToolRefused } from "./errors.ts"
 import type { Requirement, Tool } from "./Tool.ts"
 
 export interface ScopePolicy {
-  /** `refuse` where ours is the only check, as it is behind a service credential. */
-  readonly undeclared?: "allow" | "refuse" | undefined
   /** Whether a challenge names one sufficient alternative, or every permission. */
   readonly naming?: "sufficient" | "every" | undefined
 }
@@ -30,9 +28,9 @@ export class Scopes extends Context.Service<
   /** Holds a caller who has scopes to them. For any other caller the API decides. */
   static readonly layerGranted = (policy: ScopePolicy = {}): Layer.Layer<Scopes> =>
     Layer.succeed(Scopes, {
-      refusal({ name, permissions }, { scopes: granted }) {
+      refusal({ name, permissions }, { scopes: granted, sharesCredential }) {
         if (!granted) return undefined
-        if (permissions.length === 0 && policy.undeclared === "refuse") {
+        if (permissions.length === 0 && sharesCredential) {
           const message = `${name} declares no permission, so it is closed until the operator gives it a rule.`
           return new ToolRefused({ code: "no_permission_rule", message })
         }

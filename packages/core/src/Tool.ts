@@ -39,6 +39,7 @@ export interface Endpoint {
   readonly deprecated: boolean
   /** The prose that the API wrote, apart from the summary. */
   readonly details: string
+  readonly hasDryRun: boolean
   /** Whether a URI alone is enough to read it. */
   readonly addressable: boolean
   /** Turns the text of a URI's path values into arguments of the declared types. */

@@ -1,5 +1,5 @@
 import { ToolRefused } from "./errors.ts"
-import { isList, type Json } from "./json.ts"
+import { isList, isObject, type Json, type JsonObject, memberOf } from "./json.ts"
 
 export const MAX_ARGUMENT_DEPTH = 128
 const MAX_PROBLEMS = 30
@@ -50,4 +50,32 @@ export function unusableValues(args: Json): Array<Problem> {
 
   visit(args)
   return problems
+}
+
+/** The input of one of our own tools, which is simple enough to need no validator. */
+export type FlatSchema = {
+  readonly type: "object"
+  readonly properties: Readonly<Record<string, JsonObject>>
+  readonly required?: ReadonlyArray<string>
+  readonly additionalProperties: false
+}
+
+function flatProblem({ type, minimum, maximum }: JsonObject, value: Json): string | undefined {
+  if (type === "string") return typeof value === "string" ? undefined : "must be a string"
+  if (type === "object") return isObject(value) ? undefined : "must be an object"
+  const fits = Number.isInteger(value) && Number(value) >= Number(minimum) && Number(value) <= Number(maximum)
+  return fits ? undefined : `must be an integer from ${Number(minimum)} to ${Number(maximum)}`
+}
+
+/** Here null counts as absent, since some models fill every optional argument with it. */
+export function flatProblems({ properties, required = [] }: FlatSchema, args: JsonObject): Array<Problem> {
+  return [...new Set([...required, ...Object.keys(args)])].flatMap((field) => {
+    const [schema, value] = [memberOf(properties, field), args[field] ?? undefined]
+    const problem = !isObject(schema)
+      ? `is not known. Known here: ${Object.keys(properties).join(", ")}.`
+      : value === undefined
+        ? required.includes(field) && "is required"
+        : flatProblem(schema, value)
+    return problem ? [{ field: fieldName([field]), problem }] : []
+  })
 }

@@ -1,4 +1,5 @@
 import * as Data from "effect/Data"
+import * as Effect from "effect/Effect"
 import type { JsonObject } from "./json.ts"
 
 /** The call did not do its job, for a reason that the model should read. */
@@ -34,3 +35,13 @@ export class LedgerUnavailable extends Data.TaggedError("LedgerUnavailable")<{ r
 export class InvalidSettings extends Data.TaggedError("InvalidSettings")<{ readonly message: string }> {}
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))
+
+/** Runs code that throws `InvalidSettings`. Anything else that it throws is a defect. */
+export const checked = <A>(make: () => A): Effect.Effect<A, InvalidSettings> =>
+  Effect.catchDefect(Effect.sync(make), (error) =>
+    error instanceof InvalidSettings ? Effect.fail(error) : Effect.die(error),
+  )
+
+/** All that the model is told of a defect. */
+export const internalError = (): ToolRefused =>
+  new ToolRefused({ code: "internal_error", message: "The tool failed unexpectedly." })

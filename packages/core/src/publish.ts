@@ -12,6 +12,18 @@ const TOKEN_SCHEMA = {
   description: "Leave out at first. If the answer holds a confirmation_token, repeat the same call with it.",
 }
 
+export const SELECT_SCHEMA = {
+  type: "string",
+  description: "JMESPath over the answer, such as items[].{id: id, name: name}",
+}
+
+export const PAGES_SCHEMA = {
+  type: "integer",
+  minimum: 1,
+  maximum: 50,
+  description: "Read up to this many pages as one answer",
+}
+
 export const schemaBudgetFor = (toolCount: number): number =>
   Math.max(500, Math.min(SCHEMA_BUDGET, Math.floor(LIST_BUDGET / toolCount)))
 

@@ -1,4 +1,4 @@
-import { type InvalidSettings, Observers, Settings } from "@countersign/core"
+import { checked, type InvalidSettings, Observers, Settings } from "@countersign/core"
 import { errorAnswer, type HttpAnswer, makeExchange, Mcp } from "@countersign/mcp"
 import * as Cause from "effect/Cause"
 import * as Context from "effect/Context"
@@ -12,7 +12,6 @@ import { corsHeaders, hostnameOf, isHost, isLoopback } from "./origins.ts"
 import { type Refusal, refusalAnswer, unavailable } from "./Refusal.ts"
 import { ProtectedResource } from "./resource/ProtectedResource.ts"
 import { makeRouter, NOT_FOUND } from "./router.ts"
-import { checked } from "./settings.ts"
 import { BUSY, makeTraffic } from "./Traffic.ts"
 
 const BAD_HOST: Refusal = { status: 400, message: "The Host header is missing or malformed." }

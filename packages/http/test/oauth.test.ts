@@ -1,9 +1,9 @@
 import { Layer } from "effect"
 import { SignJWT, UnsecuredJWT } from "jose"
 import { describe, expect, it, onTestFinished, vi } from "vitest"
-import { type AccessTokenOptions, layerOAuth, ProtectedResource, ServedHosts } from "../src/index.ts"
+import { type AccessTokenOptions, ProtectedResource, ServedHosts } from "../src/index.ts"
 import { fakeIssuer, inSeconds, ISSUER, RESOURCE } from "./fakeIssuer.ts"
-import { bearer, call, rpc, serve } from "./serve.ts"
+import { layerOAuth, bearer, call, rpc, serve } from "./serve.ts"
 
 type Issuer = ReturnType<typeof fakeIssuer>
 

@@ -15,6 +15,8 @@ import {
   toolOf,
 } from "../../mcp/test/http/shop.ts"
 import {
+  accessTokens,
+  type AccessTokenOptions,
   Authentication,
   type Authenticator,
   bearerKeys,
@@ -124,3 +126,6 @@ export function heldTool(more?: Partial<Tool>) {
   )
   return Object.assign(state, { tools: [toolOf("hold", () => wait, more), ...makeShop().tools] })
 }
+
+export const layerOAuth = <Principal>(options: AccessTokenOptions<Principal>) =>
+  Authentication.layer(accessTokens(options))

@@ -17,8 +17,8 @@ import {
   SERVER_CLIENT,
   startIssuer,
 } from "../../testing/test/issuer.ts"
-import { layerOAuth, ProtectedResource } from "../src/index.ts"
-import { bearer, call, serve } from "./serve.ts"
+import { ProtectedResource } from "../src/index.ts"
+import { layerOAuth, bearer, call, serve } from "./serve.ts"
 
 const RESOURCE = "https://mcp.example/mcp"
 const CALLBACK = "http://127.0.0.1/callback"

@@ -1,38 +1,18 @@
-import {
-  Catalog,
-  CatalogUnavailable,
-  InvalidSettings,
-  makeToolset,
-  memberOf,
-  type Toolset,
-} from "@countersign/core"
+import { Catalog, CatalogUnavailable, checked, InvalidSettings, type Toolset } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
 import { Transport } from "./client/Transport.ts"
-import { textOf } from "./model/loose.ts"
 import { type OpenApiOptions, type OpenedApi, openApi } from "./source/open.ts"
 
-const MAX_ABOUT = 600
-
 export interface CatalogOptions extends OpenApiOptions {
+  readonly toolsetOf: (api: OpenedApi) => Toolset
   /** How often to read the document again. Without it, it is read once. */
   readonly refreshMs?: number | undefined
   /** Told of each catalog that comes into use. */
   readonly onLoad?: ((api: OpenedApi) => void) | undefined
   /** Told of each failed read. `InvalidSettings` means that the settings do not fit the document. */
   readonly onFailure?: ((error: CatalogUnavailable | InvalidSettings) => void) | undefined
-}
-
-function toolsetOf({ document, tools }: OpenedApi): Toolset {
-  const title = textOf(memberOf(document.root.info, "title")).trim().slice(0, 200)
-  const about = textOf(memberOf(document.root.info, "description"))
-    .trim()
-    .split(/\n\s*\n/, 1)
-    .join()
-    .slice(0, MAX_ABOUT)
-  const instructions = `These tools call ${title ? `the API ${JSON.stringify(title)}` : "an HTTP API"} as the user.${about && ` It says of itself: ${JSON.stringify(about)}`}`
-  return makeToolset({ title, instructions, tools })
 }
 
 const make = Effect.fnUntraced(function* (options: CatalogOptions) {
@@ -48,7 +28,7 @@ const make = Effect.fnUntraced(function* (options: CatalogOptions) {
         message: `The document now names ${origin} as its server, and not ${loaded.origin}. Restart to accept that.`,
       })
     }
-    const toolset = toolsetOf(api)
+    const toolset = options.toolsetOf(api)
     loaded = { origin, toolset: Effect.succeed(toolset) }
     options.onLoad?.(api)
     return toolset
@@ -56,9 +36,7 @@ const make = Effect.fnUntraced(function* (options: CatalogOptions) {
 
   const load = openApi(options).pipe(
     Effect.provideService(Transport, transport),
-    Effect.flatMap((api) =>
-      Effect.try({ try: () => adopt(api), catch: (error) => error as InvalidSettings }),
-    ),
+    Effect.flatMap((api) => checked(() => adopt(api))),
     Effect.tapError((error) => Effect.sync(() => options.onFailure?.(error))),
     Effect.mapError(({ message }) => new CatalogUnavailable({ message })),
   )

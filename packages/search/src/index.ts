@@ -1,9 +1,6 @@
-import type { SearchEntry, SearchIndex } from "./SearchIndex.ts"
-
-export type { SearchEntry, SearchIndex }
-
-/** Loads the ranking and its word data, which start-up does not need. */
-export async function buildIndex(entries: readonly SearchEntry[]): Promise<SearchIndex> {
-  const { makeIndex } = await import("./SearchIndex.ts")
-  return makeIndex(entries)
-}
+export { buildIndex } from "./buildIndex.ts"
+export type { SearchEntry, SearchIndex } from "./SearchIndex.ts"
+export { callRead, callWrite } from "./tools/call.ts"
+export { describeTool } from "./tools/describe.ts"
+export { SEARCH_INSTRUCTIONS, SEARCH_TOOL_NAMES } from "./tools/names.ts"
+export { searchTool, type ToolSearch, toolSearch } from "./tools/search.ts"

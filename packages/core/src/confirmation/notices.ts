@@ -61,7 +61,7 @@ export const unknownOutcomeReply = (
 export function tokenReply(preview: string, token: string): Reply {
   const instructions = `Nothing has changed yet. If the user wants exactly this, repeat the call with the same arguments and ${TOKEN_ARGUMENT}.`
   const text = `${instructions}\n\n${preview}\n\n${TOKEN_ARGUMENT}: ${token}`
-  return noticeReply(text, { [TOKEN_ARGUMENT]: token, instructions, preview })
+  return { ...noticeReply(text, { [TOKEN_ARGUMENT]: token, instructions, preview }), confirmation: { token } }
 }
 
 /** With a preview for the first call, and without one for a repeat that comes before the decision. */
@@ -70,13 +70,16 @@ export function approvalReply(token: string, url: string, preview?: string): Rep
   const text = [instructions, preview, `approval_url: ${url}\n${TOKEN_ARGUMENT}: ${token}`]
     .filter(Boolean)
     .join("\n\n")
-  return noticeReply(text, {
-    [TOKEN_ARGUMENT]: token,
-    approval_url: url,
-    approval: "pending",
-    instructions,
-    preview,
-  })
+  return {
+    ...noticeReply(text, {
+      [TOKEN_ARGUMENT]: token,
+      approval_url: url,
+      approval: "pending",
+      instructions,
+      preview,
+    }),
+    confirmation: { token, url },
+  }
 }
 
 export function blockedRefusal(entry: Entry): ToolRefused {

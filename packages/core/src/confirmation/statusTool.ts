@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { invalidArguments } from "../arguments.ts"
+import { flatProblems, type FlatSchema, invalidArguments } from "../arguments.ts"
 import type { Caller } from "../Caller.ts"
 import { ToolRefused } from "../errors.ts"
 import { jsonReply } from "../result/Reply.ts"
@@ -10,7 +10,7 @@ import { meaningOf, outcomeFields } from "./notices.ts"
 export const STATUS_TOOL = "confirmation_status"
 const RECENT = 20
 
-const INPUT_SCHEMA = {
+const INPUT_SCHEMA: FlatSchema = {
   type: "object",
   properties: {
     id: { type: "string", description: `An outcome's id. Leave it out for your last ${RECENT}.` },
@@ -45,12 +45,9 @@ export function statusTool(ledger: Ledger["Service"]): Tool {
     idempotent: true,
     permissions: [[[]]],
     inputSchema: () => INPUT_SCHEMA,
-    prepare({ id = null, ...others }) {
-      const problems = Object.keys(others).map((field) => ({
-        field,
-        problem: "is not an argument; the only one is id",
-      }))
-      if (id !== null && typeof id !== "string") problems.push({ field: "id", problem: "must be a string" })
+    prepare(args) {
+      const { id } = args
+      const problems = flatProblems(INPUT_SCHEMA, args)
       if (problems.length > 0) return Effect.fail(invalidArguments(problems))
       return Effect.succeed({
         requests: [],

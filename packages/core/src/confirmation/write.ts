@@ -2,7 +2,7 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
-import { ToolRefused } from "../errors.ts"
+import { internalError, type ToolRefused } from "../errors.ts"
 import { Observers } from "../Observers.ts"
 import { refusalReply, type Reply } from "../result/Reply.ts"
 import type { CallContext, PreparedCall, Tool } from "../Tool.ts"
@@ -14,7 +14,7 @@ import { unknownOutcomeReply } from "./notices.ts"
 export const reportDefect = (cause: unknown, tool: string): Effect.Effect<ToolRefused> =>
   Observers.useSync((observers) => {
     observers.onDefect(cause, tool)
-    return new ToolRefused({ code: "internal_error", message: "The tool failed unexpectedly." })
+    return internalError()
   })
 
 /** The codes with which a handler stops without having said what it did. */

@@ -17,12 +17,19 @@ export type Body =
   /** Our own words, and the same facts for a client that shows only structure. */
   | { readonly kind: "notice"; readonly text: string; readonly fields: JsonObject }
 
+export interface Pending {
+  readonly token: string
+  /** Where a person must approve first. */
+  readonly url?: string
+}
+
 /** What a tool answers, before it is fitted to the budget. */
 export interface Reply {
   readonly body: Body
   readonly isError?: boolean | undefined
   /** The API's status, when the reply is one answer of the API. */
   readonly status?: number | undefined
+  readonly confirmation?: Pending | undefined
   /** What the model needs beside the body. */
   readonly facts?: JsonObject | undefined
 }
@@ -36,6 +43,8 @@ export interface ToolResult {
   readonly note?: string | undefined
   readonly structured?: JsonObject | undefined
   readonly attachment?: Attachment | undefined
+  /** Set when the call has not run, and awaits a repeat with this token. */
+  readonly confirmation?: Pending | undefined
   readonly isError: boolean
 }
 

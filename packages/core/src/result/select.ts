@@ -4,11 +4,6 @@ import { messageOf, type ToolRefused } from "../errors.ts"
 import { isList, type Json, plainJson } from "../json.ts"
 import { type Reply, valueOf } from "./Reply.ts"
 
-export const SELECT_SCHEMA = {
-  type: "string",
-  description: "JMESPath over the answer, such as items[].{id: id, name: name}",
-}
-
 export type Projection = (reply: Reply) => Reply
 
 const isNothing = (value: Json): boolean => value === null || (isList(value) && value.length === 0)

@@ -1,14 +1,6 @@
-import { type Credential, identityOf, InvalidSettings, type JsonObject, Scopes } from "@countersign/core"
+import { type Credential, identityOf, InvalidSettings, type JsonObject } from "@countersign/core"
 import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
-import {
-  type Admitted,
-  Authentication,
-  type Authenticator,
-  bearerOf,
-  fingerprint,
-  NO_BEARER,
-} from "../auth/Authenticator.ts"
+import { type Admitted, type Authenticator, bearerOf, fingerprint, NO_BEARER } from "../auth/Authenticator.ts"
 import { askApplication, type Connection, connected } from "../auth/Connection.ts"
 import { isSecureUrl } from "../origins.ts"
 import { type Refusal, unavailable } from "../Refusal.ts"
@@ -74,7 +66,10 @@ export function accessTokens<Principal = undefined>(
     makeIssuer(typeof one === "string" ? { url: one } : one, options),
   )
   const exchanged = upstream && "exchange" in upstream ? tokenExchange(upstream.exchange) : undefined
-  const service = upstream && "service" in upstream ? connected({ credential: upstream.service }) : undefined
+  const service =
+    upstream && "service" in upstream
+      ? { ...connected({ credential: upstream.service }), sharesCredential: true }
+      : undefined
   const connect = upstream && "connect" in upstream ? upstream.connect : undefined
   const kept = new Kept<Verified>()
 
@@ -154,14 +149,3 @@ export function accessTokens<Principal = undefined>(
     },
   }
 }
-
-/** OAuth with the scope policy that fits it: behind a service credential, ours is the only check. */
-export const layerOAuth = <Principal>(
-  options: AccessTokenOptions<Principal>,
-): Layer.Layer<Authentication | Scopes> =>
-  Layer.merge(
-    Authentication.layer(accessTokens(options)),
-    Scopes.layerGranted({
-      undeclared: options.upstream && "service" in options.upstream ? "refuse" : "allow",
-    }),
-  )

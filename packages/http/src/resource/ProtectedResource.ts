@@ -1,10 +1,9 @@
-import { InvalidSettings } from "@countersign/core"
+import { checked, InvalidSettings } from "@countersign/core"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { EdgeRequest } from "../EdgeRequest.ts"
 import { type Refusal, unavailable } from "../Refusal.ts"
-import { checked } from "../settings.ts"
 import { originBehind } from "./forwarded.ts"
 import { ServedHosts } from "./ServedHosts.ts"
 

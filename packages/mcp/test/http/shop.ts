@@ -53,6 +53,7 @@ export function makeShop() {
         deprecated: false,
         details: "",
         addressable: true,
+        hasDryRun: false,
         argumentsFor: (path) => ({ path }),
         vocabulary: () => ({ inputs: "", outputs: "" }),
         schemaOf: () => undefined,

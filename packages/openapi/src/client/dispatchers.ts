@@ -1,4 +1,3 @@
-/// <reference path="./undici.d.ts" />
 import type { Dispatcher } from "undici"
 import Agent from "undici/lib/dispatcher/agent.js"
 

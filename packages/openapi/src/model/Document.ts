@@ -98,7 +98,7 @@ export function parseOpenApiDocument(
 
   function follow(node: Json | undefined, hops = 0): JsonObject {
     if (!isObject(node) || typeof node.$ref !== "string") return objectOf(node)
-    const { $ref, ...beside } = node
+    const { $ref: _ref, ...beside } = node
     if (hops > MAX_HOPS) throw new DocumentError(`The reference ${node.$ref} leads back to itself.`)
     const target = resolve(node.$ref)
     if (target === undefined) throw broken(node.$ref)
@@ -108,4 +108,13 @@ export function parseOpenApiDocument(
   }
 
   return { root, version, url, resolve, follow: (node) => follow(node) }
+}
+
+/** What the API calls itself, and the first paragraph of what it says of itself. */
+export function aboutOf({ root }: OpenApiDocument): { readonly title: string; readonly summary: string } {
+  const { title, description } = objectOf(root.info)
+  const [summary = ""] = textOf(description)
+    .trim()
+    .split(/\n\s*\n/, 1)
+  return { title: textOf(title).trim().slice(0, 200), summary: summary.slice(0, 600) }
 }

@@ -89,3 +89,10 @@ export interface Skipped {
   readonly path: string
   readonly reason: string
 }
+
+/** A dry run counts only if the loaded document declares its parameter: an older API would ignore it, and write. */
+export const dryRunParameterOf = ({ dryRun, parameters }: Operation): Parameter | undefined =>
+  dryRun &&
+  parameters.find(
+    ({ name, in: place }) => name === dryRun.parameter && (place === "query" || place === "header"),
+  )

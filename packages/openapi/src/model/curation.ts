@@ -3,13 +3,16 @@ import {
   didYouMean,
   InvalidSettings,
   type JsonObject,
+  type Tool,
   type TOOL_EFFECTS,
 } from "@countersign/core"
 import { fullName } from "./names.ts"
 import type { DryRun, Operation, Pagination } from "./Operation.ts"
 
 /** A name, an operation id, a tag, `/a/path` or `METHOD /a/path`, in which `*` stands for anything. */
-export type Pattern = string
+export type Pattern =
+  | string
+  | { readonly match: string; /** Where it was written, for an error. */ readonly at: string }
 
 /** The operator's corrections to the operations that match. */
 export interface Rule {
@@ -43,7 +46,7 @@ export interface Curation {
 /** What a pattern is held against. */
 export type Matchable = Pick<Operation, "name" | "id" | "method" | "path" | "tags">
 
-export function matcher(pattern: Pattern, withSubpaths = false): (operation: Matchable) => boolean {
+function matcher(pattern: string, withSubpaths: boolean): (operation: Matchable) => boolean {
   const [, kind = "", text = ""] = /^(?:(tag|name|path):|(?=.))\s*(.*)$/s.exec(pattern.trim()) ?? []
   const compile = (glob: string, suffix = "") =>
     new RegExp(`^${glob.replace(/[\\^$.+?()[\]{}|]/g, "\\$&").replace(/\*+/g, ".*")}${suffix}$`, "i")
@@ -70,14 +73,15 @@ export function matching<A extends Matchable>(
   withSubpaths = false,
 ): Set<A> {
   return new Set(
-    patterns.flatMap((pattern) => {
+    patterns.flatMap((given) => {
+      const { match: pattern, at } = typeof given === "string" ? { match: given, at: setting } : given
       const found = all.filter(matcher(pattern, withSubpaths))
       if (found.length > 0) return found
       const known = new Set(
         all.flatMap(({ name, tags, path }) => (pattern.includes("/") ? [path] : [name, ...tags])),
       )
       throw new InvalidSettings({
-        message: `${setting}: "${pattern}" matches no tool, tag or path.${didYouMean(pattern, [...known])}`,
+        message: `${at}: "${pattern}" matches no tool, tag or path.${didYouMean(pattern, [...known])}`,
       })
     }),
   )
@@ -137,25 +141,43 @@ function checkRule(matched: ReadonlyArray<Operation>, rule: Rule, at: string): v
     throw new InvalidSettings({ message: `${at}: no tool that it matches takes ${unknown.join(", ")}.` })
 }
 
-/** The operations that remain, corrected. */
-export function curate(
+/** Whether a tool remains. `all` is every tool that the patterns may speak of. */
+export function selection(
+  all: ReadonlyArray<Matchable>,
+  { include = [], exclude = [], readOnly }: Curation,
+): (tool: Matchable & Pick<Operation, "effect">) => boolean {
+  const [included, excluded] = [
+    matching(all, include, "include", true),
+    matching(all, exclude, "exclude", true),
+  ]
+  return (tool) =>
+    (include.length === 0 || included.has(tool)) &&
+    !excluded.has(tool) &&
+    (!readOnly || tool.effect === "read")
+}
+
+export const applyRules = (
   all: ReadonlyArray<Operation>,
-  { include = [], exclude = [], readOnly, rules = [] }: Curation,
-): Array<Operation> {
-  const corrected = rules.reduce((operations, rule, index) => {
+  rules: ReadonlyArray<Rule>,
+): ReadonlyArray<Operation> =>
+  rules.reduce((operations, rule, index) => {
     const at = rule.at ?? `rule ${index + 1}`
     const matched = matching(operations, [rule.match].flat(), at)
     checkRule([...matched], rule, at)
     return operations.map((operation) => (matched.has(operation) ? applyRule(operation, rule) : operation))
   }, all)
-  const [included, excluded] = [
-    matching(corrected, include, "include", true),
-    matching(corrected, exclude, "exclude", true),
-  ]
-  return corrected.filter(
-    (one) =>
-      (include.length === 0 || included.has(one)) &&
-      !excluded.has(one) &&
-      (!readOnly || one.effect === "read"),
-  )
-}
+
+/** A tool of any kind as a pattern sees it. */
+export const matchable = ({
+  name,
+  aliases,
+  endpoint,
+  effect,
+}: Pick<Tool, "name" | "aliases" | "endpoint" | "effect">): Matchable & Pick<Tool, "effect"> => ({
+  name,
+  effect,
+  id: aliases?.[0] ?? "",
+  method: endpoint?.method ?? "",
+  path: endpoint?.path ?? "",
+  tags: endpoint?.tags ?? [],
+})

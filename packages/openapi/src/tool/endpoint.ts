@@ -1,12 +1,14 @@
 import { type Endpoint, type Json, type JsonObject, memberOf } from "@countersign/core"
 import { listOf, objectOf, textOf, textsOf } from "../model/loose.ts"
-import type { Operation } from "../model/Operation.ts"
+import { dryRunParameterOf, type Operation } from "../model/Operation.ts"
 import { answerOf } from "../model/responses.ts"
 import { convertersOf } from "../model/schema/Converter.ts"
 import { fieldsOf, partsOf } from "../model/schema/inPlace.ts"
 import { inputOf, withheldArguments } from "../model/schema/input.ts"
 import { boundedSchema } from "../model/schema/standalone.ts"
 import type { Api } from "./Api.ts"
+
+const MAX_FIELDS = 200
 
 /** The schema as the model is shown it, still in the document's dialect. */
 export const shownInput = ({ document, headerArguments }: Api, operation: Operation): JsonObject =>
@@ -40,21 +42,23 @@ function schemaOf(api: Api, operation: Operation, part: string, budget: number):
 function vocabularyOf(api: Api, operation: Operation): ReturnType<Endpoint["vocabulary"]> {
   const { document } = api
   const wordsOf = (name: string, schema: Json | undefined, description = "") => {
-    const [own = {}] = partsOf(document, schema, [])
-    return [
-      name,
-      ...partsOf(document, schema, []).flatMap((part) => listOf(part.enum).slice(0, 30).map(textOf)),
-      (description || textOf(own.description)).slice(0, 300),
-    ].join(" ")
+    const parts = partsOf(document, schema, [])
+    const values = [...parts, ...parts.flatMap(({ items }) => partsOf(document, items, []))].flatMap((part) =>
+      listOf(part.enum),
+    )
+    const prose = description || textOf(parts.find((part) => part.description)?.description)
+    return [name, ...values.map(textOf), prose].join(" ")
   }
-  const fields = Object.entries(membersOf(api, operation.body?.media[0]?.schema)).slice(0, 60)
+  const fields = Object.entries(membersOf(api, operation.body?.media[0]?.schema)).slice(0, MAX_FIELDS)
   const answer = answerOf(document, operation)
   return {
     inputs: [
       ...operation.parameters.map((one) => wordsOf(one.name, one.schema, one.description)),
       ...fields.map(([name, schema]) => wordsOf(name, schema)),
     ].join("\n"),
-    outputs: [answer.description, ...Object.keys(membersOf(api, answer.schema)).slice(0, 60)].join(" "),
+    outputs: [answer.description, ...Object.keys(membersOf(api, answer.schema)).slice(0, MAX_FIELDS)].join(
+      " ",
+    ),
   }
 }
 
@@ -93,6 +97,7 @@ export function endpointOf(api: Api, operation: Operation): Endpoint {
     tags,
     deprecated,
     details: description,
+    hasDryRun: dryRunParameterOf(operation) !== undefined,
     addressable: method === "GET" && effect === "read" && !needsMore && !/[?#]/.test(path),
     argumentsFor: (values) => argumentsFor(api, operation, values),
     vocabulary: () => vocabularyOf(api, operation),

@@ -1,14 +1,5 @@
-import { type JsonObject, SELECT_SCHEMA } from "@countersign/core"
+import { type JsonObject, PAGES_SCHEMA, SELECT_SCHEMA } from "@countersign/core"
 import type { Operation } from "../model/Operation.ts"
-
-export const MAX_PAGES = 50
-
-export const PAGES_SCHEMA = {
-  type: "integer",
-  minimum: 1,
-  maximum: MAX_PAGES,
-  description: "Read up to this many pages as one answer",
-}
 
 /** The arguments that are ours and never reach the API, where they are worth their room in a list. */
 export function optionSchemas({ effect, method, parameters, pagination }: Operation): JsonObject {

@@ -5,35 +5,35 @@ import {
   invalidArguments,
   type JsonObject,
   type PreparedCall,
-  type Problem,
+  PAGES_SCHEMA,
+  SELECT_SCHEMA,
+  flatProblems,
+  type FlatSchema,
   type Tool,
   type ToolRefused,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { objectOf } from "../model/loose.ts"
-import type { Operation } from "../model/Operation.ts"
+import { dryRunParameterOf, type Operation } from "../model/Operation.ts"
 import { withValue } from "../model/paths.ts"
 import { requestBuilder } from "../model/request/build.ts"
 import { Unsendable } from "../model/request/Unsendable.ts"
 import { argumentOf } from "../model/schema/input.ts"
 import type { Api } from "./Api.ts"
 import { argumentChecker, type Checked } from "./arguments.ts"
-import { MAX_PAGES } from "./options.ts"
 import { readPages } from "./pages.ts"
 import { previewOperation } from "./preview.ts"
 import { senderFor } from "./send.ts"
 
-function optionProblems({ select, pages }: JsonObject, { effect, method }: Operation): Array<Problem> {
-  const problems: Array<Problem> = []
-  if (select !== undefined && typeof select !== "string")
-    problems.push({ field: "select", problem: "must be a string" })
-  if (pages === undefined) return problems
-  if (effect !== "read" || method !== "GET")
-    problems.push({ field: "pages", problem: "is only for a GET that reads" })
-  else if (!Number.isInteger(pages) || Number(pages) < 1 || Number(pages) > MAX_PAGES)
-    problems.push({ field: "pages", problem: `must be an integer from 1 to ${MAX_PAGES}` })
-  return problems
-}
+/** `select` suits any call, and `pages` a GET that reads. */
+const optionsOf = ({ effect, method }: Operation): FlatSchema => ({
+  type: "object",
+  properties: {
+    select: SELECT_SCHEMA,
+    ...(effect === "read" && method === "GET" && { pages: PAGES_SCHEMA }),
+  },
+  additionalProperties: false,
+})
 
 /** Everything that a tool needs to be called, made at its first call. */
 export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
@@ -45,9 +45,7 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
   })
   const sender = senderFor(api.origins, api.redactionOf(operation))
   const { dryRun } = operation
-  const dryRunParameter = operation.parameters.find(
-    ({ name, in: place }) => name === dryRun?.parameter && (place === "query" || place === "header"),
-  )
+  const dryRunParameter = dryRunParameterOf(operation)
 
   function rehearsalOf({ args, media }: Checked, request: ApiRequest): ApiRequest | undefined {
     // Kubernetes reads a DELETE's options from its body when it has one, ignores the query, and really deletes.
@@ -95,10 +93,13 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
 
   return (args, { caller }) => {
     if (args.select === undefined && args.pages === undefined) return prepare(args, caller.defaults, 1)
-    const problems = optionProblems(args, operation)
+    const { select, pages, ...given } = args
+    const problems = flatProblems(
+      optionsOf(operation),
+      pages === undefined || pages === null ? { select } : { select, pages },
+    )
     if (problems.length > 0) return Effect.fail(invalidArguments(problems))
-    const { select, pages = 1, ...given } = args
-    const call = prepare(given, caller.defaults, Number(pages))
+    const call = prepare(given, caller.defaults, Number(pages ?? 1))
     if (typeof select !== "string" || select === "") return call
     return Effect.zipWith(call, compileSelect(select), (whole, project) => ({
       ...whole,

@@ -1,6 +1,6 @@
 import { lazily, type Tool } from "@countersign/core"
 import type { compileRedaction } from "../model/answer/redact.ts"
-import { curate, type Curation } from "../model/curation.ts"
+import { applyRules, type Curation, matchable, selection } from "../model/curation.ts"
 import type { OpenApiDocument } from "../model/Document.ts"
 import type { Skipped } from "../model/Operation.ts"
 import { operationsOf, type ReadingOptions } from "../model/operations.ts"
@@ -19,11 +19,15 @@ export interface ToolOptions extends Curation, ServerSettings, Omit<ReadingOptio
   readonly query?: Readonly<Record<string, string>> | undefined
   /** Headers that get a top-level argument of their own, by their name in lower case. */
   readonly headerArguments?: HeaderArguments | undefined
+  /** Tools from elsewhere, which `include` and `exclude` may name too. */
+  readonly otherTools?: ReadonlyArray<Pick<Tool, "name" | "effect">> | undefined
 }
 
 export interface ToolCatalog {
   readonly tools: ReadonlyArray<Tool>
   readonly skipped: ReadonlyArray<Skipped>
+  /** The names of the `otherTools` that remain. */
+  readonly otherTools: ReadonlyArray<string>
   /** Throws when neither the settings nor the document give one that is safe. */
   readonly baseUrl: () => URL
 }
@@ -41,7 +45,10 @@ export function toolsOf(
     ...(chosen ? [parameterKey(chosen.in, chosen.name)] : []),
   ]
   const { operations: all, skipped } = operationsOf(document, { ...options, filled })
-  const operations = curate(all, options)
+  const corrected = applyRules(all, options.rules ?? [])
+  const others = (options.otherTools ?? []).map(matchable)
+  const remains = selection([...corrected, ...others], options)
+  const operations = corrected.filter(remains)
   for (const { redact } of options.rules ?? []) if (redact) redaction?.(redact)
 
   const baseUrl = lazily(() => baseUrlOf(document, options))
@@ -68,5 +75,10 @@ export function toolsOf(
     },
     readerOf: (path) => readers().get(path),
   }
-  return { tools: operations.map((operation) => operationTool(api, operation)), skipped, baseUrl }
+  return {
+    tools: operations.map((operation) => operationTool(api, operation)),
+    skipped,
+    baseUrl,
+    otherTools: others.filter(remains).map(({ name }) => name),
+  }
 }

@@ -75,7 +75,10 @@ function explain(
 
 const isUnion = ({ keyword }: ErrorObject): boolean => keyword === "anyOf" || keyword === "oneOf"
 
-export function problemsFrom(all: ReadonlyArray<ErrorObject>, args: Json): Array<Problem> {
+export function problemsFrom(
+  all: ReadonlyArray<ErrorObject>,
+  args: Json,
+): Array<Problem & { readonly steps: ReadonlyArray<string | number> }> {
   const errors = all.slice(0, 500).filter(({ keyword }) => keyword !== "if")
   return errors.flatMap((error) => {
     const within = errors.filter(({ instancePath }) =>
@@ -89,11 +92,7 @@ export function problemsFrom(all: ReadonlyArray<ErrorObject>, args: Json): Array
     if (error.keyword === "type" && telling && here.some(isUnion)) return []
     if (isUnion(error) && !error.params.passingSchemas && !telling) return []
     const [field, problem] = explain(error, here)
-    return [
-      {
-        field: fieldName([...stepsTo(args, error.instancePath), ...(field === undefined ? [] : [field])]),
-        problem,
-      },
-    ]
+    const steps = [...stepsTo(args, error.instancePath), ...(field === undefined ? [] : [field])]
+    return [{ steps, field: fieldName(steps), problem }]
   })
 }

@@ -1,0 +1,72 @@
+import {
+  type FlatSchema,
+  isObject,
+  type JsonObject,
+  PAGES_SCHEMA,
+  type Route,
+  SELECT_SCHEMA,
+  TOKEN_ARGUMENT,
+  ToolRefused,
+  type Toolset,
+} from "@countersign/core"
+import * as Effect from "effect/Effect"
+import { NAME_SCHEMA, namedTool } from "./lookUp.ts"
+import { CALL_READ, CALL_WRITE } from "./names.ts"
+
+const schemaWith = (more: FlatSchema["properties"]): FlatSchema => ({
+  type: "object",
+  properties: {
+    name: NAME_SCHEMA,
+    arguments: {
+      type: "object",
+      additionalProperties: true,
+      description: 'Such as {"path": {"id": 7}, "query": {…}, "body": {…}}.',
+    },
+    select: SELECT_SCHEMA,
+    ...more,
+  },
+  required: ["name"],
+  additionalProperties: false,
+})
+
+const READ_SCHEMA = schemaWith({ pages: PAGES_SCHEMA })
+const WRITE_SCHEMA = schemaWith({ [TOKEN_ARGUMENT]: { type: "string" } })
+
+/** The operation's arguments, with ours beside them as a call by its own name has them. */
+function argumentsOf({ name: _name, arguments: own, ...ours }: JsonObject): JsonObject {
+  const given = Object.entries(ours).filter(([, value]) => value !== null && value !== "")
+  return { ...(isObject(own) && own), ...Object.fromEntries(given) }
+}
+
+/** It can reach nothing that writes, so a user can safely let it run unasked. */
+export const callRead = (toolset: Toolset): Route => ({
+  name: CALL_READ,
+  title: "Run an operation that reads",
+  description:
+    "Runs an operation that only reads, and refuses any other. A long answer is cut, and says so: narrow it with select.",
+  effect: "read",
+  idempotent: true,
+  inputSchema: () => READ_SCHEMA,
+  resolve: (args) =>
+    Effect.flatMap(namedTool(toolset, READ_SCHEMA, args), (tool) =>
+      tool.effect === "read"
+        ? Effect.succeed({ tool, args: argumentsOf(args) })
+        : Effect.fail(
+            new ToolRefused({
+              code: "not_a_read",
+              message: `${tool.name} writes, so nothing was sent. Run it with ${CALL_WRITE}.`,
+            }),
+          ),
+    ),
+})
+
+export const callWrite = (toolset: Toolset): Route => ({
+  name: CALL_WRITE,
+  title: "Run an operation that writes",
+  description: `Runs an operation that writes. A destructive one first shows what it would do, and runs only once confirmed. To learn how a confirmed call ended, give ${CALL_READ} the name confirmation_status.`,
+  effect: "undeclared",
+  idempotent: false,
+  inputSchema: () => WRITE_SCHEMA,
+  resolve: (args) =>
+    Effect.map(namedTool(toolset, WRITE_SCHEMA, args), (tool) => ({ tool, args: argumentsOf(args) })),
+})

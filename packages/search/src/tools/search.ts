@@ -1,0 +1,127 @@
+import {
+  didYouMean,
+  type FlatSchema,
+  type JsonObject,
+  jsonReply,
+  keptWith,
+  lazily,
+  type Tool,
+  ToolRefused,
+} from "@countersign/core"
+import * as Effect from "effect/Effect"
+import { buildIndex } from "../buildIndex.ts"
+import type { SearchEntry } from "../SearchIndex.ts"
+import { checkArguments } from "./lookUp.ts"
+import { callerOf, SEARCH } from "./names.ts"
+import { signatureOf } from "./signature.ts"
+
+const DEFAULT_LIMIT = 8
+/** Later hits go without their arguments, which are most of a hit's size. */
+const HITS_WITH_ARGUMENTS = 10
+
+const SCHEMA: FlatSchema = {
+  type: "object",
+  properties: {
+    query: { type: "string", description: "What you want to do, such as: close an issue" },
+    tag: { type: "string", description: "Only operations with this tag." },
+    limit: { type: "integer", minimum: 1, maximum: 100, description: `${DEFAULT_LIMIT} by default.` },
+    offset: { type: "integer", minimum: 0, maximum: 100_000, description: "How many hits to skip." },
+  },
+  additionalProperties: false,
+}
+
+/** The tools that fit a query, best first. */
+export type ToolSearch = (query: string, limit: number) => Promise<Array<Tool>>
+
+const entryOf = ({ name, title = "", description, effect, endpoint }: Tool): SearchEntry => ({
+  name,
+  summary: title,
+  description: endpoint?.details ?? description,
+  method: endpoint?.method,
+  path: endpoint?.path,
+  tags: endpoint?.tags ?? [],
+  deprecated: endpoint?.deprecated ?? false,
+  // A write that declares nothing may be a query, and a GET that was guessed to act is still asked for as a read.
+  writes:
+    endpoint && effect === "undeclared" ? !/^(GET|HEAD|OPTIONS)$/.test(endpoint.method) : effect !== "read",
+  ...(endpoint?.vocabulary() ?? { inputs: "", outputs: "" }),
+})
+
+/** The index is built at the first search. */
+export function toolSearch(tools: ReadonlyArray<Tool>): ToolSearch {
+  const index = lazily(() => buildIndex(tools.map(entryOf)))
+  return async (query, limit) =>
+    (await index()).search(query, limit).flatMap((position) => tools[position] ?? [])
+}
+
+const argumentsOf = keptWith(signatureOf)
+
+const hitOf = (tool: Tool, rank: number): JsonObject => ({
+  name: tool.name,
+  method: tool.endpoint?.method,
+  path: tool.endpoint?.path,
+  summary: tool.title ?? (tool.endpoint?.details ?? tool.description).slice(0, 160).toWellFormed(),
+  deprecated: tool.endpoint?.deprecated || undefined,
+  call_with: callerOf(tool),
+  arguments: rank < HITS_WITH_ARGUMENTS ? argumentsOf(tool) : undefined,
+})
+
+function byTag(tools: ReadonlyArray<Tool>): Map<string, Set<Tool>> {
+  const groups = new Map<string, Set<Tool>>()
+  for (const tool of tools) {
+    const { tags = [], path } = tool.endpoint ?? {}
+    // Without tags, the first word of its path is the nearest thing.
+    for (const tag of tags.length > 0 ? tags : [path?.split("/")[1] || "other"]) {
+      groups.set(tag.toLowerCase(), (groups.get(tag.toLowerCase()) ?? new Set<Tool>()).add(tool))
+    }
+  }
+  return groups
+}
+
+export function searchTool(tools: ReadonlyArray<Tool>): Tool {
+  const [search, groups] = [toolSearch(tools), lazily(() => byTag(tools))]
+
+  const answer = Effect.fnUntraced(function* (args: JsonObject): Effect.fn.Return<JsonObject, ToolRefused> {
+    const [query = "", tag = ""] = [args.query, args.tag].map((text) =>
+      typeof text === "string" ? text.trim() : "",
+    )
+    const [offset, limit] = [Number(args.offset ?? 0), Number(args.limit ?? DEFAULT_LIMIT)]
+    if (query === "" && tag === "") {
+      return {
+        operations: [],
+        tags: Object.fromEntries([...groups()].map(([name, group]) => [name, group.size])),
+      }
+    }
+    const group = tag === "" ? undefined : groups().get(tag.toLowerCase())
+    if (tag !== "" && !group) {
+      const message = `No operation has this tag.${didYouMean(tag, [...groups().keys()])} With no arguments, ${SEARCH} lists the tags.`
+      return yield* new ToolRefused({ code: "invalid_arguments", message })
+    }
+    const ranked =
+      query === ""
+        ? tools
+        : yield* Effect.promise(() => search(query, group ? tools.length : offset + limit + 1))
+    const found = ranked.filter((tool) => group?.has(tool) ?? true)
+    return {
+      operations: found.slice(offset, offset + limit).map(hitOf),
+      next_offset: found.length > offset + limit ? offset + limit : undefined,
+      hint: found.length === 0 ? "Nothing fits. Try other words, or no arguments for the tags." : undefined,
+    }
+  })
+
+  return {
+    name: SEARCH,
+    title: "Search the API's operations",
+    description:
+      "Finds operations by what they do, best first, each with its arguments. With only a tag it lists that tag's operations, and with no arguments the tags.",
+    effect: "read",
+    idempotent: true,
+    permissions: [[[]]],
+    inputSchema: () => SCHEMA,
+    prepare: (args) =>
+      Effect.as(checkArguments(SCHEMA, args), {
+        requests: [],
+        run: () => Effect.map(answer(args), jsonReply),
+      }),
+  }
+}
