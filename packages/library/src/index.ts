@@ -1,0 +1,70 @@
+export {
+  type AuditEvent,
+  CatalogUnavailable,
+  type Change,
+  type ConfirmSetting,
+  type Credential,
+  type Fetch,
+  type Findings,
+  InvalidSettings,
+  isList,
+  isObject,
+  type Json,
+  type JsonObject,
+  layerMemoryLedger as memoryConfirmationLedger,
+  Ledger,
+  LedgerUnavailable,
+  type Observer,
+  Pipeline,
+  type Progress,
+  ToolRefused,
+} from "@countersign/core"
+export {
+  accessTokens as jwtAuthenticator,
+  type AccessTokenOptions,
+  apiKeys as apiKeyAuthenticator,
+  type Authenticate,
+  type Authenticated,
+  bearerKeys as bearerAuthenticator,
+  byFunction as functionAuthenticator,
+  Edge,
+  fetchHandler,
+  type Listening,
+  nodeHandler,
+  type Refused,
+  ServedHosts,
+} from "@countersign/http"
+export {
+  type OpenApiDocument,
+  parseOpenApiDocument,
+  type Rule,
+  type Skipped,
+  type ToolOptions,
+} from "@countersign/openapi"
+export { type Auth, defineAuth, type DefinedAuth } from "./http/defineAuth.ts"
+export {
+  type CountersignHandler,
+  createCountersignHandler,
+  type RunningCountersign,
+  startCountersign,
+} from "./http/handler.ts"
+export type { HandlerOptions, ResourcePerHost, ServeOptions, SingleResource } from "./http/options.ts"
+export type { ServerContext } from "./http/ownServer.ts"
+export { layerHttp, serveHttp } from "./http/runtime.ts"
+export {
+  callerOf,
+  type CountersignServers,
+  createCountersignServers,
+  layerOneCaller,
+  type OneCallerOptions,
+  serveStdio,
+} from "./oneCaller.ts"
+export type { ConfirmationOptions, CountersignOptions, Loaded, StartError } from "./options.ts"
+export { type Inspection, inspect } from "./inspect.ts"
+export { VERSION } from "./runtime/runtime.ts"
+export { type CatalogEntry, catalogEntry, toolCatalog } from "./toolCatalog.ts"
+export { defineTool } from "./tools/defineTool.ts"
+export type { OwnTool } from "./tools/OwnTool.ts"
+export type { ApiAnswer, PartAnswer, ToolApi } from "./tools/ToolApi.ts"
+export type { PlannedWrite, ToolContext, ToolDefinition } from "./tools/ToolDefinition.ts"
+export { perRequest, serviceKey, type Unit } from "./tools/Unit.ts"

@@ -1,0 +1,73 @@
+import {
+  anonymousCaller,
+  type Caller,
+  callerWithKey,
+  checked,
+  type Credential,
+  identityOf,
+  type JsonObject,
+} from "@countersign/core"
+import { type Era, Mcp, serveOnStreams, serverFor, type Streams } from "@countersign/mcp"
+import type { Server } from "@modelcontextprotocol/server"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as ManagedRuntime from "effect/ManagedRuntime"
+import type { CountersignOptions, StartError } from "./options.ts"
+import type { AnyOptions } from "./runtime/catalog.ts"
+import { layerRuntime, type Runtime } from "./runtime/runtime.ts"
+
+/** Who the one caller is. */
+export interface CallerOptions<Principal = unknown, Services = never> {
+  /** For the API. One that changes has a `name` that stays, and that holds no secret. */
+  readonly credential?: string | (Credential & { readonly name: () => string }) | undefined
+  /** Values for arguments that a call leaves out, such as a workspace. */
+  readonly defaults?: JsonObject | undefined
+  /** For own tools. */
+  readonly principal?: Principal
+  /** The services of own tools, built for each call. */
+  readonly unit?: Layer.Layer<Services, unknown> | undefined
+}
+
+export interface OneCallerOptions<Principal = unknown, Services = never>
+  extends CountersignOptions<Principal, Services>, CallerOptions<Principal, Services> {}
+
+type Erased = AnyOptions & CallerOptions
+
+export function callerOf({ credential, defaults, principal }: CallerOptions): Caller {
+  if (typeof credential !== "object")
+    return { ...(credential ? callerWithKey(credential) : anonymousCaller), defaults, principal }
+  const identity = Effect.suspend(() => identityOf(credential.name(), ["source", credential.name()]))
+  return { identity, credential, defaults, principal }
+}
+
+const layerFor = (options: Erased, caller: Caller) =>
+  layerRuntime(options, { documentReader: caller, units: () => options.unit })
+
+/** The stdio runtime: one caller, whose credential also reads the document. */
+export const layerOneCaller = <Principal, Services = never>(
+  options: OneCallerOptions<Principal, Services>,
+): Layer.Layer<Runtime, StartError> => Layer.unwrap(checked(() => layerFor(options, callerOf(options))))
+
+/** Serves on stdin and stdout until the input ends or the effect is interrupted. Either way, writes finish. */
+export const serveStdio = <Principal, Services = never>(
+  options: OneCallerOptions<Principal, Services>,
+  streams: Streams = { input: process.stdin, output: process.stdout },
+): Effect.Effect<void, StartError> =>
+  Effect.provide(serveOnStreams(callerOf(options), streams), layerOneCaller(options))
+
+/** Makes a server for each connection. They share one catalog and one ledger, until `close`. */
+export interface CountersignServers {
+  (context?: { readonly era?: Era }): Promise<Server>
+  close(): Promise<void>
+}
+
+/** One caller's servers, for the SDK's `serveStdio` or any other transport. Throws `InvalidSettings`. */
+export function createCountersignServers<Principal, Services = never>(
+  options: OneCallerOptions<Principal, Services>,
+): CountersignServers {
+  const caller = callerOf(options)
+  const runtime = ManagedRuntime.make(layerFor(options, caller))
+  const make = async ({ era = "legacy" }: { readonly era?: Era } = {}) =>
+    serverFor(await runtime.runPromise(Mcp), caller, era)
+  return Object.assign(make, { close: () => runtime.dispose() })
+}

@@ -1,0 +1,99 @@
+import {
+  type Caller,
+  Catalog,
+  checked,
+  InvalidSettings,
+  Ledger,
+  makeToolset,
+  Settings,
+  STATUS_TOOL,
+  statusTool,
+  type Tool,
+  type Toolset,
+} from "@countersign/core"
+import {
+  aboutOf,
+  layerOpenApiCatalog,
+  matchable,
+  type OpenApiOptions,
+  type OpenedApi,
+  selection,
+  type Source,
+  type Transport,
+} from "@countersign/openapi"
+import { SEARCH_TOOL_NAMES } from "@countersign/search"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { CountersignOptions } from "../options.ts"
+import type { Units } from "../tools/OwnTool.ts"
+import { present } from "./toolset.ts"
+
+/** The options of a runtime that takes any own tool. */
+export type AnyOptions = CountersignOptions<never, unknown>
+
+/** What differs between the stdio runtime and the HTTP one. */
+export interface Entry {
+  /** Whose credential may read the document. Over HTTP it is nobody's. */
+  readonly documentReader?: Caller | undefined
+  readonly units?: Units | undefined
+}
+
+export const OUR_NAMES: ReadonlyArray<string> = [STATUS_TOOL, ...SEARCH_TOOL_NAMES]
+
+export function documentOptions(
+  options: AnyOptions,
+  openapi: Source,
+  documentReader?: Caller,
+): OpenApiOptions {
+  const otherTools = options.tools ?? []
+  const reservedNames = [...OUR_NAMES, ...otherTools.map(({ name }) => name)]
+  return { ...options, openapi, auth: options.sendCredentialAs, documentReader, otherTools, reservedNames }
+}
+
+function checkNames({ tools = [] }: AnyOptions): void {
+  const names = [...OUR_NAMES, ...tools.map(({ name }) => name)]
+  const taken = names.find((name, index) => names.indexOf(name) !== index)
+  if (taken) throw new InvalidSettings({ message: `Two tools are named ${taken}. Rename one.` })
+}
+
+/** The document's tools, the application's and ours, as a client is shown them. Throws `InvalidSettings`. */
+export function toolsetFor(
+  options: AnyOptions,
+  api: OpenedApi | undefined,
+  ours: { status: Tool; resultBudget: number; units?: Units | undefined },
+): Toolset {
+  const defined = (options.tools ?? []).map((tool) => ({ ...matchable(tool), tool }))
+  const remaining = api
+    ? defined.filter(({ name }) => api.otherTools.includes(name))
+    : defined.filter(selection(defined, options))
+  const operations = makeToolset({ tools: api?.tools ?? [] })
+  const own = remaining.flatMap(({ tool }) => tool.bind({ operations, units: ours.units }) ?? [])
+  const about = api ? aboutOf(api.document) : { title: "", summary: "" }
+  return present({ ...about, ...ours, operations: operations.tools, own }, options)
+}
+
+/** Throws `InvalidSettings` for what can be seen without the document. */
+export function layerCatalog(
+  options: AnyOptions,
+  { documentReader, units }: Entry,
+): Layer.Layer<Catalog, InvalidSettings, Ledger | Transport> {
+  checkNames(options)
+  const { openapi, refreshMs, onLoad, onLoadFailure: onFailure } = options
+  return Layer.unwrap(
+    Effect.gen(function* () {
+      const ours = { status: statusTool(yield* Ledger), resultBudget: (yield* Settings).resultBudget, units }
+      if (openapi === undefined) {
+        const toolset = yield* checked(() => toolsetFor(options, undefined, ours))
+        return Layer.succeed(Catalog, { current: Effect.succeed(toolset) })
+      }
+      return layerOpenApiCatalog({
+        ...documentOptions(options, openapi, documentReader),
+        refreshMs,
+        onFailure,
+        toolsetOf: (api) => toolsetFor(options, api, ours),
+        onLoad: (api) =>
+          onLoad?.({ baseUrl: api.baseUrl(), tools: api.tools.length, skipped: api.skipped.length }),
+      })
+    }),
+  )
+}

@@ -1,0 +1,41 @@
+import { deriveKey, InvalidSettings, layerMemoryLedger, Ledger, Sealer } from "@countersign/core"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { ConfirmationOptions, StartError } from "../options.ts"
+
+const NEEDS_LEDGER =
+  "Shared seal keys need a shared ledger, or each replica would run a confirmed call once. Give a PostgreSQL ledger too (COUNTERSIGN_DATABASE_URL), or no keys."
+const NEEDS_KEYS =
+  "A shared ledger needs shared seal keys, or no replica could finish another's confirmation. Give keys too (COUNTERSIGN_SEAL_KEYS, from: openssl rand -base64 32)."
+
+function decodeKey(key: string | Uint8Array, index: number): Uint8Array {
+  if (typeof key !== "string") return key
+  if (/^[\w+/-]+={0,2}$/.test(key)) return Buffer.from(key, "base64")
+  throw new InvalidSettings({
+    message: `Seal key ${index + 1} is not base64. Make a key with: openssl rand -base64 32`,
+  })
+}
+
+function ringOf({ keys, secret }: ConfirmationOptions): ReadonlyArray<Uint8Array> | undefined {
+  if (secret === undefined) return keys?.map(decodeKey)
+  if (keys)
+    throw new InvalidSettings({ message: "Give seal keys or a secret to derive them from, not both." })
+  return [secret].flat().map((one) => deriveKey(one))
+}
+
+/** Throws `InvalidSettings` for what can be seen without opening the ledger. */
+export function layerConfirmations(
+  options: ConfirmationOptions = {},
+): Layer.Layer<Ledger | Sealer, StartError> {
+  const ring = ringOf(options)
+  if (ring && !options.ledger) throw new InvalidSettings({ message: NEEDS_LEDGER })
+  const agreeing = Ledger.use(({ shared }) =>
+    shared === (ring !== undefined)
+      ? Effect.void
+      : Effect.fail(new InvalidSettings({ message: shared ? NEEDS_KEYS : NEEDS_LEDGER })),
+  )
+  return Layer.effectDiscard(agreeing).pipe(
+    Layer.provideMerge(options.ledger ?? layerMemoryLedger()),
+    Layer.provideMerge(ring ? Sealer.layerKeys(ring) : Sealer.layerRandom),
+  )
+}

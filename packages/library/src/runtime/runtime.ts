@@ -1,0 +1,55 @@
+import { Approvals, InvalidSettings, type Ledger, Pipeline, Scopes, type Sealer } from "@countersign/core"
+import { Mcp } from "@countersign/mcp"
+import {
+  layerApiClient,
+  layerFetchTransport,
+  layerUndiciTransport,
+  parseBaseUrl,
+  type Transport,
+} from "@countersign/openapi"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import manifest from "../../../../package.json" with { type: "json" }
+import type { StartError } from "../options.ts"
+import { type AnyOptions, type Entry, layerCatalog } from "./catalog.ts"
+import { layerConfirmations } from "./confirmations.ts"
+import { layerSettings } from "./settings.ts"
+
+export const VERSION: string = manifest.version
+
+export type Runtime = Mcp | Pipeline | Ledger | Sealer
+
+export const layerTransport = (options: AnyOptions): Layer.Layer<Transport> =>
+  options.fetch ? layerFetchTransport(options.fetch) : layerUndiciTransport(options)
+
+const needsPage = ({ confirmations, rules = [], tools = [] }: AnyOptions): boolean =>
+  [confirmations?.level, ...[...rules, ...tools].map(({ confirm }) => confirm)].includes("approval")
+
+const checkApprovals = (options: AnyOptions) =>
+  Approvals.use((approvals) =>
+    approvals || !needsPage(options)
+      ? Effect.void
+      : Effect.fail(
+          new InvalidSettings({
+            message: "Level approval needs a page, and this server cannot offer one. Choose another level.",
+          }),
+        ),
+  )
+
+/** The pipeline with all that it needs. Throws `InvalidSettings` for what can be seen without I/O. */
+export function layerRuntime(options: AnyOptions, entry: Entry): Layer.Layer<Runtime, StartError> {
+  const { serverInfo: info = { name: "countersign", version: VERSION }, resourceUri, baseUrl } = options
+  if (baseUrl !== undefined) parseBaseUrl(baseUrl)
+  return Mcp.layer({ info, resourceUri }).pipe(
+    Layer.provideMerge(Pipeline.layer),
+    Layer.provide([
+      layerCatalog(options, entry),
+      layerApiClient(options),
+      Scopes.layerGranted({ naming: options.scopeNaming }),
+      Layer.effectDiscard(checkApprovals(options)),
+    ]),
+    Layer.provide(layerTransport(options)),
+    Layer.provideMerge(layerConfirmations(options.confirmations)),
+    Layer.provideMerge(layerSettings(options)),
+  )
+}

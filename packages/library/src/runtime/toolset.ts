@@ -1,0 +1,75 @@
+import {
+  isDestructive,
+  makeToolset,
+  type Route,
+  SCHEMA_BUDGET,
+  type Tool,
+  type Toolset,
+} from "@countersign/core"
+import { toolDefinition } from "@countersign/mcp"
+import { matchable, matching } from "@countersign/openapi"
+import { callRead, callWrite, describeTool, SEARCH_INSTRUCTIONS, searchTool } from "@countersign/search"
+import type { CountersignOptions } from "../options.ts"
+
+/** VS Code takes 128 tools from all of its servers together. */
+const MAX_LISTED_TOOLS = 100
+/** About a quarter of a 200,000-token context. */
+const MAX_LISTED_CHARACTERS = 200_000
+
+const CONFIRMATION_INSTRUCTIONS =
+  "A destructive call first shows what it would do, and runs only once confirmed. Never repeat a write whose outcome is unknown."
+
+export interface Parts {
+  readonly title: string
+  /** What the API says of itself. */
+  readonly summary: string
+  readonly operations: ReadonlyArray<Tool>
+  readonly own: ReadonlyArray<Tool>
+  readonly status: Tool
+  readonly resultBudget: number
+}
+
+const isSmall = (tools: ReadonlyArray<Tool>): boolean =>
+  tools.length <= MAX_LISTED_TOOLS &&
+  JSON.stringify(tools.map((tool) => toolDefinition(tool, SCHEMA_BUDGET))).length <= MAX_LISTED_CHARACTERS
+
+function introduction({ title, summary, operations }: Parts): string {
+  if (operations.length === 0) return ""
+  return `These tools call ${title ? `the API ${JSON.stringify(title)}` : "an HTTP API"} as the user.${summary && ` It says of itself: ${JSON.stringify(summary)}.`}`
+}
+
+/** Decides what a client is shown. A tool can be called by its name whether it is listed or not. */
+export function present(
+  parts: Parts,
+  options: Pick<CountersignOptions, "listing" | "pin" | "instructions">,
+): Toolset {
+  const { title, operations, own, status, resultBudget } = parts
+  const { listing = "auto", pin = [] } = options
+  const work = [...own, ...operations]
+  const confirms = work.some(({ effect }) => isDestructive(effect))
+  const tools = confirms ? [...work, status] : work
+  const pinned = new Set(
+    [...matching(pin.length > 0 ? work.map(matchable) : [], pin, "pin")].map(({ name }) => name),
+  )
+  const searches = listing === "search" || (listing === "auto" && !isSmall(operations))
+  const instructions = [
+    options.instructions ?? introduction(parts),
+    searches && SEARCH_INSTRUCTIONS,
+    confirms && CONFIRMATION_INSTRUCTIONS,
+  ]
+    .filter(Boolean)
+    .join(" ")
+  const whole = makeToolset({ title, instructions, tools })
+  if (!searches) return whole
+
+  const writes = work.some(({ effect }) => effect !== "read")
+  const listed: Array<Tool | Route> = [
+    searchTool(work),
+    describeTool(whole, resultBudget),
+    callRead(whole),
+    ...(writes ? [callWrite(whole)] : []),
+    ...own,
+    ...operations.filter(({ name }) => pinned.has(name)),
+  ]
+  return makeToolset({ title, instructions, tools, listed })
+}

@@ -1,0 +1,24 @@
+import type { Caller, ConfirmSetting, Tool, ToolEffect, Toolset } from "@countersign/core"
+import type * as Layer from "effect/Layer"
+
+/** The Layer of a caller's own services, which is built for one call. */
+export type Units = (caller: Caller) => Layer.Layer<never, unknown> | undefined
+
+export interface Surroundings {
+  /** The document's operations that were not excluded. */
+  readonly operations: Toolset
+  readonly units?: Units | undefined
+}
+
+/** An application's own tool. It needs this principal and these services from the server that it is given to. */
+export interface OwnTool<in Principal = unknown, out Services = never> {
+  readonly name: string
+  readonly effect: ToolEffect
+  readonly confirm?: ConfirmSetting | undefined
+  /** Whether it calls the API on every run, so that the API checks the caller's credential. */
+  readonly composed: boolean
+  /** Nothing when an operation that it names is missing. */
+  bind(surroundings: Surroundings): Tool | undefined
+  /** For the compiler only. */
+  readonly needs?: (principal: Principal) => Services
+}

@@ -1,0 +1,132 @@
+import {
+  type CallContext,
+  type Findings,
+  InvalidSettings,
+  type JsonObject,
+  type PrepareContext,
+  type PreparedCall,
+  type Reply,
+  type Tool,
+  TOKEN_ARGUMENT,
+  TOOL_EFFECTS,
+  type ToolRefused,
+} from "@countersign/core"
+import * as Effect from "effect/Effect"
+import { type Input, inputOf, type InputSchema } from "./input.ts"
+import { attempt, bodyOf } from "./outcome.ts"
+import type { OwnTool, Surroundings } from "./OwnTool.ts"
+import { runOwn } from "./run.ts"
+import type { PlannedWrite, ToolDefinition } from "./ToolDefinition.ts"
+
+type Definition = Omit<ToolDefinition<InputSchema, never, unknown>, "input">
+
+const replyOf = (value: unknown, refusedParts: ReadonlyArray<JsonObject>): Reply => ({
+  body: bodyOf(value),
+  facts: refusedParts.length > 0 ? { refused_parts: refusedParts } : undefined,
+})
+
+const findingsOf = (value: unknown): Findings =>
+  typeof value === "string" ? { details: value } : JSON.parse(JSON.stringify(value ?? {}))
+
+function bind(definition: Definition, input: Input, { operations, units }: Surroundings): Tool | undefined {
+  const {
+    name,
+    title,
+    description,
+    effect = "undeclared",
+    permissions,
+    confirm,
+    calls = [],
+    parts = [],
+    dryRuns = [],
+    writes,
+    preview,
+    handler,
+  } = definition
+  const operationNamed = (operation: string) => {
+    const found = operations.find(operation)
+    return found && "prepare" in found ? found : undefined
+  }
+  const declared = [...calls, ...parts]
+  if (
+    !declared.every(operationNamed) ||
+    !dryRuns.every((operation) => operationNamed(operation)?.endpoint?.hasDryRun)
+  )
+    return undefined
+
+  const prepare = Effect.fnUntraced(function* (
+    args: JsonObject,
+    preparing: PrepareContext,
+  ): Effect.fn.Return<PreparedCall, ToolRefused> {
+    const decoded = (yield* input.decode(args)) as never
+    const planned = writes ? yield* attempt<ReadonlyArray<PlannedWrite>, never>(() => writes(decoded)) : []
+    const sealed = yield* Effect.forEach(planned, (write) =>
+      preparing.prepare(write.operation, JSON.parse(JSON.stringify(write.args))),
+    )
+    const shared = (context: CallContext) => ({ context, units, operations: declared })
+    return {
+      input: args,
+      requests: sealed.flatMap(({ requests }) => requests),
+      preview:
+        preview &&
+        ((context) =>
+          runOwn({
+            ...shared(context),
+            discards: true,
+            body: (given) => preview(decoded, given),
+            finish: findingsOf,
+          })),
+      run: (context) =>
+        runOwn({
+          ...shared(context),
+          discards: false,
+          body: (given) => handler(decoded, given),
+          finish: replyOf,
+        }),
+    }
+  })
+
+  const own = permissions ? [permissions.length > 0 ? permissions.map((one) => [one]) : [[]]] : []
+  return {
+    name,
+    title,
+    description,
+    effect,
+    confirm,
+    idempotent: definition.idempotent ?? effect === "read",
+    permissions: [...own, ...calls.flatMap((operation) => operationNamed(operation)?.permissions ?? [])],
+    inputSchema: () => input.jsonSchema,
+    prepare,
+  }
+}
+
+function problemWith({ name, effect }: Definition, { jsonSchema }: Input): string | undefined {
+  if (!/^[\w.-]{1,64}$/.test(name))
+    return "its name must be 1 to 64 letters, digits, underscores, hyphens or dots"
+  if (effect !== undefined && !TOOL_EFFECTS.includes(effect))
+    return `its effect must be one of: ${TOOL_EFFECTS.join(", ")}`
+  return Object.hasOwn(Object(jsonSchema.properties), TOKEN_ARGUMENT)
+    ? `${TOKEN_ARGUMENT} is the gate's argument, so its input cannot have it`
+    : undefined
+}
+
+/** A use case as a tool. A destructive one goes through the same gate and ledger as an API's. */
+export function defineTool<
+  S extends InputSchema | undefined = undefined,
+  Principal = unknown,
+  Services = never,
+>(definition: ToolDefinition<S, Principal, Services>): OwnTool<Principal, Services> {
+  const erased = definition as unknown as Definition
+  const { name, effect = "undeclared", confirm, calls = [] } = definition
+  const input = inputOf(name, definition.input, definition.jsonSchema)
+  const problem = problemWith(erased, input)
+  if (problem)
+    throw new InvalidSettings({ message: `The tool ${JSON.stringify(name)} cannot be defined: ${problem}.` })
+  return {
+    name,
+    effect,
+    confirm,
+    composed: calls.length > 0,
+    bind: (surroundings) => bind(erased, input, surroundings),
+  }
+}

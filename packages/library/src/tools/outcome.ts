@@ -1,0 +1,46 @@
+import { type Body, ToolRefused } from "@countersign/core"
+import * as Effect from "effect/Effect"
+
+type NotAnEffect =
+  | string
+  | number
+  | boolean
+  | null
+  | undefined
+  | void
+  | (object & { readonly [Effect.TypeId]?: never })
+
+/**
+ * What an application's code may give: a value, a Promise or an Effect. An Effect can fail only with a `ToolRefused`,
+ * so an error that was not mapped to one does not compile.
+ */
+export type Outcome<A, Services = never> =
+  | (A & NotAnEffect)
+  | Promise<A>
+  | Effect.Effect<A, ToolRefused, Services>
+
+const refusedOrDefect = (error: unknown) =>
+  error instanceof ToolRefused ? Effect.fail(error) : Effect.die(error)
+
+/** Runs it. A `ToolRefused`, thrown or failed with, is a refusal, and anything else is a defect. */
+export function attempt<A, Services>(
+  produce: () => Outcome<A, Services>,
+): Effect.Effect<A, ToolRefused, Services> {
+  const settled = (given: Outcome<A, Services>): Effect.Effect<A, unknown, Services> => {
+    if (Effect.isEffect(given)) return given as Effect.Effect<A, unknown, Services>
+    return Effect.tryPromise({ try: async () => given as A, catch: (error) => error })
+  }
+  return Effect.try({ try: produce, catch: (error) => error }).pipe(
+    Effect.flatMap(settled),
+    Effect.catch(refusedOrDefect),
+  )
+}
+
+/** A string is text, and any other value its JSON. Throws for a value that JSON cannot encode. */
+export function bodyOf(value: unknown): Body {
+  if (typeof value === "string") return { kind: "text", text: value }
+  if (value === undefined) return { kind: "text", text: "Done." }
+  const text = JSON.stringify(value) as string | undefined
+  if (text === undefined) throw new TypeError(`JSON cannot encode a ${typeof value}.`)
+  return { kind: "json", value: JSON.parse(text), unwrapped: true }
+}
