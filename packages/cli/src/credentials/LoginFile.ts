@@ -29,6 +29,9 @@ export interface LoginFile {
 /** Waits longer than a dead holder's lock takes to go stale, and than a live holder's request may take. */
 const LOCKING = { stale: 10_000, retries: { retries: 400, factor: 1, minTimeout: 100 } }
 
+/** Whether this user has ever signed in, to any API. */
+export const hasLogins = (env: NodeJS.ProcessEnv): boolean => existsSync(join(configFolder(env), "logins"))
+
 export const loginFile = (baseUrl: string, env: NodeJS.ProcessEnv): LoginFile => {
   const origin = URL.parse(baseUrl)?.origin
   if (!origin?.startsWith("http")) throw new UsageError("--base-url must be an http or https URL.")

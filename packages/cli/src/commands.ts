@@ -1,0 +1,127 @@
+import type { Command } from "./Command.ts"
+import type { Flags } from "./settings/Flag.ts"
+import { SERVE_GROUPS } from "./settings/Settings.ts"
+
+export const CONFIG_FLAG = {
+  config: {
+    kind: "path",
+    value: "file",
+    help: "A file of settings. Without --openapi, countersign.yaml in the current folder",
+  },
+} as const satisfies Flags
+
+const JSON_FLAG = { json: { kind: "switch", help: "Print JSON" } } as const satisfies Flags
+
+export const COMMANDS: Readonly<Record<string, Command>> = {
+  serve: {
+    summary: "Serve an API as MCP tools, over stdio or HTTP",
+    usage: "--openapi <file or URL> [options]",
+    examples: [
+      "serve --openapi shop.yaml --base-url https://shop.example/api",
+      "serve --openapi shop.yaml --read-only --exclude tag:admin",
+      "serve --config countersign.yaml --http --port 3100",
+    ],
+    groups: { Settings: CONFIG_FLAG, ...SERVE_GROUPS },
+    load: () => import("./commands/serve.ts"),
+  },
+  connect: {
+    summary: "Add the server to an assistant's configuration",
+    usage: "<claude-desktop|claude-code|cursor|vscode|codex|gemini|inspector> [options]",
+    examples: [
+      "connect vscode --openapi shop.yaml",
+      "connect codex --config countersign.yaml --name shop --print",
+    ],
+    groups: {
+      Options: {
+        name: { kind: "text", value: "name", help: "The server's name in the assistant (countersign)" },
+        print: { kind: "switch", help: "Only print the entry" },
+        yes: { kind: "switch", help: "Write it without asking" },
+      },
+    },
+    takesServeFlags: true,
+    maxPositionals: 1,
+    load: () => import("./commands/connect.ts"),
+  },
+  inspect: {
+    summary: "Show the tools that a document gives, search them, or show one",
+    usage: "[tool] --openapi <file or URL> [options]",
+    examples: [
+      "inspect --openapi shop.yaml",
+      'inspect --openapi shop.yaml --search "cancel an order"',
+      "inspect get_order --openapi shop.yaml",
+    ],
+    groups: {
+      Options: {
+        search: { kind: "text", value: "query", help: "Show what a search for this finds" },
+        ...JSON_FLAG,
+      },
+    },
+    takesServeFlags: true,
+    maxPositionals: 1,
+    load: () => import("./commands/inspect.ts"),
+  },
+  call: {
+    summary: "Run one tool, and ask first if it is destructive",
+    usage: "<tool> [--args json] --openapi <file or URL> [options]",
+    examples: [
+      `call get_order --args '{"path": {"id": 7}}' --openapi shop.yaml`,
+      "call create_order --args @order.json --openapi shop.yaml --yes",
+    ],
+    groups: {
+      Options: {
+        args: { kind: "text", value: "json", help: "The arguments, or @file, or - for standard input" },
+        yes: { kind: "switch", help: "Confirm without asking" },
+      },
+    },
+    takesServeFlags: true,
+    maxPositionals: 1,
+    load: () => import("./commands/call.ts"),
+  },
+  login: {
+    summary: "Sign in to an API that uses OAuth",
+    usage: "--client-id <id> (--openapi <file or URL> | --base-url <url> --token-issuer <url>) [options]",
+    examples: [
+      "login --openapi shop.yaml --client-id laptop --scope read",
+      "login --base-url https://shop.example --logout",
+    ],
+    groups: {
+      Options: {
+        device: { kind: "switch", help: "Show a code to enter on another device" },
+        port: {
+          kind: "integer",
+          value: "port",
+          help: "The port of the redirect URI, if the issuer wants a fixed one",
+        },
+        logout: { kind: "switch", help: "Forget the sign-in, and revoke it" },
+      },
+    },
+    takesServeFlags: true,
+    load: () => import("./commands/login.ts"),
+  },
+  ledger: {
+    summary: "See and settle confirmations in the PostgreSQL ledger",
+    usage: "list [filters] | show <id> | resolve <id> <succeeded|failed>",
+    examples: [
+      "ledger list --state unknown",
+      "ledger list --tool delete_order --since 2h --json",
+      "ledger resolve 5f0c… failed",
+    ],
+    groups: {
+      Options: JSON_FLAG,
+      Filters: {
+        caller: { kind: "text", value: "name", help: "The caller, as the list names them" },
+        tool: { kind: "text", value: "name", help: "The tool" },
+        state: { kind: ["declined", "dispatched", "succeeded", "failed", "unknown"], help: "The state" },
+        since: {
+          kind: "text",
+          value: "time",
+          help: "From this time: 2027-01-31T09:00Z, or a span back such as 30m, 2h or 7d",
+        },
+        until: { kind: "text", value: "time", help: "To before this time" },
+        limit: { kind: "integer", value: "count", help: "How many, the newest first (50)" },
+      },
+    },
+    maxPositionals: 3,
+    load: () => import("./commands/ledger.ts"),
+  },
+}

@@ -1,0 +1,107 @@
+import { readFile } from "node:fs/promises"
+import { resolve } from "node:path"
+import { buffer } from "node:stream/consumers"
+import {
+  type Call,
+  isObject,
+  type JsonObject,
+  messageOf,
+  parseJson,
+  Pipeline,
+  plainJson,
+  TOKEN_ARGUMENT,
+  type ToolResult,
+} from "@countersign/core"
+import { callerOf, layerOneCaller } from "@countersign/library"
+import { decodeFile } from "@countersign/openapi"
+import * as Effect from "effect/Effect"
+import type { Invocation } from "../Command.ts"
+import { untilStopped } from "../serving/untilStopped.ts"
+import { confirmationOptions } from "../settings/confirmationOptions.ts"
+import { settingsOf } from "../settings/load.ts"
+import { oneCallerOptions } from "../settings/oneCallerOptions.ts"
+import { askUser, canAsk, harmless, print } from "../terminal.ts"
+import { UsageError } from "../UsageError.ts"
+
+/** A shell has no context window to protect. */
+const RESULT_BUDGET = 2_000_000
+
+async function argumentsFrom(text: string, folder: string): Promise<JsonObject> {
+  try {
+    const bytes =
+      text === "-"
+        ? await buffer(process.stdin)
+        : text.startsWith("@")
+          ? await readFile(resolve(folder, text.slice(1)))
+          : undefined
+    const args = plainJson(parseJson(bytes ? decodeFile(bytes, text) : text))
+    if (isObject(args)) return args
+  } catch (error) {
+    throw new UsageError(`--args cannot be read as JSON: ${messageOf(error)}`)
+  }
+  throw new UsageError(`--args must be a JSON object, such as {"path": {"id": 7}}.`)
+}
+
+/** `--yes` is a script's word and not a person's, so it confirms at level `token` only. */
+const confirmed = Effect.fnUntraced(function* (first: Call, yes: boolean) {
+  const pipeline = yield* Pipeline
+  let call: Call = { ...first, reach: { form: !yes && canAsk(), url: false } }
+  for (;;) {
+    const answer = yield* pipeline.call(call)
+    if (answer.kind !== "result") {
+      const typed = yield* Effect.promise(() => askUser(`${answer.message}\n\nRun it? [y/N] `))
+      call = {
+        ...call,
+        resumed: { state: answer.state, answer: /^y(es)?$/i.test(typed.trim()) ? "yes" : "no" },
+      }
+      continue
+    }
+    const { confirmation, structured } = answer.result
+    if (!confirmation) return { result: answer.result, declined: call.resumed?.answer === "no" }
+    const isFirst = call.args[TOKEN_ARGUMENT] === undefined
+    if (confirmation.url && isFirst) console.error(`Waiting for approval at ${confirmation.url}`)
+    if (!confirmation.url && !yes) {
+      console.error(
+        `${typeof structured?.preview === "string" ? structured.preview : ""}\n\nNothing was sent. Confirm on a terminal, or with --yes.`,
+      )
+      return undefined
+    }
+    call = { ...call, args: { ...call.args, [TOKEN_ARGUMENT]: confirmation.token } }
+  }
+})
+
+function show({ text, note, attachment }: ToolResult): void {
+  const { isTTY } = process.stdout
+  if (attachment && isTTY)
+    console.error(`The answer is ${attachment.bytes.length} bytes of binary data. Redirect it to a file.`)
+  else if (attachment) process.stdout.write(attachment.bytes)
+  else print(isTTY ? harmless(text ?? "") : text)
+  if (note) console.error(harmless(note))
+}
+
+export async function run({ given, positionals: [name], env, folder }: Invocation): Promise<number> {
+  if (name === undefined) throw new UsageError("Name the tool to call. countersign inspect lists them.")
+  const settings = await settingsOf(given, folder)
+  const args = await argumentsFrom(String(given.args ?? "{}"), folder)
+  const options = {
+    ...(await oneCallerOptions(settings, env)),
+    confirmations: await confirmationOptions(settings, env),
+    resultBudget: settings["result-budget"] ?? RESULT_BUDGET,
+    listing: "search" as const,
+  }
+  let status = 1
+  await untilStopped(
+    options,
+    () => {},
+    () =>
+      confirmed({ name, args, caller: callerOf(options) }, given.yes === true).pipe(
+        Effect.catchTag("UnknownTool", ({ message }) => Effect.fail(new UsageError(message))),
+        Effect.map((ended) => {
+          if (ended) show(ended.result)
+          if (ended && !ended.result.isError && !ended.declined) status = 0
+        }),
+        Effect.provide(layerOneCaller(options)),
+      ),
+  )
+  return status
+}

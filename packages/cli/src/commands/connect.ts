@@ -1,0 +1,61 @@
+import { realpathSync } from "node:fs"
+import { homedir } from "node:os"
+import type { Invocation } from "../Command.ts"
+import { connect } from "../connect/connect.ts"
+import { hasLogins } from "../credentials/LoginFile.ts"
+import { variablesIn } from "../settings/apiOptions.ts"
+import type { Environment } from "../settings/Flag.ts"
+import { configPathOf, documentOf, settingsOf } from "../settings/load.ts"
+import { printFlags } from "../settings/parse.ts"
+import type { Settings } from "../settings/Settings.ts"
+import { askUser, canAsk, print } from "../terminal.ts"
+import { UsageError } from "../UsageError.ts"
+
+const OPTIONAL_VARIABLES = ["COUNTERSIGN_DOCUMENT_TOKEN", "COUNTERSIGN_DATABASE_URL", "COUNTERSIGN_SEAL_KEYS"]
+/** These clients cannot refer to a secret, so they can pass on only one that is set now. */
+const NEEDS_VALUE = new Set(["claude-desktop", "inspector"])
+
+function secretsOf(client: string, settings: Settings, env: Environment): Array<string> {
+  const hasOtherSource = settings["token-file"] ?? settings["token-command"] ?? settings["client-id"]
+  const wantsToken = env.COUNTERSIGN_TOKEN || !(NEEDS_VALUE.has(client) || hasLogins(env))
+  return [
+    ...(!hasOtherSource && wantsToken ? ["COUNTERSIGN_TOKEN"] : []),
+    ...(settings["client-id"] && env.COUNTERSIGN_CLIENT_SECRET ? ["COUNTERSIGN_CLIENT_SECRET"] : []),
+    ...OPTIONAL_VARIABLES.filter((name) => env[name]),
+    ...new Set(variablesIn(settings)),
+  ]
+}
+
+export async function run({ given, positionals: [client], env, folder }: Invocation): Promise<void> {
+  if (client === undefined)
+    throw new UsageError("Name the assistant to connect. See countersign connect --help.")
+  const { name, print: onlyPrint, yes, ...flags } = given
+  const settings = await settingsOf(flags, folder)
+  if (settings.http)
+    throw new UsageError("connect sets up a stdio server. For one with --http, give the assistant its URL.")
+  documentOf(settings)
+  const config = configPathOf(flags, folder)
+  const args = [
+    realpathSync(process.argv[1] ?? ""),
+    "serve",
+    ...printFlags({ ...flags, ...(config && { config }) }),
+  ]
+  await connect(
+    {
+      client,
+      name: typeof name === "string" ? name : undefined,
+      print: onlyPrint === true,
+      yes: yes === true,
+      entry: { command: process.execPath, args },
+      variables: secretsOf(client, settings, env),
+    },
+    {
+      env,
+      cwd: folder,
+      home: homedir(),
+      platform: process.platform,
+      print,
+      ask: canAsk() ? askUser : undefined,
+    },
+  )
+}

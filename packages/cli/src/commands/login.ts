@@ -1,0 +1,46 @@
+import { oauthEndpointsOf } from "@countersign/openapi"
+import type { Invocation } from "../Command.ts"
+import { login, logout } from "../credentials/login.ts"
+import type { AuthorizationServer } from "../credentials/oauth.ts"
+import { inspect } from "../inspection.ts"
+import { apiOptions } from "../settings/apiOptions.ts"
+import { settingsOf } from "../settings/load.ts"
+import { print } from "../terminal.ts"
+import { UsageError } from "../UsageError.ts"
+
+function declaredServer(
+  { discovery, token, authorization, device }: ReturnType<typeof oauthEndpointsOf>,
+  baseUrl: string,
+): AuthorizationServer {
+  const absolute = (url: string | undefined) => url && new URL(url, baseUrl).href
+  if (discovery)
+    return { issuer: new URL(discovery, baseUrl).href.replace(/\/\.well-known\/openid-configuration$/, "") }
+  if (!token) throw new UsageError("The document names no OAuth token endpoint. Give --token-issuer.")
+  return {
+    endpoints: {
+      token: new URL(token, baseUrl).href,
+      authorization: absolute(authorization),
+      device: absolute(device),
+    },
+  }
+}
+
+export async function run({ given, env, folder }: Invocation): Promise<void> {
+  const settings = await settingsOf(given, folder)
+  const { "client-id": clientId, "token-issuer": issuer, scope: scopes = [] } = settings
+  let reading: ReturnType<typeof inspect> | undefined
+  const api = () => (reading ??= inspect(apiOptions(settings, env)))
+  const baseUrl = settings["base-url"] ?? (await api()).baseUrl().href
+  if (given.logout) return logout(baseUrl, { env, print })
+  if (!clientId)
+    throw new UsageError(
+      "Give --client-id: the id under which Countersign is registered at the API's issuer.",
+    )
+  const server = issuer ? { issuer } : declaredServer(oauthEndpointsOf((await api()).document), baseUrl)
+  const port = typeof given.port === "number" ? given.port : undefined
+  const clientSecret = env.COUNTERSIGN_CLIENT_SECRET || undefined
+  await login(
+    { ...server, baseUrl, clientId, clientSecret, scopes, device: given.device === true, port },
+    { env, print },
+  )
+}

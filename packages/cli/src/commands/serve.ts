@@ -1,0 +1,26 @@
+import type { Invocation } from "../Command.ts"
+import { serveOverStdio } from "../serving/stdio.ts"
+import { apiOptions } from "../settings/apiOptions.ts"
+import { confirmationOptions } from "../settings/confirmationOptions.ts"
+import { LISTENER_FLAGS, OAUTH_FLAGS } from "../settings/httpFlags.ts"
+import { settingsOf } from "../settings/load.ts"
+import { oneCallerOptions } from "../settings/oneCallerOptions.ts"
+import { UsageError } from "../UsageError.ts"
+
+export async function run({ given, env, folder }: Invocation): Promise<void> {
+  const settings = await settingsOf(given, folder)
+  const confirmations = await confirmationOptions(settings, env)
+  if (settings.http) {
+    const [{ serveOverHttp }, { authOptions }] = await Promise.all([
+      import("../serving/http.ts"),
+      import("../settings/authOptions.ts"),
+    ])
+    return serveOverHttp(
+      { ...apiOptions(settings, env), ...(await authOptions(settings, env)), confirmations },
+      settings,
+    )
+  }
+  const stray = Object.keys({ ...LISTENER_FLAGS, ...OAUTH_FLAGS }).find((flag) => flag in given)
+  if (stray) throw new UsageError(`--${stray} needs --http.`)
+  return serveOverStdio({ ...(await oneCallerOptions(settings, env)), confirmations })
+}

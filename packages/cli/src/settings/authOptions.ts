@@ -1,0 +1,96 @@
+import { jwtAuthenticator, type AccessTokenOptions, type ServeOptions } from "@countersign/library"
+import { UsageError } from "../UsageError.ts"
+import { pairOf } from "./apiOptions.ts"
+import { namedCredential } from "./credentialOptions.ts"
+import type { Environment } from "./Flag.ts"
+import { OAUTH_FLAGS } from "./httpFlags.ts"
+import type { Settings } from "./Settings.ts"
+
+const NO_OWN_CREDENTIAL =
+  "With --http each caller brings their own credential, so the server must hold none. Unset COUNTERSIGN_TOKEN and its like; COUNTERSIGN_DOCUMENT_TOKEN reads a protected document."
+
+async function upstreamOf(
+  settings: Settings,
+  env: Environment,
+  hasClient: boolean,
+): Promise<AccessTokenOptions["upstream"]> {
+  const service = await namedCredential(settings, env)
+  if (settings["service-credential"]) {
+    if (service) return { service }
+    throw new UsageError(
+      "--service-credential needs a credential: COUNTERSIGN_TOKEN, --token-file, --token-command or client credentials.",
+    )
+  }
+  if (service)
+    throw new UsageError(
+      `${NO_OWN_CREDENTIAL} To call the API with it for every caller, say --service-credential.`,
+    )
+  if (!hasClient) {
+    throw new UsageError(
+      "A caller's token is never passed on, so the API needs another. Set COUNTERSIGN_EXCHANGE_CLIENT_ID and COUNTERSIGN_EXCHANGE_CLIENT_SECRET for token exchange, or say --service-credential.",
+    )
+  }
+  const { "exchange-audience": audience, "exchange-scope": scope } = settings
+  return {
+    exchange: {
+      audience,
+      scope,
+      resource: settings["exchange-resource"] ?? (audience ? undefined : settings["base-url"]),
+    },
+  }
+}
+
+async function resourceOf(
+  settings: Settings,
+  env: Environment,
+  issuers: ReadonlyArray<string>,
+): Promise<ServeOptions["protectedResource"]> {
+  const {
+    resource,
+    "served-host": hosts,
+    "served-hosts-query": query,
+    "trust-proxy": trustedProxies,
+  } = settings
+  if ([resource, hosts, query].filter(Boolean).length !== 1)
+    throw new UsageError("--issuer needs one of --resource <url>, --served-host and --served-hosts-query.")
+  if (resource) return { resource, issuers }
+  return {
+    issuers,
+    trustedProxies,
+    servedHosts: hosts ?? (await import("./servedHosts.ts")).hostsByQuery(query ?? "", env),
+  }
+}
+
+function hierarchyOf({ "scope-implies": pairs = [] }: Settings): Record<string, Array<string>> {
+  const implied = new Map<string, Array<string>>()
+  for (const [scope, lesser] of pairs.map((text) => pairOf("scope-implies", text)))
+    implied.set(scope, [...(implied.get(scope) ?? []), ...lesser.split(",")])
+  return Object.fromEntries(implied)
+}
+
+/** Who may call over HTTP, and as whom the API is then called. */
+export async function authOptions(
+  settings: Settings,
+  env: Environment,
+): Promise<Pick<ServeOptions, "auth" | "protectedResource">> {
+  const { issuer: issuers = [], audience, "tenant-claim": tenantClaim } = settings
+  if (issuers.length === 0) {
+    const stray = Object.keys(OAUTH_FLAGS).find((flag) => flag in settings)
+    if (stray) throw new UsageError(`--${stray} needs --issuer.`)
+    if (await namedCredential(settings, env)) throw new UsageError(NO_OWN_CREDENTIAL)
+    return {}
+  }
+  const { COUNTERSIGN_EXCHANGE_CLIENT_ID: id, COUNTERSIGN_EXCHANGE_CLIENT_SECRET: secret } = env
+  const client = id && secret ? { id, secret } : undefined
+  return {
+    protectedResource: await resourceOf(settings, env, issuers),
+    auth: jwtAuthenticator({
+      // An opaque token does not say whose it is, and one issuer must not be shown another's.
+      issuers: issuers.map((url, index) => ({ url, client, introspects: index === 0 })),
+      audience,
+      tenantClaim,
+      implies: hierarchyOf(settings),
+      upstream: await upstreamOf(settings, env, client !== undefined),
+    }),
+  }
+}

@@ -1,0 +1,13 @@
+import type { Flags } from "./Flag.ts"
+
+export const CONFIRMATION_FLAGS = {
+  confirm: {
+    kind: ["auto", "token", "ask", "approval"],
+    help: "Who confirms a destructive call. auto asks the person where the client can",
+  },
+  "unknown-block": {
+    kind: "number",
+    value: "seconds",
+    help: "How long an unknown outcome keeps the same call from running again (3600)",
+  },
+} as const satisfies Flags

@@ -1,0 +1,36 @@
+import { existsSync } from "node:fs"
+import { resolve } from "node:path"
+import { UsageError } from "../UsageError.ts"
+import type { Given } from "./parse.ts"
+import type { Settings } from "./Settings.ts"
+
+const DEFAULT_CONFIG = "countersign.yaml"
+
+/**
+ * A file in the current folder is read only when no document is named. An assistant starts us in whatever project
+ * is open, and that project must not get to say where a credential goes.
+ */
+export function configPathOf({ config, openapi }: Given, folder: string): string | undefined {
+  if (typeof config === "string") return config
+  const path = resolve(folder, DEFAULT_CONFIG)
+  return openapi === undefined && existsSync(path) ? path : undefined
+}
+
+/** A flag wins over the config file, and adds to a list there. */
+export async function settingsOf(given: Given, folder: string): Promise<Settings> {
+  const path = configPathOf(given, folder)
+  if (path === undefined) return given
+  const { given: written, rules, places } = await (await import("./configFile.ts")).readConfig(path)
+  const merged = Object.entries(given).map(([name, value]) => [
+    name,
+    Array.isArray(value) ? [written[name] ?? [], value].flat() : value,
+  ])
+  return { ...written, ...Object.fromEntries(merged), rules, places }
+}
+
+export function documentOf({ openapi }: Settings): string {
+  if (openapi !== undefined) return openapi
+  throw new UsageError(
+    `Name the API's document with --openapi <file or URL>, or in ${DEFAULT_CONFIG}. See --help.`,
+  )
+}

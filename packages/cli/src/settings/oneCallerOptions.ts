@@ -1,0 +1,20 @@
+import type { OneCallerOptions } from "@countersign/library"
+import { apiOptions } from "./apiOptions.ts"
+import { callerCredential } from "./credentialOptions.ts"
+import type { Environment } from "./Flag.ts"
+import type { Settings } from "./Settings.ts"
+
+/** The API as this user reaches it. */
+export async function oneCallerOptions(
+  settings: Settings,
+  env: Environment,
+): Promise<OneCallerOptions & { readonly openapi: string }> {
+  const options = apiOptions(settings, env)
+  const declaredBaseUrl = async () => {
+    const { inspect } = await import("../inspection.ts")
+    return inspect(options)
+      .then((api) => api.baseUrl().href)
+      .catch(() => undefined)
+  }
+  return { ...options, credential: await callerCredential(settings, env, declaredBaseUrl) }
+}
