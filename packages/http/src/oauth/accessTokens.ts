@@ -66,10 +66,7 @@ export function accessTokens<Principal = undefined>(
     makeIssuer(typeof one === "string" ? { url: one } : one, options),
   )
   const exchanged = upstream && "exchange" in upstream ? tokenExchange(upstream.exchange) : undefined
-  const service =
-    upstream && "service" in upstream
-      ? { ...connected({ credential: upstream.service }), sharesCredential: true }
-      : undefined
+  const service = upstream && "service" in upstream ? connected({ credential: upstream.service }) : undefined
   const connect = upstream && "connect" in upstream ? upstream.connect : undefined
   const kept = new Kept<Verified>()
 
@@ -110,6 +107,7 @@ export function accessTokens<Principal = undefined>(
     const caller = {
       identity: identityOf(subject ?? `client:${client}`, facts),
       credential: exchanged?.(key, bearer, token) ?? service?.credential,
+      sharesCredential: service !== undefined,
       scopes,
       person: subject && subject !== client ? { issuer, subject, tenant } : undefined,
       resource: resource.url,

@@ -71,8 +71,8 @@ export function parametersOf(
   path: string,
   taken: ReadonlySet<string>,
 ): Array<Parameter> {
-  const { variables, fixedQuery } = parseTemplate(path)
   const parameters = declared.map((one) => readParameter(document, one))
+  const { variables, fixedQuery } = parseTemplate(path, parameters)
   const isGiven = ({ in: place, name }: Parameter): boolean => {
     if (name === "" || taken.has(parameterKey(place, name))) return false
     if (place === "header") return HEADER_NAME.test(name) && !OWN_HEADERS.has(name.toLowerCase())

@@ -31,7 +31,7 @@ export function pathFiller(
   operation: Operation,
   routes: ReadonlyArray<Route>,
 ): (valueOf: (parameter: Parameter) => Json | undefined) => { path: string; query: string } {
-  const template = parseTemplate(operation.path)
+  const template = parseTemplate(operation.path, operation.parameters)
   const parameters = new Map(
     operation.parameters.filter((one) => one.in === "path").map((one) => [one.name, one]),
   )

@@ -1,3 +1,5 @@
+import type { Parameter } from "../Operation.ts"
+
 export const VARIABLE = /\{([^{}]+)\}/g
 
 /** A key of `paths`. Some hold a query, and some a fragment that only keeps them unique. */
@@ -10,11 +12,16 @@ export interface Template {
   readonly fixedQuery: ReadonlyArray<string>
 }
 
-export function parseTemplate(key: string): Template {
+export function parseTemplate(
+  key: string,
+  parameters: ReadonlyArray<Pick<Parameter, "in" | "name">> = [],
+): Template {
   // An RFC 6570 query expression only repeats what the parameters declare.
   const [, path = "", query = ""] = /^([^?#]*)\??([^#]*)/.exec(key.replace(/\{[?&][^{}]*\}/g, "")) ?? []
-  // So does a pair whose value is a variable of its own name.
-  const pairs = query.split("&").filter((pair) => pair !== "" && !/^([^=]+)=\{\1\}$/.test(pair))
+  // So does a pair whose value is a query parameter of its own name.
+  const repeats = (pair: string) =>
+    parameters.some(({ in: place, name }) => place === "query" && pair === `${name}={${name}}`)
+  const pairs = query.split("&").filter((pair) => pair !== "" && !repeats(pair))
   const fixed = pairs.join("&")
   return {
     path: path.startsWith("/") || path === "" ? path : `/${path}`,
