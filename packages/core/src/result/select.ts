@@ -1,10 +1,13 @@
 import * as Effect from "effect/Effect"
 import { invalidArguments } from "../arguments.ts"
 import { messageOf, type ToolRefused } from "../errors.ts"
-import { isList, type Json, plainJson } from "../json.ts"
+import { isList, isObject, type Json, plainJson } from "../json.ts"
 import { type Reply, valueOf } from "./Reply.ts"
 
 export type Projection = (reply: Reply) => Reply
+
+/** A model that was shown a list as `{data}` may well select from that. */
+const STARTS_AT_DATA = /^\s*(\w+\(\s*|\{\s*\w+\s*:\s*)*data\b/
 
 const isNothing = (value: Json): boolean => value === null || (isList(value) && value.length === 0)
 
@@ -22,7 +25,8 @@ export const compileSelect = (expression: string): Effect.Effect<Projection, Too
       if (reply.isError || (body.kind !== "json" && body.kind !== "text")) return reply
       try {
         // An exact number is its digits here, so that it can be compared, and no function sees its mark.
-        const value = evaluate(plainJson(valueOf(reply)))
+        const whole = plainJson(valueOf(reply))
+        const value = evaluate(!isObject(whole) && STARTS_AT_DATA.test(expression) ? { data: whole } : whole)
         if (body.kind === "text" && typeof value === "string")
           return { ...reply, body: { ...body, text: value } }
         const selected: Reply = { ...reply, body: { kind: "json", value } }

@@ -24,9 +24,9 @@ export async function makeDispatcher({ ca, clientCertificate, proxy }: NetworkOp
   // The call's own deadline covers both.
   const options = { headersTimeout: 0, bodyTimeout: 0, connect: { secureContext } }
   if (!proxy?.http && !proxy?.https) return new Agent(options)
-  const { default: ProxyAgent } = await import("undici/lib/dispatcher/env-http-proxy-agent.js")
+  const { EnvHttpProxyAgent } = await import("undici")
   // An empty string keeps it from reading the environment.
-  return new ProxyAgent({
+  return new EnvHttpProxyAgent({
     ...options,
     httpProxy: proxy.http ?? "",
     httpsProxy: proxy.https ?? "",

@@ -144,6 +144,10 @@ export const previewOperation = Effect.fnUntraced(function* (
       : changesOf(current, request)
   const etag = typeof read === "object" && !read.isError ? textOf(read.facts?.etag) : ""
   return {
+    action:
+      operation.summary ||
+      operation.description.split(/(?<=\.)\s|\n/, 1).join() ||
+      `${operation.method} ${operation.path}`,
     current: changes ? undefined : current,
     changes,
     dryRun: sameThing ? undefined : dryRun,

@@ -1,0 +1,144 @@
+import { createServer, type ServerResponse } from "node:http"
+import { createServer as createTlsServer } from "node:https"
+import { connect as connectTcp } from "node:net"
+import { brotliCompressSync, gzipSync } from "node:zlib"
+import { Effect, Fiber, type Layer } from "effect"
+import { generate } from "selfsigned"
+import { describe, expect, it, vi } from "vitest"
+import type { Outgoing } from "../src/client/Transport.ts"
+import { layerFetchTransport, layerUndiciTransport, Transport } from "../src/index.ts"
+import { httpServer, listening } from "./support.ts"
+
+const exchange = (layer: Layer.Layer<Transport>, origin: string, more: Partial<Outgoing> = {}) =>
+  Transport.use((transport) =>
+    transport.exchange({
+      method: "POST",
+      origin,
+      path: "/a?b=%2F",
+      headers: {},
+      body: undefined,
+      foreign: false,
+      deadline: performance.now() + 20_000,
+      maxBytes: 10_000,
+      ...more,
+    }),
+  ).pipe(Effect.provide(layer))
+
+const succeeding = (...args: Parameters<typeof exchange>) => Effect.runPromise(exchange(...args))
+const failing = (...args: Parameters<typeof exchange>) => Effect.runPromise(Effect.flip(exchange(...args)))
+
+describe.each(Object.entries({ undici: layerUndiciTransport(), fetch: layerFetchTransport(fetch) }))(
+  "%s",
+  (_, layer) => {
+    it("sends the request as it is, and follows no redirect", async () => {
+      const api = await httpServer((response) =>
+        response.writeHead(307, { location: "/b", link: ["<1>", "<2>"] }).end("moved"),
+      )
+      const { status, headers, body } = await succeeding(layer, api.url, {
+        headers: { "x-a": "1" },
+        body: Uint8Array.of(0, 255),
+      })
+      expect([status, headers.link, Buffer.from(body).toString()]).toEqual([307, "<1>, <2>", "moved"])
+      expect(api.seen).toMatchObject([
+        { method: "POST", url: "/a?b=%2F", headers: { "x-a": "1" }, body: Buffer.of(0, 255) },
+      ])
+    })
+
+    it.each(Object.entries({ gzip: gzipSync, br: brotliCompressSync }))(
+      "undoes %s, up to the limit",
+      async (coding, compress) => {
+        const api = await httpServer((response, _seen, count) =>
+          response
+            .writeHead(200, { "content-encoding": coding })
+            .end(compress(count === 1 ? "é" : Buffer.alloc(1e6))),
+        )
+        expect(Buffer.from((await succeeding(layer, api.url)).body).toString()).toBe("é")
+        expect(await succeeding(layer, api.url)).toMatchObject({
+          status: 200,
+          body: { length: 0 },
+          incomplete: expect.stringContaining("over the limit"),
+        })
+      },
+    )
+
+    it("stops reading an endless answer at the limit", async () => {
+      const pour = (response: ServerResponse): unknown =>
+        response.write(Buffer.alloc(4000), (error) => error ?? pour(response))
+      expect((await succeeding(layer, (await httpServer(pour)).url)).incomplete).toContain("over the limit")
+    })
+
+    it("knows whether a request may have arrived", async () => {
+      const closed = createServer()
+      const port = await listening(closed)
+      closed.close()
+      expect((await failing(layer, `http://127.0.0.1:${port}`)).mayHaveArrived).toBe(false)
+      expect(
+        (await failing(layer, (await httpServer((response) => response.destroy())).url)).mayHaveArrived,
+      ).toBe(true)
+      expect(
+        await failing(layer, (await httpServer(() => {})).url, { deadline: performance.now() + 1000 }),
+      ).toMatchObject({ mayHaveArrived: true, message: expect.stringContaining("time ran out") })
+    })
+
+    it("closes its request when it is interrupted", async () => {
+      let closed = false
+      const api = await httpServer((response) => response.on("close", () => (closed = true)))
+      const fiber = Effect.runFork(exchange(layer, api.url))
+      await vi.waitUntil(() => api.seen.length > 0, 10_000)
+      await Effect.runPromise(Fiber.interrupt(fiber))
+      expect(await vi.waitUntil(() => closed, 10_000)).toBe(true)
+    })
+  },
+)
+
+describe("undici over TLS", async () => {
+  const extensions = [{ name: "subjectAltName" as const, altNames: [{ type: 7 as const, ip: "127.0.0.1" }] }]
+  const { cert: pem, private: key } = await generate([{ name: "commonName", value: "loopback" }], {
+    keyType: "ec",
+    algorithm: "sha256",
+    extensions,
+  })
+  const identity = { cert: pem, key }
+
+  async function tlsOrigin(): Promise<string> {
+    const server = createTlsServer(
+      { ...identity, ca: pem, requestCert: true, rejectUnauthorized: false },
+      ({ socket }, response) => response.end(String("authorized" in socket && socket.authorized)),
+    )
+    return `https://127.0.0.1:${await listening(server)}`
+  }
+
+  it("trusts a private CA only when told, and shows its certificate only to the API", async () => {
+    const origin = await tlsOrigin()
+    expect(await failing(layerUndiciTransport(), origin)).toMatchObject({
+      mayHaveArrived: false,
+      message: expect.stringContaining("--ca-file"),
+    })
+    const layer = layerUndiciTransport({ ca: pem, clientCertificate: identity })
+    for (const foreign of [false, true])
+      expect(Buffer.from((await succeeding(layer, origin, { foreign })).body).toString()).toBe(
+        String(!foreign),
+      )
+  })
+
+  it("tunnels through a proxy, but not to a host that bypasses it", async () => {
+    const origin = await tlsOrigin()
+    const tunnels: Array<string | undefined> = []
+    const proxy = createServer().on("connect", ({ url }, near) => {
+      tunnels.push(url)
+      const far = connectTcp(Number(new URL(origin).port), "127.0.0.1", () =>
+        near.write("HTTP/1.1 200 OK\r\n\r\n"),
+      )
+      near
+        .on("error", () => {})
+        .pipe(far.on("error", () => {}))
+        .pipe(near)
+    })
+    const https = `http://127.0.0.1:${await listening(proxy)}`
+    for (const bypass of [undefined, "127.0.0.1"])
+      expect(
+        (await succeeding(layerUndiciTransport({ ca: pem, proxy: { https, bypass } }), origin)).status,
+      ).toBe(200)
+    expect(tunnels).toEqual([new URL(origin).host])
+  })
+})
