@@ -15,8 +15,14 @@ const shared = {
   treeshake: { moduleSideEffects: (id) => !/[/\\]packages[/\\][\w-]+[/\\]src[/\\]/.test(id) || undefined },
 }
 
+/** Only the demo loads PGlite, which finds its WebAssembly files beside its own modules. */
 const buildCommand = () =>
-  build({ ...shared, input: { main: "packages/cli/src/main.ts" }, output: { dir: "dist/cli", minify: true } })
+  build({
+    ...shared,
+    external: /^@electric-sql\/pglite/,
+    input: { main: "packages/cli/src/main.ts" },
+    output: { dir: "dist/cli", minify: true },
+  })
 
 /** One build for all entry points, so that they share one copy of core. */
 function buildLibrary() {

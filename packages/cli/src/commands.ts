@@ -1,5 +1,8 @@
 import type { Command } from "./Command.ts"
+import { NETWORK_FLAGS, TOOL_FLAGS } from "./settings/apiFlags.ts"
+import { CONFIRMATION_FLAGS } from "./settings/confirmationFlags.ts"
 import type { Flags } from "./settings/Flag.ts"
+import { LISTENER_FLAGS } from "./settings/httpFlags.ts"
 import { SERVE_GROUPS } from "./settings/Settings.ts"
 
 export const CONFIG_FLAG = {
@@ -11,6 +14,9 @@ export const CONFIG_FLAG = {
 } as const satisfies Flags
 
 const JSON_FLAG = { json: { kind: "switch", help: "Print JSON" } } as const satisfies Flags
+
+// A GuestCraft instance's document is read once.
+const { refresh: _refresh, ...GUESTCRAFT_LISTENER_FLAGS } = LISTENER_FLAGS
 
 export const COMMANDS: Readonly<Record<string, Command>> = {
   serve: {
@@ -97,6 +103,51 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
     },
     takesServeFlags: true,
     load: () => import("./commands/login.ts"),
+  },
+  guestcraft: {
+    summary: "Serve a GuestCraft instance, with front-desk tools",
+    usage: `[--http] [options]
+
+Environment:
+  GUESTCRAFT_BASE_URL            The instance root, without /api/v1. Required
+  GUESTCRAFT_API_KEY             A workspace API key: gc_live_… or gc_test_…
+  GUESTCRAFT_ORGANIZATION_TOKEN  Or else an organization token: gc_org_…
+  GUESTCRAFT_WORKSPACE_ID        The default workspace: ws_…
+  With --http set only the first: each request brings its own bearer and GuestCraft-Workspace-Id.`,
+    examples: ["guestcraft", "guestcraft --http --port 3100 --allow-origin https://app.example.com"],
+    groups: {
+      Tools: {
+        assumptions: {
+          kind: "path",
+          value: "file",
+          help: "The instance's own operation ids and fields, as YAML or JSON",
+        },
+        ...TOOL_FLAGS,
+        tools: { ...TOOL_FLAGS.tools, help: "List every tool, or the search and front-desk tools (all)" },
+        "name-limit": { ...TOOL_FLAGS["name-limit"], help: "Shorten longer tool names (64)" },
+      },
+      Calls: NETWORK_FLAGS,
+      Confirmation: CONFIRMATION_FLAGS,
+      HTTP: GUESTCRAFT_LISTENER_FLAGS,
+    },
+    load: () => import("./commands/guestcraft.ts"),
+  },
+  demo: {
+    summary: "Start a small hotel, and watch a change be confirmed once",
+    usage: "[options]",
+    examples: ["demo", "demo --serve --port 3200"],
+    groups: {
+      Options: {
+        serve: { kind: "switch", help: "Stay up, and print how to connect an assistant" },
+        port: { kind: "integer", value: "port", help: "The port to listen on (any free one)" },
+        issuer: {
+          kind: "text",
+          value: "url",
+          help: "With --serve, also accept this OAuth issuer's access tokens",
+        },
+      },
+    },
+    load: () => import("./commands/demo.ts"),
   },
   ledger: {
     summary: "See and settle confirmations in the PostgreSQL ledger",

@@ -16,6 +16,10 @@ export const permissions = [
 ] as const
 export type Permission = (typeof permissions)[number]
 
+export const frontDeskPermissions: ReadonlyArray<Permission> = permissions.filter(
+  (permission) => permission !== "api_keys:manage",
+)
+
 /** The kinds of credential that the hotel issues, named as the document's security schemes. */
 export const schemes = ["apiKey", "organizationToken", "session", "deviceSession"] as const
 export type Scheme = (typeof schemes)[number]

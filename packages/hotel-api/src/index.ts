@@ -1,3 +1,5 @@
+export { addDays } from "./calendar.ts"
+export type { ReservationRoom, RoomChange } from "./contract/models.ts"
 export { type Hotel, type HotelOptions, openHotel } from "./Hotel.ts"
 export { type Permission, permissions, type Principal } from "./Principal.ts"
 export { type RunningHotel, startHotel } from "./startHotel.ts"

@@ -2,6 +2,7 @@ export {
   type AuditEvent,
   CatalogUnavailable,
   type Change,
+  changesBetween,
   type ConfirmSetting,
   type Credential,
   type Fetch,

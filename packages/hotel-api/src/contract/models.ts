@@ -148,6 +148,7 @@ export const RoomChange = model("RoomChange", {
   price_difference_minor: Minor,
   version: Version,
 })
+export type RoomChange = typeof RoomChange.Type
 
 export const NewPayment = Schema.Struct({
   amount_minor: Minor.check(Schema.isGreaterThan(0)),

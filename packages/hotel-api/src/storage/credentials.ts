@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { SqlClient } from "effect/sql/SqlClient"
 import { Permissions } from "../contract/models.ts"
-import { permissions, type Principal, schemes } from "../Principal.ts"
+import { frontDeskPermissions, permissions, type Principal, schemes } from "../Principal.ts"
 import { execute, select } from "./query.ts"
 
 const StoredPrincipal = Schema.Struct({
@@ -45,7 +45,6 @@ const prefixes = {
   session: "gc_ses",
   deviceSession: "gc_dev",
 }
-const frontDesk = permissions.filter((permission) => permission !== "api_keys:manage")
 const reading = permissions.filter((permission) => permission.endsWith(":read"))
 
 /** The seeded credentials. Each acts in all of `ws_coast`, unless it says otherwise. */
@@ -66,7 +65,7 @@ export function seedCredentials(secret: string): Effect.Effect<Credentials, neve
   const issue = (name: string, kind: keyof typeof prefixes, grant: Partial<Principal> = {}) => {
     const hash = createHmac("sha256", secret).update(`credential ${name}`).digest("hex")
     const credential = `${prefixes[kind]}_${hash.slice(0, 40)}`
-    const usual = { workspaceIds: ["ws_coast"], permissions: frontDesk, propertyIds: null }
+    const usual = { workspaceIds: ["ws_coast"], permissions: frontDeskPermissions, propertyIds: null }
     return Effect.as(
       storeCredential(credential, name, { id: `cred_${name}`, kind, ...usual, ...grant }),
       credential,

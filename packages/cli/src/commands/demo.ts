@@ -1,0 +1,42 @@
+import { once } from "node:events"
+import { setFlagsFromString } from "node:v8"
+import { startHotel } from "@countersign/hotel-api"
+import type { Invocation } from "../Command.ts"
+import { printConnections } from "../demo/connections.ts"
+import { heading, say } from "../demo/screen.ts"
+import { playStory } from "../demo/story.ts"
+import { withProgress } from "../terminal.ts"
+import { UsageError } from "../UsageError.ts"
+
+interface DemoSettings {
+  readonly serve?: boolean
+  readonly port?: number
+  readonly issuer?: string
+}
+
+const cannotListen = (error: NodeJS.ErrnoException) =>
+  Promise.reject(
+    error.syscall === "listen" || error.code === "ERR_SOCKET_BAD_PORT"
+      ? new UsageError(`Cannot listen (${error.message}). Choose another --port.`)
+      : error,
+  )
+
+export async function run({ given }: Invocation): Promise<void> {
+  const { serve, port = 0, issuer }: DemoSettings = given
+  if (issuer && !serve) throw new UsageError("--issuer needs --serve.")
+  heading("Countersign at a hotel's front desk")
+  say(
+    "A small hotel runs in this process, with its own API, PostgreSQL and MCP endpoint. Its data is gone when this ends.",
+  )
+  // Optimising PostgreSQL's WebAssembly would double the work of starting, and a demo never earns that back.
+  setFlagsFromString("--liftoff-only")
+  const hotel = await withProgress("Opening the hotel", startHotel({ port, issuer }).catch(cannotListen))
+  try {
+    if (!serve) return await playStory(hotel)
+    const stopped = Promise.race(["SIGINT", "SIGTERM"].map((signal) => once(process, signal)))
+    printConnections(hotel, issuer)
+    await stopped
+  } finally {
+    await hotel.close()
+  }
+}
