@@ -317,7 +317,8 @@ describe("level approval", () => {
     const approvals: Approvals = {
       lifetimeMs: 60_000,
       reaches: () => true,
-      urlOf: (id) => `https://approvals.example/${id}`,
+      urlOf: (id) => Effect.succeed(`https://approvals.example/${id}`),
+      withdraw: () => Effect.void,
       request: (request) => Effect.sync(() => void page.requests.push(request)),
       decision: () => Effect.sync(() => page.decision),
     }

@@ -1,6 +1,13 @@
 export type { AnyMcpServer, HttpAnswer, OwnServer, OwnServerContext } from "@countersign/mcp"
 export { type FetchHandler, fetchHandler, type Peer } from "./adapters/fetch.ts"
 export { type NodeHandler, nodeHandler } from "./adapters/node.ts"
+export * from "./approval/loopback.ts"
+export {
+  type ApprovalClient,
+  layerSignInApprovals,
+  type SignInOptions,
+  signInRoutes,
+} from "./approval/signIn.ts"
 export * from "./auth/apiKeys.ts"
 export { type Admitted, Authentication, type Authenticator, type PrincipalOf } from "./auth/Authenticator.ts"
 export * from "./auth/bearerKeys.ts"
@@ -14,6 +21,7 @@ export * from "./listen.ts"
 export * from "./oauth/accessTokens.ts"
 export type { ExchangeTarget } from "./oauth/exchange.ts"
 export type { IssuerOptions } from "./oauth/Issuer.ts"
+export { isSecureUrl } from "./origins.ts"
 export { readBody } from "./readBody.ts"
 export type { Refusal } from "./Refusal.ts"
 export { ProtectedResource, type Published, type Resource } from "./resource/ProtectedResource.ts"

@@ -7,11 +7,13 @@ import {
   identityOf,
   type JsonObject,
 } from "@countersign/core"
+import { layerLoopbackApprovals } from "@countersign/http"
 import { type Era, Mcp, serveOnStreams, serverFor, type Streams } from "@countersign/mcp"
 import type { Server } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"
+import { lifetimeOf } from "./approval/lifetime.ts"
 import type { CountersignOptions, StartError } from "./options.ts"
 import type { AnyOptions } from "./runtime/catalog.ts"
 import { layerRuntime, type Runtime } from "./runtime/runtime.ts"
@@ -40,8 +42,11 @@ export function callerOf({ credential, defaults, principal }: CallerOptions): Ca
   return { identity, credential, defaults, principal }
 }
 
-const layerFor = (options: Erased, caller: Caller) =>
-  layerRuntime(options, { documentReader: caller, units: () => options.unit })
+function layerFor(options: Erased, caller: Caller) {
+  const [open, lifetimeMs] = [options.confirmations?.openBrowser, lifetimeOf(options.confirmations)]
+  const approvals = open && layerLoopbackApprovals(open, lifetimeMs)
+  return layerRuntime(options, { documentReader: caller, units: () => options.unit }, approvals)
+}
 
 /** The stdio runtime: one caller, whose credential also reads the document. */
 export const layerOneCaller = <Principal, Services = never>(

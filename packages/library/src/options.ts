@@ -8,6 +8,7 @@ import type {
   Observer,
   ScopePolicy,
 } from "@countersign/core"
+import type { ApprovalClient, OpenBrowser } from "@countersign/http"
 import type { ClientOptions, NetworkOptions, OpenApiOptions, Pattern, Source } from "@countersign/openapi"
 import type * as Layer from "effect/Layer"
 import type { OwnTool } from "./tools/OwnTool.ts"
@@ -24,6 +25,12 @@ export interface ConfirmationOptions {
   readonly level?: ConfirmSetting | undefined
   /** How long an `unknown` outcome keeps the same call from running again. An hour by default. */
   readonly blockMs?: number | undefined
+  /** With one caller: offers the approval page on loopback, and shows it to the person with this. */
+  readonly openBrowser?: OpenBrowser | undefined
+  /** Over HTTP: offers the approval page, with sign-in at the first issuer of `protectedResource`. */
+  readonly approvalClient?: ApprovalClient | undefined
+  /** How long a person has to decide on the page. 15 minutes by default. */
+  readonly approvalTimeoutMs?: number | undefined
 }
 
 /** What was made of a document. */

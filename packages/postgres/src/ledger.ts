@@ -2,6 +2,7 @@ import { type EntryFilter, type InvalidSettings, Ledger, type LedgerUnavailable 
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { SqlClient } from "effect/sql/SqlClient"
+import { keepErasing, makeApprovalStore } from "./approvalStore.ts"
 import { claimOnce } from "./claim.ts"
 import { layerDatabase } from "./database.ts"
 import { migrate } from "./migrate.ts"
@@ -13,6 +14,7 @@ const make = Effect.gen(function* () {
   const [sql, store] = [yield* SqlClient, yield* makeStore]
   yield* migrate
   yield* Effect.forkScoped(keepPruning(sql, store))
+  yield* Effect.forkScoped(keepErasing(sql, store))
 
   const [now, columns, isUnsettled] = [sql.literal(NOW), sql.literal(ROW), sql.literal(IS_UNSETTLED)]
   const readsAs = (state: string) =>
@@ -32,6 +34,7 @@ const make = Effect.gen(function* () {
 
   return Ledger.of({
     shared: true,
+    approvals: makeApprovalStore(sql, store),
     now: store(sql<{ now: Date }>`select ${now} as now`).pipe(
       Effect.map((rows) => onlyRow(rows).now.getTime()),
     ),

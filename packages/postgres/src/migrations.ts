@@ -29,5 +29,16 @@ export const MIGRATIONS: ReadonlyArray<ReadonlyArray<string>> = [
       where state = 'succeeded'`,
     `create index countersign_confirmations_by_caller on countersign_confirmations (binding, claimed_at)`,
     `create index countersign_confirmations_by_time on countersign_confirmations (claimed_at)`,
+    // An undecided approval holds one of its caller's numbered places, which bounds how many there are.
+    `create table countersign_approvals (
+      id text primary key,
+      binding text not null,
+      place integer,
+      expires_at timestamptz not null,
+      content text,
+      decision text,
+      unique (binding, place)
+    )`,
+    `create index countersign_approvals_by_expiry on countersign_approvals (expires_at)`,
   ],
 ]

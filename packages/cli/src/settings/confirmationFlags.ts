@@ -5,6 +5,11 @@ export const CONFIRMATION_FLAGS = {
     kind: ["auto", "token", "ask", "approval"],
     help: "Who confirms a destructive call. auto asks the person where the client can",
   },
+  "approval-timeout": {
+    kind: "number",
+    value: "seconds",
+    help: "How long a person has to decide on the approval page (900)",
+  },
   "unknown-block": {
     kind: "number",
     value: "seconds",

@@ -1,7 +1,38 @@
+import { existsSync } from "node:fs"
+import { delimiter, resolve } from "node:path"
 import type { ConfirmationOptions } from "@countersign/library"
+import { UsageError } from "../UsageError.ts"
 import { inMilliseconds } from "./apiOptions.ts"
 import type { Environment } from "./Flag.ts"
 import type { Settings } from "./Settings.ts"
+
+/** Why no browser can be opened here, where that is plain without trying. */
+function whyNoBrowser({ BROWSER, PATH = "", DISPLAY, WAYLAND_DISPLAY, WSL_DISTRO_NAME }: Environment) {
+  if (process.platform === "win32") return undefined
+  if (BROWSER) {
+    const folders = BROWSER.includes("/") ? ["."] : PATH.split(delimiter)
+    return folders.some((folder) => existsSync(resolve(folder, BROWSER)))
+      ? undefined
+      : `BROWSER is ${JSON.stringify(BROWSER)}, and there is no such program. Give one program, with no arguments`
+  }
+  return process.platform === "darwin" || DISPLAY || WAYLAND_DISPLAY || WSL_DISTRO_NAME
+    ? undefined
+    : "there is no display. Pass DISPLAY or WAYLAND_DISPLAY to this server, or set BROWSER to a program that opens a page"
+}
+
+function approvalOptions(settings: Settings, env: Environment): ConfirmationOptions {
+  const { COUNTERSIGN_APPROVAL_CLIENT_ID: id, COUNTERSIGN_APPROVAL_CLIENT_SECRET: secret } = env
+  const obstacle = whyNoBrowser(env)
+  if (obstacle && settings.confirm === "approval" && !settings.http)
+    throw new UsageError(`--confirm approval needs a browser, but ${obstacle}.`)
+  return {
+    approvalTimeoutMs: inMilliseconds(settings["approval-timeout"]),
+    approvalClient: id ? { id, secret, tenantClaim: settings["tenant-claim"] } : undefined,
+    openBrowser: obstacle
+      ? undefined
+      : async (url) => (await import("../credentials/openBrowser.ts")).openBrowser(url, env),
+  }
+}
 
 export async function confirmationOptions(
   settings: Settings,
@@ -9,6 +40,7 @@ export async function confirmationOptions(
 ): Promise<ConfirmationOptions> {
   const { COUNTERSIGN_DATABASE_URL: url, COUNTERSIGN_SEAL_KEYS: keys } = env
   return {
+    ...approvalOptions(settings, env),
     level: settings.confirm,
     blockMs: inMilliseconds(settings["unknown-block"]),
     keys: keys

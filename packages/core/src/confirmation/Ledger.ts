@@ -1,6 +1,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { LedgerUnavailable } from "../errors.ts"
+import type { ApprovalStore } from "./ApprovalStore.ts"
 import type { Level, Subject } from "./Challenge.ts"
 
 export const STATES = ["declined", "dispatched", "succeeded", "failed", "unknown"] as const
@@ -81,6 +82,8 @@ export class Ledger extends Context.Service<
     readonly shared: boolean
     /** The ledger's clock. Reading it also shows that the ledger can be reached. */
     readonly now: Stored<number>
+    /** Comes with the ledger, so that the two always have the same replicas and the same clock. */
+    readonly approvals: ApprovalStore
     history(intent: string): Stored<History>
     /** One atomic write: a challenge is won once, and an intent by one unsettled entry at a time. */
     claim(claim: Claim): Stored<Verdict>

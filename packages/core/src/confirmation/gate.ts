@@ -30,7 +30,7 @@ const approvalOf = Effect.fnUntraced(function* ({ id }: Challenge, { context }: 
     approvals?.decision(id, Math.min(APPROVAL_WAIT_MS, timeLeft(context.deadline) / 3)) ?? Effect.undefined
   )
   if (!approvals || !decision || decision.kind === "expired") return undefined
-  if (decision.kind === "pending") return { pendingAt: approvals.urlOf(id, context.caller) }
+  if (decision.kind === "pending") return { pendingAt: yield* approvals.urlOf(id, context.caller) }
   const consent: Consent = { ...decision, agreed: decision.kind === "approved" }
   return consent
 })
@@ -85,11 +85,14 @@ export const passGate = Effect.fnUntraced(function* (
   let consent: Consent = { agreed: !resumed || resumed.answer === "yes" }
   if (challenge.level === "approval" && resumed?.answer !== "no") {
     const entry = yield* (yield* Ledger).find(challenge.id)
-    if (entry) return recordedReply(entry)
+    // The page records a decline itself, but the person's reason is not in the ledger.
+    if (entry && entry.state !== "declined") return recordedReply(entry)
     const approval = yield* approvalOf(challenge, gated)
-    if (!approval) return yield* refuse("has expired")
+    if (!approval) return entry ? recordedReply(entry) : yield* refuse("has expired")
     if ("pendingAt" in approval) return approvalReply(sealed, approval.pendingAt)
     consent = approval
+  } else if (challenge.level === "approval") {
+    yield* (yield* Approvals)?.withdraw(challenge.id) ?? Effect.void
   } else if (resumed && resumed.answer === undefined) {
     const entry = yield* (yield* Ledger).find(challenge.id)
     return entry ? recordedReply(entry) : yield* issueChallenge(gated, required)

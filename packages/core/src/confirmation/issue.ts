@@ -67,8 +67,8 @@ export const issueChallenge = Effect.fnUntraced(function* (
   if (level === "ask")
     return { kind: "question", message: `Run this call? It may not be reversible.\n\n${text}`, state }
   if (level === "token" || !page) return tokenReply(text, state)
-  yield* page.request({ challenge, subject, caller: call.caller, preview })
-  const url = page.urlOf(challenge.id, call.caller)
+  yield* page.request({ challenge, subject, intent: gated.intent, caller: call.caller, preview })
+  const url = yield* page.urlOf(challenge.id, call.caller)
   if (!call.reach?.url) return approvalReply(state, url, text)
   return {
     kind: "link",

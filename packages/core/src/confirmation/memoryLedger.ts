@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { LedgerUnavailable } from "../errors.ts"
 import { type Claim, type Entry, type EntryFilter, isUnsettled, Ledger, type Verdict } from "./Ledger.ts"
+import { makeMemoryApprovalStore } from "./memoryApprovalStore.ts"
 
 const asOf = (entry: Entry, now: number): Entry =>
   entry.state === "dispatched" && entry.deadline <= now ? { ...entry, state: "unknown" } : entry
@@ -75,6 +76,7 @@ function make(capacity: number): Ledger["Service"] {
 
   return {
     shared: false,
+    approvals: makeMemoryApprovalStore(),
     now: Clock.currentTimeMillis,
     history: (intent) =>
       atomically((now) => {

@@ -57,7 +57,10 @@ export const redeem = Effect.fnUntraced(function* (
     runMs: Math.ceil(timeLeft(context.deadline)) + RECORDING_MS,
   })
   if (verdict.kind === "expired") return undefined
-  if (verdict.kind === "used") return recordedReply(verdict.entry)
+  if (verdict.kind === "used") {
+    const declinedOnPage = !agreed && approver !== undefined && verdict.entry.state === "declined"
+    return declinedOnPage ? declinedReply(id, reason) : recordedReply(verdict.entry)
+  }
   if (verdict.kind === "blocked") return yield* blockedRefusal(verdict.entry)
   if (!agreed) {
     audit({ outcome: "declined" })

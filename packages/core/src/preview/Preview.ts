@@ -49,7 +49,10 @@ export const visible = (text: string): string =>
       .join(""),
   )
 
-function shortened(text: string, room: number, hidden = "are not shown"): string {
+export const UNSEEN_BUT_SENT = "WILL BE SENT but are not shown"
+
+/** The text made visible, in `room` characters and a note of what is left out. */
+export function shortened(text: string, room: number, hidden = "are not shown"): string {
   if (text.length <= room && visible(text) === text) return text
   let shown = ""
   let taken = 0
@@ -64,22 +67,32 @@ function shortened(text: string, room: number, hidden = "are not shown"): string
   return shown
 }
 
+export const headersOf = (
+  { headers, takesIfMatch }: ApiRequest,
+  etag: string | undefined,
+): ApiRequest["headers"] => ({
+  ...(takesIfMatch && etag && { "if-match": etag }),
+  ...headers,
+})
+
+export const currentHeading = ({ requests }: Preview): string =>
+  requests.some(({ method }) => method === "DELETE") ? "What will be deleted" : "What it is now"
+
 /** The preview in parts, in about `room` characters. */
 export function sectionsOf(preview: Preview, room: number): Array<Section> {
   const { action, tool, input, requests, current, changes, dryRun, details, etag, warnings } = preview
   const sentRoom = Math.floor(room / 2 / Math.max(1, requests.length + Number(input !== undefined)))
-  const sent = (text: string, share = 1) =>
-    shortened(text, Math.floor(sentRoom * share), "WILL BE SENT but are not shown")
+  const sent = (text: string, share = 1) => shortened(text, Math.floor(sentRoom * share), UNSEEN_BUT_SENT)
   const quoted = (value: Json | undefined, most: number) =>
     value === undefined ? [] : [shortened(printJson(value), Math.floor(most))]
   const side = (value: Json | undefined) => quoted(value, Math.max(40, room / 80))[0] ?? "(absent)"
 
-  const requestLines = ({ method, origin, path, headers, body, takesIfMatch }: ApiRequest) => [
-    sent(`${method} ${origin}${path}`, 0.5),
-    ...Object.entries({ ...(takesIfMatch && etag && { "if-match": etag }), ...headers }).map(
-      ([name, value]) => sent(`${name}: ${JSON.stringify(value)}`, 0.25),
+  const requestLines = (request: ApiRequest) => [
+    sent(`${request.method} ${request.origin}${request.path}`, 0.5),
+    ...Object.entries(headersOf(request, etag)).map(([name, value]) =>
+      sent(`${name}: ${JSON.stringify(value)}`, 0.25),
     ),
-    ...(body ? [sent(printJson(body.shown))] : []),
+    ...(request.body ? [sent(printJson(request.body.shown))] : []),
   ]
   function changeLines(all: ReadonlyArray<Change>): Array<string> {
     if (all.length === 0) return ["No field differs from what the API holds now."]
@@ -93,14 +106,13 @@ export function sectionsOf(preview: Preview, room: number): Array<Section> {
     }
     return lines
   }
-  const deletes = requests.some(({ method }) => method === "DELETE")
 
   return [
     { heading: "Warning", lines: warnings },
     { heading: "Action", lines: [`${quoted(action, 500).join()} (tool ${tool})`] },
     { heading: "Input", lines: input === undefined ? [] : [sent(printJson(input))] },
     { heading: "Request", lines: requests.flatMap(requestLines) },
-    { heading: deletes ? "What will be deleted" : "What it is now", lines: quoted(current, room / 8) },
+    { heading: currentHeading(preview), lines: quoted(current, room / 8) },
     { heading: "Before and after", lines: changes ? changeLines(changes) : [] },
     { heading: "The API's dry run answered", lines: quoted(dryRun, room / 8) },
     { heading: "Details", lines: quoted(details, room / 8) },

@@ -5,14 +5,18 @@ import {
   bearerKeys,
   byFunction,
   Edge,
+  layerSignInApprovals,
   listen,
   type Listening,
   ProtectedResource,
   ServedHosts,
+  signInRoutes,
 } from "@countersign/http"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
+import { lifetimeOf } from "../approval/lifetime.ts"
+import { signInOf } from "../approval/signIn.ts"
 import type { StartError } from "../options.ts"
 import type { AnyOptions } from "../runtime/catalog.ts"
 import { layerRuntime, type Runtime } from "../runtime/runtime.ts"
@@ -69,13 +73,20 @@ export function makeHttpLayer<P, S>(
   const { auth, server, maxBodyBytes, limits } = options
   if (options.openapi === undefined && !options.tools && !server)
     throw invalid("There is nothing to serve. Give openapi, tools or server.")
-  const edge = Effect.map(
-    server ? ownServer(server as ServerFactory<never, unknown>, auth?.units) : Effect.undefined,
-    (own) => Edge.layer({ ...options, anyPath, server: own, limits: { bodyBytes: maxBodyBytes, ...limits } }),
-  )
+  const [signIn, lifetimeMs] = [signInOf(options), lifetimeOf(options.confirmations)]
+  const approvals = signIn && layerSignInApprovals(signIn, lifetimeMs)
+  const edge = Effect.gen(function* () {
+    return Edge.layer({
+      ...options,
+      anyPath,
+      server: server && (yield* ownServer(server as ServerFactory<never, unknown>, auth?.units)),
+      routes: [...(signIn ? yield* signInRoutes(signIn, options.path) : []), ...(options.routes ?? [])],
+      limits: { bodyBytes: maxBodyBytes, ...limits },
+    })
+  })
   return Layer.unwrap(edge).pipe(
     Layer.provide([Authentication.layer(authenticatorOf(options)), layerResource(options)]),
-    Layer.provideMerge(layerRuntime(options as AnyOptions, { units: auth?.units })),
+    Layer.provideMerge(layerRuntime(options as AnyOptions, { units: auth?.units }, approvals)),
   )
 }
 

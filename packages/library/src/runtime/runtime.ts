@@ -22,6 +22,9 @@ export type Runtime = Mcp | Pipeline | Ledger | Sealer
 export const layerTransport = (options: AnyOptions): Layer.Layer<Transport> =>
   options.fetch ? layerFetchTransport(options.fetch) : layerUndiciTransport(options)
 
+const NO_PAGE =
+  "Level approval needs a page, and this server cannot offer one. Over HTTP it needs OAuth callers (--issuer) and a client for their sign-in (COUNTERSIGN_APPROVAL_CLIENT_ID, or confirmations.approvalClient). On stdio it needs a browser (BROWSER, or confirmations.openBrowser)."
+
 const needsPage = ({ confirmations, rules = [], tools = [] }: AnyOptions): boolean =>
   [confirmations?.level, ...[...rules, ...tools].map(({ confirm }) => confirm)].includes("approval")
 
@@ -31,13 +34,17 @@ const checkApprovals = (options: AnyOptions) =>
       ? Effect.void
       : Effect.fail(
           new InvalidSettings({
-            message: "Level approval needs a page, and this server cannot offer one. Choose another level.",
+            message: NO_PAGE,
           }),
         ),
   )
 
 /** The pipeline with all that it needs. Throws `InvalidSettings` for what can be seen without I/O. */
-export function layerRuntime(options: AnyOptions, entry: Entry): Layer.Layer<Runtime, StartError> {
+export function layerRuntime(
+  options: AnyOptions,
+  entry: Entry,
+  approvals?: Layer.Layer<never, never, Ledger | Sealer>,
+): Layer.Layer<Runtime, StartError> {
   const { serverInfo: info = { name: "countersign", version: VERSION }, resourceUri, baseUrl } = options
   if (baseUrl !== undefined) parseBaseUrl(baseUrl)
   return Mcp.layer({ info, resourceUri }).pipe(
@@ -48,7 +55,7 @@ export function layerRuntime(options: AnyOptions, entry: Entry): Layer.Layer<Run
       Scopes.layerGranted({ naming: options.scopeNaming }),
       Layer.effectDiscard(checkApprovals(options)),
     ]),
-    Layer.provide(layerTransport(options)),
+    Layer.provide([layerTransport(options), approvals ?? Layer.empty]),
     Layer.provideMerge(layerConfirmations(options.confirmations)),
     Layer.provideMerge(layerSettings(options)),
   )
