@@ -92,8 +92,10 @@ export interface Assumptions {
 const renamed = (ours: ReadonlyArray<string>) =>
   z
     .strictObject(Object.fromEntries(ours.map((name) => [name, text.min(1).optional()])), {
-      error: ({ code }) =>
-        code === "unrecognized_keys" ? `Only these can be renamed: ${ours.join(", ")}` : undefined,
+      error: (issue) =>
+        issue.code === "unrecognized_keys"
+          ? `${issue.keys.join(", ")} is not among the names that we assume: ${ours.join(", ")}`
+          : undefined,
     })
     .optional()
 

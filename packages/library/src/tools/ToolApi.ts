@@ -80,7 +80,16 @@ export function effectApi(
   const call: EffectApi["call"] = (operation, args = {}) => send(operation, args, ({ run }) => run)
   return {
     call,
-    dryRun: (operation, args = {}) => send(operation, args, ({ rehearse }) => rehearse),
+    dryRun: (operation, args = {}) =>
+      Effect.mapError(
+        send(operation, args, ({ rehearse }) => rehearse),
+        ({ code, message, details }) =>
+          new ToolRefused({
+            code,
+            message: `The dry run did not pass, and nothing has changed. ${message}`,
+            details,
+          }),
+      ),
     part: (operation, args) =>
       Effect.match(call(operation, args), {
         onSuccess: (answer): PartAnswer => ({ ok: true, ...answer }),

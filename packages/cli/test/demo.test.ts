@@ -1,0 +1,33 @@
+import { execFile, spawn } from "node:child_process"
+import { once } from "node:events"
+import { createInterface } from "node:readline"
+import { fileURLToPath } from "node:url"
+import { promisify } from "node:util"
+import { connectClient } from "@countersign/testing"
+import { expect, it, onTestFinished } from "vitest"
+
+const BIN = fileURLToPath(new URL("../bin/countersign.js", import.meta.url))
+
+const demo = (...args: Array<string>) => promisify(execFile)(process.execPath, [BIN, "demo", ...args])
+
+it("plays its story without a terminal, in plain text that fits 80 columns", async () => {
+  const { stdout, stderr } = await demo()
+  expect(stdout).toMatch(
+    /360\.00 EUR.*rises by 240\.00 EUR.*Done\..*was used before.*600\.00 EUR.*changed once/s,
+  )
+  expect(stdout.split("\n").filter((line) => line.length > 80 || /\p{Cc}/u.test(line))).toEqual([])
+  expect(stderr).toBe("")
+})
+
+it("with --serve, prints what an assistant needs, and stops on a signal", async () => {
+  const server = spawn(process.execPath, [BIN, "demo", "--serve"])
+  onTestFinished(() => void server.kill())
+  let printed = ""
+  for await (const line of createInterface(server.stdout))
+    if ((printed += `${line}\n`).includes("Ctrl+C")) break
+  const [, url = "", token] = /--transport http hotel (\S+).*?Bearer (\w+)/s.exec(printed) ?? []
+  const { call } = await connectClient(url, { token })
+  expect((await call("find_reservation", { query: "guest08@example.com" })).structured.count).toBe(1)
+  server.kill("SIGINT")
+  expect(await once(server, "exit")).toEqual([0, null])
+})
