@@ -19,6 +19,14 @@ export interface Resumed {
   readonly answer?: "yes" | "accepted" | "no" | undefined
 }
 
+/** The HTTP request that brought a call. */
+export interface Carrier {
+  /** Ties log lines, audit events and spans together. */
+  readonly id?: string
+  /** By its name in lower case. */
+  header(name: string): string | undefined
+}
+
 export interface Call {
   readonly name: string
   readonly args: JsonObject
@@ -28,6 +36,7 @@ export interface Call {
   readonly onProgress?: ((progress: Progress) => void) | undefined
   /** What the client sent beside the call, such as its trace context. Only instrumentation reads it. */
   readonly meta?: Readonly<Record<string, unknown>> | undefined
+  readonly carrier?: Carrier | undefined
 }
 
 export type Answer =
@@ -37,18 +46,24 @@ export type Answer =
   /** Send the person to this page, then call again with the state. */
   | { readonly kind: "link"; readonly message: string; readonly url: string; readonly state: string }
 
-export type CallError = UnknownTool | InsufficientScope | InvalidChallenge | CatalogUnavailable
+/** A refusal that the protocol answers, with no result. */
+export type Rejection = InsufficientScope | InvalidChallenge
+
+export type CallError = UnknownTool | CatalogUnavailable | Rejection
+
+/** They go with each request to the API's own origins, and are no part of what is sealed. */
+export type TraceHeaders = Readonly<Record<string, string>>
 
 /** Wraps each call of a known tool, to trace or count it. */
 export type Instrument = (
-  answer: Effect.Effect<Answer, CallError>,
+  answer: (trace?: TraceHeaders) => Effect.Effect<Answer, Rejection>,
   tool: Listed,
   call: Call,
-) => Effect.Effect<Answer, CallError>
+) => Effect.Effect<Answer, Rejection>
 
 export const Instrument: Context.Reference<Instrument> = Context.Reference<Instrument>(
   "countersign/Instrument",
   {
-    defaultValue: () => (answer) => answer,
+    defaultValue: () => (answer) => answer(),
   },
 )

@@ -15,12 +15,14 @@ export interface AuditEvent {
   readonly approver?: string | undefined
   readonly status?: number | undefined
   readonly apiRequestId?: string | undefined
+  /** Of the HTTP request that brought the call. */
+  readonly requestId?: string | undefined
 }
 
 export interface Observer {
   readonly onAudit?: (event: AuditEvent) => void
   /** Something unexpected, whose cause the model is not told. `where` is a tool's name or a part of ours. */
-  readonly onDefect?: (cause: unknown, where: string) => void
+  readonly onDefect?: (cause: unknown, where: string, requestId?: string) => void
 }
 
 /** One observer that tells all of these. One that throws disturbs neither the others nor the call. */
@@ -34,9 +36,15 @@ export function allObservers(observers: ReadonlyArray<Observer>): Required<Obser
   }
   return {
     onAudit: (event) => tell((observer) => observer.onAudit?.(event)),
-    onDefect: (cause, where) => tell((observer) => observer.onDefect?.(cause, where)),
+    onDefect: (...defect) => tell((observer) => observer.onDefect?.(...defect)),
   }
 }
+
+/** Adds a request's id to all that the observers are told. */
+export const observersOf = (requestId: string, observers: Required<Observer>): Required<Observer> => ({
+  onAudit: (event) => observers.onAudit({ ...event, requestId }),
+  onDefect: (cause, where) => observers.onDefect(cause, where, requestId),
+})
 
 export const Observers: Context.Reference<Required<Observer>> = Context.Reference("countersign/Observers", {
   defaultValue: () => allObservers([]),

@@ -1,10 +1,16 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { ApiClient } from "./ApiClient.ts"
+import { ApiClient, type ApiRequest } from "./ApiClient.ts"
 import { invalidArguments, unusableValues } from "./arguments.ts"
-import { type Answer, type Call, type CallError, Instrument } from "./Call.ts"
-import type { Caller } from "./Caller.ts"
+import {
+  type Answer,
+  type Call,
+  type CallError,
+  Instrument,
+  type Rejection,
+  type TraceHeaders,
+} from "./Call.ts"
 import { Catalog, type Toolset } from "./Catalog.ts"
 import { Approvals } from "./confirmation/Approvals.ts"
 import { digestOfCall } from "./confirmation/digest.ts"
@@ -18,12 +24,11 @@ import { makeWrites, Writes } from "./confirmation/Writes.ts"
 import {
   type CatalogUnavailable,
   type InsufficientScope,
-  type InvalidChallenge,
   type LedgerUnavailable,
   ToolRefused,
 } from "./errors.ts"
 import type { JsonObject } from "./json.ts"
-import { Observers } from "./Observers.ts"
+import { Observers, observersOf } from "./Observers.ts"
 import { TOKEN_ARGUMENT } from "./publish.ts"
 import { refusalReply } from "./result/Reply.ts"
 import { shape } from "./result/shape.ts"
@@ -32,7 +37,8 @@ import { Settings } from "./Settings.ts"
 import { unknownTool } from "./suggestions.ts"
 import type { CallContext, PreparedCall, Route, Tool } from "./Tool.ts"
 
-type Refusal = ToolRefused | InsufficientScope | InvalidChallenge | LedgerUnavailable
+type Refusal = ToolRefused | Rejection | LedgerUnavailable
+type Source = Pick<Call, "caller" | "carrier">
 
 const REASONS = {
   InsufficientScope: "insufficient_scope",
@@ -43,20 +49,22 @@ const REASONS = {
 const targetOf = (found: Tool | Route, args: JsonObject) =>
   "resolve" in found ? found.resolve(args) : Effect.succeed({ tool: found, args })
 
+const traced = (request: ApiRequest, trace: TraceHeaders | undefined): ApiRequest =>
+  trace && !request.foreign ? { ...request, headers: { ...trace, ...request.headers } } : request
+
 const make = Effect.gen(function* () {
   const [catalog, api, scopes] = [yield* Catalog, yield* ApiClient, yield* Scopes]
   const [settings, observers, instrument] = [yield* Settings, yield* Observers, yield* Instrument]
   const writes = makeWrites()
   yield* Effect.addFinalizer(() => writes.drain)
-  const withServices = Effect.provideContext(
-    Context.make(Writes, writes).pipe(
-      Context.add(Ledger, yield* Ledger),
-      Context.add(Sealer, yield* Sealer),
-      Context.add(Approvals, yield* Approvals),
-      Context.add(Settings, settings),
-      Context.add(Observers, observers),
-    ),
+  const services = Context.make(Writes, writes).pipe(
+    Context.add(Ledger, yield* Ledger),
+    Context.add(Sealer, yield* Sealer),
+    Context.add(Approvals, yield* Approvals),
+    Context.add(Settings, settings),
   )
+  const observersFor = ({ carrier }: Source) => (carrier?.id ? observersOf(carrier.id, observers) : observers)
+  const servicesFor = (call: Call) => Context.add(services, Observers, observersFor(call))
 
   function prepare(
     tool: Tool,
@@ -69,11 +77,16 @@ const make = Effect.gen(function* () {
     return problems.length > 0 ? Effect.fail(invalidArguments(problems)) : tool.prepare(args, context)
   }
 
-  function contextFor({ caller, onProgress }: Call, toolset: Toolset, deadline: number): CallContext {
+  function contextFor(
+    { caller, onProgress }: Call,
+    toolset: Toolset,
+    deadline: number,
+    trace?: TraceHeaders,
+  ): CallContext {
     const context: CallContext = {
       caller,
       deadline,
-      send: (request) => api.send(request, caller, deadline),
+      send: (request) => api.send(traced(request, trace), caller, deadline),
       report: (progress) => onProgress?.(progress),
       prepare(name, args) {
         const tool = toolset.find(name)
@@ -95,7 +108,8 @@ const make = Effect.gen(function* () {
     const { name: caller } = yield* context.caller.identity
     const { reply, outcome } = yield* runWrite(tool, prepared, context)
     const { state, status, requestId: apiRequestId } = outcome
-    observers.onAudit({
+    const { onAudit } = yield* Observers
+    onAudit({
       caller,
       tool: tool.name,
       digest: digestOfCall(prepared),
@@ -119,22 +133,23 @@ const make = Effect.gen(function* () {
     }
     if (tool.effect === "create") {
       return Effect.flatMap(prepare(tool, args, context), (prepared) =>
-        withServices(writes.toTheEnd(create(tool, prepared, context))),
+        Effect.provideContext(writes.toTheEnd(create(tool, prepared, context)), servicesFor(call)),
       )
     }
     const { [TOKEN_ARGUMENT]: token, ...own } = args
     return Effect.flatMap(prepare(tool, own, context), (prepared) =>
-      withServices(passGate(tool, call, prepared, context, token)),
+      Effect.provideContext(passGate(tool, call, prepared, context, token), servicesFor(call)),
     )
   }
 
-  const audited = Effect.fnUntraced(function* (refusal: Refusal, tool: string, caller: Caller) {
+  const audited = Effect.fnUntraced(function* (refusal: Refusal, tool: string, source: Source) {
     const reason = refusal._tag === "ToolRefused" ? (refusal.code ?? "refused") : REASONS[refusal._tag]
-    observers.onAudit({ caller: (yield* caller.identity).name, tool, outcome: "refused", reason })
+    const { name: caller } = yield* source.caller.identity
+    observersFor(source).onAudit({ caller, tool, outcome: "refused", reason })
   })
 
-  const refused = Effect.fnUntraced(function* (refusal: Refusal, tool: string, caller: Caller) {
-    yield* audited(refusal, tool, caller)
+  const refused = Effect.fnUntraced(function* (refusal: Refusal, tool: string, source: Source) {
+    yield* audited(refusal, tool, source)
     if (refusal._tag === "InsufficientScope" || refusal._tag === "InvalidChallenge")
       return yield* Effect.fail(refusal)
     if (refusal._tag === "ToolRefused") return resultOf(refusalReply(refusal), false)
@@ -154,13 +169,16 @@ const make = Effect.gen(function* () {
     args: JsonObject,
     call: Call,
     context: CallContext,
-  ): Effect.Effect<Answer, CallError> {
+  ): Effect.Effect<Answer, Rejection> {
     return Effect.suspend(() => run(tool, args, call, context)).pipe(
       Effect.map((answered) => resultOf(answered, tool.effect !== "read")),
       Effect.catchDefect((defect) =>
-        Effect.flatMap(withServices(reportDefect(defect, tool.name)), Effect.fail),
+        Effect.flatMap(
+          Effect.provideContext(reportDefect(defect, tool.name), servicesFor(call)),
+          Effect.fail,
+        ),
       ),
-      Effect.catch((refusal) => refused(refusal, tool.name, call.caller)),
+      Effect.catch((refusal) => refused(refusal, tool.name, call)),
     )
   }
 
@@ -170,23 +188,27 @@ const make = Effect.gen(function* () {
     call: (call) =>
       Effect.suspend(() => {
         const deadline = performance.now() + settings.callTimeoutMs
-        return Effect.flatMap(catalog.current, (toolset) => {
+        return Effect.flatMap(catalog.current, (toolset): Effect.Effect<Answer, CallError> => {
           const found = toolset.find(call.name)
           if (!found)
             return Effect.fail(unknownTool(call.name, [...new Set([...toolset.listed, ...toolset.tools])]))
           return Effect.matchEffect(targetOf(found, call.args), {
-            onFailure: (refusal) => refused(refusal, found.name, call.caller),
+            onFailure: (refusal) => refused(refusal, found.name, call),
             onSuccess: ({ tool, args }) =>
-              instrument(answer(tool, args, call, contextFor(call, toolset, deadline)), tool, call),
+              instrument(
+                (trace) => answer(tool, args, call, contextFor(call, toolset, deadline, trace)),
+                tool,
+                call,
+              ),
           })
         })
       }),
-    authorize: Effect.fnUntraced(function* ({ name, args, caller }) {
+    authorize: Effect.fnUntraced(function* ({ name, args, caller, carrier }) {
       const found = (yield* catalog.current).find(name)
       const target = found && (yield* Effect.orElseSucceed(targetOf(found, args), () => undefined))
       const refusal = target && scopes.refusal(target.tool, caller)
       if (!target || refusal?._tag !== "InsufficientScope") return
-      yield* audited(refusal, target.tool.name, caller)
+      yield* audited(refusal, target.tool.name, { caller, carrier })
       return yield* refusal
     }),
   })
@@ -201,7 +223,7 @@ export class Pipeline extends Context.Service<
     call(call: Call): Effect.Effect<Answer, CallError>
     /** The scope check alone, for an edge that must refuse before it starts to answer. */
     authorize(
-      call: Pick<Call, "name" | "args" | "caller">,
+      call: Pick<Call, "name" | "args" | "caller" | "carrier">,
     ): Effect.Effect<void, InsufficientScope | CatalogUnavailable>
     /** Refuses new writes, and waits until the rest are recorded. Releasing the Layer does the same. */
     readonly drain: Effect.Effect<void>

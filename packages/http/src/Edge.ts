@@ -56,10 +56,10 @@ const make = Effect.fnUntraced(function* (options: EdgeOptions) {
     return isLoopback(host) || hosts.has(hostnameOf(host)) ? undefined : FOREIGN_HOST
   }
 
-  function answerFor(cause: Cause.Cause<Refusal>): HttpAnswer {
+  function answerFor(cause: Cause.Cause<Refusal>, request: EdgeRequest): HttpAnswer {
     const refusal = cause.reasons.find(Cause.isFailReason)?.error
     const defect = refusal ? refusal.cause : Cause.squash(cause)
-    if (defect !== undefined) observers.onDefect(defect, "http")
+    if (defect !== undefined) observers.onDefect(defect, "http", request.id)
     return refusal ? refusalAnswer(refusal) : BROKEN
   }
 
@@ -74,7 +74,7 @@ const make = Effect.fnUntraced(function* (options: EdgeOptions) {
         try {
           onRequest(request, sent, performance.now() - began)
         } catch (error) {
-          observers.onDefect(error, "http")
+          observers.onDefect(error, "http", request.id)
         }
       })
     }
@@ -101,7 +101,7 @@ const make = Effect.fnUntraced(function* (options: EdgeOptions) {
     })
     fiber.addObserver((exit) => {
       if (ended) return
-      const answer = Exit.isSuccess(exit) ? exit.value : answerFor(exit.cause)
+      const answer = Exit.isSuccess(exit) ? exit.value : answerFor(exit.cause, request)
       if (typeof answer.body === "string") ticket.addBytes(answer.body.length)
       reply(answer)
     })

@@ -28,9 +28,9 @@ export function makeEndpoint({
   resource: Resource,
   ticket: Ticket,
 ) => Effect.Effect<HttpAnswer, Refusal> {
-  const authorize = (body: unknown, caller: Caller) =>
+  const authorize = (carrier: EdgeRequest, body: unknown, caller: Caller) =>
     Effect.flatMap(exchange.callsIn(body), (calls) =>
-      Effect.forEach(calls, ({ name, args }) => pipeline.authorize({ name, args, caller }), {
+      Effect.forEach(calls, ({ name, args }) => pipeline.authorize({ name, args, caller, carrier }), {
         discard: true,
       }),
     )
@@ -40,7 +40,7 @@ export function makeEndpoint({
     const refusal = others > 0 ? ticket.addCalls(others) : undefined
     if (refusal) return Effect.fail(refusal)
     if (!caller.scopes) return exchange.answer(request, body, caller)
-    return Effect.matchEffect(authorize(body, caller), {
+    return Effect.matchEffect(authorize(request, body, caller), {
       onSuccess: () => exchange.answer(request, body, caller),
       onFailure: (error) =>
         Effect.fail(

@@ -9,6 +9,7 @@ import { nodeRequest, writeAnswer } from "./adapters/node.ts"
 import { Edge } from "./Edge.ts"
 import type { Bind } from "./EdgeRequest.ts"
 import { isLoopback } from "./origins.ts"
+import { stopListening } from "./stopListening.ts"
 
 export interface ListenOptions {
   /** 127.0.0.1 by default. */
@@ -33,6 +34,9 @@ export interface Listening {
 const KEEP_ALIVE_MS = 75_000
 const MAX_CONNECTIONS = 10_000
 const PUBLIC_GRACE_MS = 5000
+/** For a request to come on a connection that is already open, after a grace and without one. */
+const LINGER_MS = 500
+const BRIEF_LINGER_MS = 100
 
 const probed = (status: number, state: string): HttpAnswer =>
   jsonAnswer(status, { status: state }, { "cache-control": "no-store" })
@@ -96,8 +100,9 @@ export const listen = Effect.fnUntraced(function* (
   })
   const close = Effect.gen(function* () {
     leaving = true
-    yield* Effect.sleep(options.graceMs ?? (bind === "loopback" ? 0 : PUBLIC_GRACE_MS))
-    server.close() // This also closes the connections that are idle.
+    const graceMs = options.graceMs ?? (bind === "loopback" ? 0 : PUBLIC_GRACE_MS)
+    yield* Effect.sleep(graceMs)
+    yield* Effect.promise(() => stopListening(server, graceMs > 0 ? LINGER_MS : BRIEF_LINGER_MS))
     yield* edge.drain
     server.closeAllConnections()
   })

@@ -3,7 +3,9 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
 import { Transport } from "./client/Transport.ts"
-import { type OpenApiOptions, type OpenedApi, openApi } from "./source/open.ts"
+import { makeFingerprints } from "./source/Fingerprints.ts"
+import { apiFrom, type OpenApiOptions, type OpenedApi, reading } from "./source/open.ts"
+import type { Read } from "./source/read.ts"
 
 export interface CatalogOptions extends OpenApiOptions {
   readonly toolsetOf: (api: OpenedApi) => Toolset
@@ -11,7 +13,7 @@ export interface CatalogOptions extends OpenApiOptions {
   readonly refreshMs?: number | undefined
   /** Told of each catalog that comes into use. */
   readonly onLoad?: ((api: OpenedApi) => void) | undefined
-  /** Told of each failed read. `InvalidSettings` means that the settings do not fit the document. */
+  /** Told of each failed read, but of a refresh only when something changed. `InvalidSettings` means that the settings do not fit the document. */
   readonly onFailure?: ((error: CatalogUnavailable | InvalidSettings) => void) | undefined
 }
 
@@ -34,21 +36,33 @@ const make = Effect.fnUntraced(function* (options: CatalogOptions) {
     return toolset
   }
 
-  const load = openApi(options).pipe(
-    Effect.provideService(Transport, transport),
-    Effect.flatMap((api) => checked(() => adopt(api))),
-    Effect.tapError((error) => Effect.sync(() => options.onFailure?.(error))),
-    Effect.mapError(({ message }) => new CatalogUnavailable({ message })),
-  )
+  const fingerprints = options.refreshMs ? makeFingerprints() : undefined
+  const open = (read: Read) => apiFrom(options, fingerprints?.noting(read) ?? read)
+  const reported = <A>(effect: Effect.Effect<A, CatalogUnavailable | InvalidSettings, Transport>) =>
+    effect.pipe(
+      Effect.provideService(Transport, transport),
+      Effect.tapError((error) => Effect.sync(() => options.onFailure?.(error))),
+      Effect.mapError(({ message }) => new CatalogUnavailable({ message })),
+    )
 
+  const load = reported(Effect.flatMap(reading(options, open), (api) => checked(() => adopt(api))))
   // Requests share one read, which none of them can cancel. A failure is not kept.
   const sharedLoad = Effect.gen(function* () {
     if (!loading || loading.pollUnsafe()) loading = yield* Effect.forkIn(load, scope)
     return yield* Fiber.join(loading)
   })
 
-  if (options.refreshMs)
-    yield* Effect.forkIn(Effect.forever(Effect.delay(Effect.ignore(sharedLoad), options.refreshMs)), scope)
+  if (fingerprints && options.refreshMs) {
+    const reload = reading(options, async (read) => {
+      const changed = await fingerprints.changed(read)
+      return changed && open(changed)
+    }).pipe(
+      Effect.flatMap((api) => checked(() => api && adopt(api))),
+      reported,
+    )
+    const refresh = Effect.suspend(() => (loaded ? reload : sharedLoad))
+    yield* Effect.forkIn(Effect.forever(Effect.delay(Effect.ignore(refresh), options.refreshMs)), scope)
+  }
   return Catalog.of({ current: Effect.suspend(() => loaded?.toolset ?? sharedLoad) })
 })
 

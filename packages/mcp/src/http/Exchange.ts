@@ -32,17 +32,27 @@ export function parseBody(bytes: Uint8Array): unknown {
   }
 }
 
+/** Tells each call which request brought it. */
+const carriedBy = (carrier: HttpRequest, mcp: Mcp["Service"]): Mcp["Service"] => ({
+  ...mcp,
+  callTool: (call) => mcp.callTool({ carrier, ...call }),
+  pipeline: { ...mcp.pipeline, call: (call) => mcp.pipeline.call({ carrier, ...call }) },
+})
+
 export function makeExchange(mcp: Mcp["Service"], build?: OwnServer): Exchange {
   const sdk = makeSdk()
   const open = new Set<Promise<void>>()
 
   function ours(request: HttpRequest, body: unknown, caller: Caller): Effect.Effect<HttpAnswer> {
-    const bySdk = Effect.promise(() => sdk.answer(request.web(), body, (era) => serverFor(mcp, caller, era)))
+    const carried = carriedBy(request, mcp)
+    const bySdk = Effect.promise(() =>
+      sdk.answer(request.web(), body, (era) => serverFor(carried, caller, era)),
+    )
     const call = plainCallOf(body)
     if (!call || !headersAgree(call, request)) return bySdk
     return Effect.callback((resume) =>
       Effect.sync(
-        takeShortcut(mcp, call, caller, undefined, (response) =>
+        takeShortcut(carried, call, caller, undefined, (response) =>
           resume(response ? Effect.sync(() => jsonAnswer(200, response)) : bySdk),
         ),
       ),

@@ -1,7 +1,7 @@
+import type { Carrier } from "@countersign/core"
+
 /** What an exchange needs of an HTTP request. */
-export interface HttpRequest {
-  /** By its name in lower case. */
-  header(name: string): string | undefined
+export interface HttpRequest extends Carrier {
   /** Without its body, and made at first use. Its signal aborts when the client leaves. */
   web(): Request
   /** Runs once, when the answer has left or the client has, and at once if that is past. */

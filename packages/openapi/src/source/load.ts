@@ -2,7 +2,7 @@ import { isObject, type JsonObject } from "@countersign/core"
 import { type OpenApiDocument, parseOpenApiDocument } from "../model/Document.ts"
 import { decodeFile, parseData } from "./parse.ts"
 import { bundle, mayReferOutward } from "./bundle.ts"
-import { locate, MAX_DOCUMENT_BYTES, nameOf, type Read, readLocal, tooLarge } from "./read.ts"
+import { locate, MAX_DOCUMENT_BYTES, nameOf, type Read, tooLarge } from "./read.ts"
 
 /** A parsed document, a path or a URL. */
 export type Source = string | URL | object
@@ -14,11 +14,11 @@ const isLocation = (source: Source): source is string | URL =>
 export async function loadDocument(
   source: Source,
   overlays: ReadonlyArray<Source>,
-  readRemote: Read,
+  readFile: Read,
 ): Promise<OpenApiDocument> {
   let total = 0
   const read: Read = async (url) => {
-    const file = await (url.protocol === "file:" ? readLocal(url) : readRemote(url))
+    const file = await readFile(url)
     if ((total += file.bytes.length) > MAX_DOCUMENT_BYTES) throw tooLarge(url)
     return file
   }

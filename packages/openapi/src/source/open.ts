@@ -15,7 +15,7 @@ import { parseBaseUrl } from "../model/servers.ts"
 import { type ToolCatalog, type ToolOptions, toolsOf } from "../tool/toolCatalog.ts"
 import { type DocumentAccess, downloader } from "./download.ts"
 import { loadDocument, type Source } from "./load.ts"
-import { locate, MAX_DOCUMENT_BYTES } from "./read.ts"
+import { locate, MAX_DOCUMENT_BYTES, type Read, readLocal } from "./read.ts"
 
 export interface OpenApiOptions extends ToolOptions {
   readonly openapi: Source
@@ -47,10 +47,10 @@ function accessOf({
   return { origins, caller: documentReader ?? anonymousCaller, placement }
 }
 
-/** Reads a document and makes its tools. */
-export const openApi = (
-  options: OpenApiOptions,
-): Effect.Effect<OpenedApi, CatalogUnavailable | InvalidSettings, Transport> =>
+type Opening<A> = Effect.Effect<A, CatalogUnavailable | InvalidSettings, Transport>
+
+/** Runs `use` with the means to read the document's files, local or remote. */
+export const reading = <A>(options: OpenApiOptions, use: (read: Read) => Promise<A>): Opening<A> =>
   Transport.use((transport) =>
     Effect.tryPromise({
       async try(signal) {
@@ -59,17 +59,22 @@ export const openApi = (
         const atApi =
           options.baseUrl !== undefined && access.origins.includes(parseBaseUrl(options.baseUrl).origin)
         const client = makeApiClient(transport, { ...(atApi && options), maxAnswerBytes: MAX_DOCUMENT_BYTES })
-        const document = await loadDocument(
-          options.openapi,
-          options.overlays ?? [],
-          downloader(client, access, signal),
-        )
-        const redaction = options.rules?.some(({ redact }) => redact)
-          ? (await import("../model/answer/redact.ts")).compileRedaction
-          : undefined
-        return { ...toolsOf(document, options, redaction), document }
+        const download = downloader(client, access, signal)
+        return use((url) => (url.protocol === "file:" ? readLocal(url) : download(url)))
       },
       catch: (error) =>
         error instanceof InvalidSettings ? error : new CatalogUnavailable({ message: messageOf(error) }),
     }),
   )
+
+export async function apiFrom(options: OpenApiOptions, read: Read): Promise<OpenedApi> {
+  const document = await loadDocument(options.openapi, options.overlays ?? [], read)
+  const redaction = options.rules?.some(({ redact }) => redact)
+    ? (await import("../model/answer/redact.ts")).compileRedaction
+    : undefined
+  return { ...toolsOf(document, options, redaction), document }
+}
+
+/** Reads a document and makes its tools. */
+export const openApi = (options: OpenApiOptions): Opening<OpenedApi> =>
+  reading(options, (read) => apiFrom(options, read))
