@@ -12,20 +12,38 @@ export const textLog: Log = (_, message, fields) =>
     `countersign: ${visible(fields ? `${message} ${JSON.stringify(fields)}` : message)}\n`,
   )
 
-export const jsonLog: Log = (level, message, fields) =>
-  void process.stderr.write(
-    `${JSON.stringify({ time: new Date().toISOString(), level, message, ...fields })}\n`,
-  )
+const jsonLine = (level: Level, message: string, fields?: object): string =>
+  `${JSON.stringify({ time: new Date().toISOString(), level, message, ...fields })}\n`
+
+const BATCH_MS = 100
+/** If nobody reads the log, batched lines are dropped past this, so that they cannot fill the memory. */
+const MAX_UNREAD_BYTES = 8 * 1024 * 1024
+let batch = ""
+
+export function flushLog(): void {
+  if (batch && process.stderr.writableLength < MAX_UNREAD_BYTES) process.stderr.write(batch)
+  batch = ""
+}
+
+export const jsonLog: Log = (level, message, fields) => {
+  flushLog()
+  process.stderr.write(jsonLine(level, message, fields))
+}
+
+/** For the line of each request, where a write of its own would slow every call. */
+export const batchedLog: Log = (level, message, fields) => {
+  if (!batch) setTimeout(flushLog, BATCH_MS).unref()
+  batch += jsonLine(level, message, fields)
+}
 
 /** An audit event is one line of JSON on either transport, so that a program can read it. */
 export const logObserver = (log: Log): Observer => ({
   onAudit: (event) => jsonLog("info", "audit", event),
-  onDefect: (cause, where) =>
-    log(
-      "error",
-      `A defect in ${where}: ${messageOf(cause)}`,
-      cause instanceof Error ? { stack: cause.stack } : undefined,
-    ),
+  onDefect: (cause, where, requestId) =>
+    log("error", `A defect in ${where}: ${messageOf(cause)}`, {
+      requestId,
+      stack: cause instanceof Error ? cause.stack : undefined,
+    }),
 })
 
 export const loadedMessage = ({ baseUrl, tools, skipped }: Loaded): string =>

@@ -2,6 +2,7 @@ import { callerOf, layerOneCaller, type OneCallerOptions } from "@countersign/li
 import { serveOnStreams } from "@countersign/mcp"
 import * as Effect from "effect/Effect"
 import { textLog } from "../log.ts"
+import { layerTraces } from "../observability/layerTraces.ts"
 import { loadCatalog, untilStopped } from "./untilStopped.ts"
 
 export const serveOverStdio = (options: OneCallerOptions): Promise<void> =>
@@ -9,5 +10,6 @@ export const serveOverStdio = (options: OneCallerOptions): Promise<void> =>
     loadCatalog(options).pipe(
       Effect.andThen(serveOnStreams(callerOf(options), { input: process.stdin, output: process.stdout })),
       Effect.provide(layerOneCaller({ ...options, ...hooks })),
+      Effect.provide(layerTraces("stdio", textLog)),
     ),
   )

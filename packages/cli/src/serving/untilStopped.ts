@@ -4,9 +4,12 @@ import * as Cause from "effect/Cause"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import { loadedMessage, type Log, logObserver } from "../log.ts"
+import { flushLog, loadedMessage, type Log, logObserver } from "../log.ts"
 
 type Hooks = Pick<CountersignOptions, "observers" | "onLoad" | "onLoadFailure">
+
+/** For the last lines of the log to be read. */
+const LAST_LINES_MS = 1000
 
 const isFile = ({ openapi }: Pick<CountersignOptions, "openapi">): boolean =>
   typeof openapi === "string" && !/^https?:/i.test(openapi)
@@ -50,6 +53,11 @@ export async function untilStopped<E>(
   process.stderr.on("error", () => {}) // A client that has gone must not cut a write short.
   const exit = await Effect.runPromiseExit(Effect.raceFirst(serve(hooks), Deferred.await(misfit)), {
     signal: stop.signal,
+  })
+  flushLog()
+  await new Promise((written) => {
+    process.stderr.write("", written)
+    setTimeout(written, LAST_LINES_MS)
   })
   if (Exit.isFailure(exit) && !Cause.hasInterruptsOnly(exit.cause)) throw Cause.squash(exit.cause)
 }

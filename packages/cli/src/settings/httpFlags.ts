@@ -34,6 +34,12 @@ export const LISTENER_FLAGS = {
     value: "seconds",
     help: "How long to go on serving once unready (5, and 0 on loopback)",
   },
+  "metrics-port": {
+    kind: "integer",
+    value: "port",
+    help: "Serve Prometheus metrics on this port, at /metrics",
+  },
+  "log-requests": { kind: ["all", "errors"], help: "Which requests get a line in the log (all)" },
 } as const satisfies Flags
 
 export const OAUTH_FLAGS = {

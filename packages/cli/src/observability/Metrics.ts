@@ -1,0 +1,97 @@
+import { type Instrument, type InvalidSettings, Ledger } from "@countersign/core"
+import type { ServeOptions } from "@countersign/library"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Metric from "effect/Metric"
+import * as PrometheusMetrics from "effect/observability/PrometheusMetrics"
+import type * as Scope from "effect/Scope"
+import { endingOf } from "./ending.ts"
+import { type MetricsAddress, serveMetrics } from "./serveMetrics.ts"
+
+type Hooks = Pick<ServeOptions, "observers" | "onLoad" | "onLoadFailure" | "onRequest">
+
+export interface Metrics {
+  /** These hooks, and ours too. */
+  hooksBeside(others: Hooks): Hooks
+  around(inner: Instrument): Instrument
+  /** Answers scrapes until the scope closes. */
+  readonly serve: Effect.Effect<void, InvalidSettings, Ledger | Scope.Scope>
+}
+
+/** Later tools are counted together, so that a large or changing document cannot make series without end. */
+const MAX_NAMED_TOOLS = 200
+const SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60]
+
+const counter = (name: string, description: string) => Metric.counter(`countersign_${name}`, { description })
+const gauge = (name: string, description: string) => Metric.gauge(`countersign_${name}`, { description })
+
+const calls = counter("tool_calls_total", "Calls of known tools, by how they ended.")
+const audits = counter("audit_events_total", "Writes and refusals, by outcome.")
+const requests = counter("http_requests_total", "Requests other than probes, by status.")
+const defects = counter("defects_total", "Unexpected failures, each of which is in the log.")
+const unknown = gauge("unknown_outcomes", "Confirmed writes that may or may not have happened.")
+const ledgerUp = gauge("ledger_up", "Whether the ledger answered during this scrape.")
+const stale = gauge("document_stale", "Whether the document as last read could not be used.")
+const duration = Metric.histogram("countersign_tool_call_duration_seconds", {
+  description: "How long calls of known tools took.",
+  boundaries: SECONDS,
+})
+
+function record<State>(
+  metric: Metric.Metric<number, State>,
+  value: number,
+  labels?: Record<string, string>,
+): void {
+  const series = labels ? Metric.withAttributes(metric, labels) : metric
+  series.updateUnsafe(value, Context.empty())
+}
+
+const scrape = Ledger.use((ledger) => Effect.timeout(ledger.unknownCount, "2 seconds")).pipe(
+  Effect.match({
+    onSuccess(count) {
+      record(unknown, count)
+      record(ledgerUp, 1)
+    },
+    // The count keeps its last value, so that an outage does not clear the alert.
+    onFailure: () => record(ledgerUp, 0),
+  }),
+  Effect.andThen(PrometheusMetrics.format()),
+)
+
+export function makeMetrics(address: MetricsAddress): Metrics {
+  const named = new Set<string>()
+  const labelOf = (tool: string) =>
+    named.has(tool) || (named.size < MAX_NAMED_TOOLS && named.add(tool)) ? tool : "(other)"
+  record(defects, 0)
+  return {
+    serve: serveMetrics(address, scrape),
+    hooksBeside: ({ observers = [], onLoad, onLoadFailure, onRequest }) => ({
+      observers: [
+        ...observers,
+        { onAudit: ({ outcome }) => record(audits, 1, { outcome }), onDefect: () => record(defects, 1) },
+      ],
+      onLoad(loaded) {
+        record(stale, 0)
+        onLoad?.(loaded)
+      },
+      onLoadFailure(error) {
+        record(stale, 1)
+        onLoadFailure?.(error)
+      },
+      onRequest(request, status, elapsedMs) {
+        record(requests, 1, { status: String(status ?? "none") })
+        onRequest?.(request, status, elapsedMs)
+      },
+    }),
+    around: (inner) => (answer, tool, call) =>
+      Effect.suspend(() => {
+        const began = performance.now()
+        return Effect.onExit(inner(answer, tool, call), (exit) =>
+          Effect.sync(() => {
+            record(calls, 1, { tool: labelOf(tool.name), ending: endingOf(exit) })
+            record(duration, (performance.now() - began) / 1000, { effect: tool.effect })
+          }),
+        )
+      }),
+  }
+}

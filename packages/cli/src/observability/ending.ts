@@ -1,0 +1,15 @@
+import type { Answer, Rejection } from "@countersign/core"
+import * as Cause from "effect/Cause"
+import * as Exit from "effect/Exit"
+
+export type Ending = "ok" | "confirmation" | "tool_error" | "rejected" | "cancelled" | "defect"
+
+/** How a call ended, in a word that holds nothing of the call. */
+export function endingOf(exit: Exit.Exit<Answer, Rejection>): Ending {
+  if (Exit.isFailure(exit)) {
+    if (Cause.hasInterruptsOnly(exit.cause)) return "cancelled"
+    return Cause.hasDies(exit.cause) ? "defect" : "rejected"
+  }
+  if (exit.value.kind !== "result" || exit.value.result.confirmation) return "confirmation"
+  return exit.value.result.isError ? "tool_error" : "ok"
+}
