@@ -1,0 +1,33 @@
+import { PROCESSES } from "./plan.ts"
+import type { Result, StdioProcess } from "./StdioProcess.ts"
+
+export interface Replicas {
+  refund(replica: number, args: object): Promise<Result | undefined>
+  /** Whether there was a process to kill. */
+  kill(replica: number): boolean
+  stop(): Promise<unknown>
+}
+
+/** Processes that are started again when next needed, as a client would do. */
+export function keepReplicas(start: (replica: number) => StdioProcess): Replicas {
+  const running = Array.from<StdioProcess | undefined>({ length: PROCESSES })
+  function processOf(replica: number): StdioProcess {
+    if (running[replica]) return running[replica]
+    const started = start(replica)
+    void started.ended.then(() => (running[replica] = undefined))
+    return (running[replica] = started)
+  }
+  return {
+    refund: (replica, args) => processOf(replica).call("refund", args),
+    kill: (replica) => running[replica]?.child.kill("SIGKILL") ?? false,
+    stop: () =>
+      Promise.all(
+        running
+          .filter((one) => one !== undefined)
+          .map(({ child, ended }) => {
+            child.stdin?.end()
+            return ended
+          }),
+      ),
+  }
+}
