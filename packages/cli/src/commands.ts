@@ -135,9 +135,10 @@ Environment:
   demo: {
     summary: "Start a small hotel, and watch a change be confirmed once",
     usage: "[options]",
-    examples: ["demo", "demo --serve --port 3200"],
+    examples: ["demo", "demo --approval", "demo --serve --port 3200"],
     groups: {
       Options: {
+        approval: { kind: "switch", help: "Decide on a page in the browser, and not in the terminal" },
         serve: { kind: "switch", help: "Stay up, and print how to connect an assistant" },
         port: { kind: "integer", value: "port", help: "The port to listen on (any free one)" },
         issuer: {

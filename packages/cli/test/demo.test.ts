@@ -5,10 +5,12 @@ import { fileURLToPath } from "node:url"
 import { promisify } from "node:util"
 import { connectClient } from "@countersign/testing"
 import { expect, it, onTestFinished } from "vitest"
+import { answer } from "./approval/world.ts"
 
 const BIN = fileURLToPath(new URL("../bin/countersign.js", import.meta.url))
 
-const demo = (...args: Array<string>) => promisify(execFile)(process.execPath, [BIN, "demo", ...args])
+const demo = (...args: Array<string>) =>
+  promisify(execFile)(process.execPath, [BIN, "demo", ...args], { env: { BROWSER: "/no/such/browser" } })
 
 it("plays its story without a terminal, in plain text that fits 80 columns", async () => {
   const { stdout, stderr } = await demo()
@@ -17,6 +19,20 @@ it("plays its story without a terminal, in plain text that fits 80 columns", asy
   )
   expect(stdout.split("\n").filter((line) => line.length > 80 || /\p{Cc}/u.test(line))).toEqual([])
   expect(stderr).toBe("")
+})
+
+it("with --approval, ends by itself and changes nothing when nobody decides", async () => {
+  expect((await demo("--approval")).stdout).toMatch(/rises by 240\.00 EUR.*expired.*did not change/s)
+})
+
+it("with --approval, makes the change once it is approved on the page", async () => {
+  const story = spawn(process.execPath, [BIN, "demo", "--approval"], { env: { BROWSER: process.execPath } })
+  let printed = ""
+  for await (const line of createInterface(story.stdout)) {
+    printed += `${line}\n`
+    if (line.includes("?secret=")) await answer(line.trim(), "approve")
+  }
+  expect(printed).toMatch(/Done\..*was used before.*changed once/s)
 })
 
 it("with --serve, prints what an assistant needs, and stops on a signal", async () => {

@@ -36,7 +36,9 @@ const WAYS = {
   },
   async "--http"(options: ClientOptions) {
     const server = spawn(process.execPath, [BIN, "guestcraft", "--http", "--port", "0"], { env })
-    onTestFinished(async () => void (server.kill() && (await once(server, "exit"))))
+    onTestFinished(async () => {
+      if (server.kill()) await once(server, "exit")
+    })
     for await (const line of createInterface(server.stderr)) {
       const { url } = JSON.parse(line)
       if (url) return connectClient(url, { ...options, ...asOrganization(hotel) })

@@ -1,6 +1,5 @@
 import { createGuestCraftMcpHandler } from "@countersign/guestcraft"
 import {
-  type ConfirmationOptions,
   type CountersignHandler,
   defineAuth,
   type Fetch,
@@ -19,7 +18,6 @@ export const MCP_PATH = "/api/mcp"
 export interface McpOptions extends Pick<HotelOptions, "now"> {
   /** An OAuth issuer whose JWT access tokens are accepted beside the hotel's keys. Its users are the staff of `ws_coast`. */
   readonly issuer?: string | undefined
-  readonly confirm?: ConfirmationOptions["level"]
 }
 
 const asFetch =
@@ -40,11 +38,7 @@ function staffMember({ iss, sub, client_id, scope }: JsonObject): Principal {
 }
 
 /** Countersign inside the hotel. It holds no credential: each call reaches the API in process, as its caller. */
-export function mcpEndpoint(
-  hotel: Hotel,
-  url: string,
-  { issuer, now, confirm }: McpOptions,
-): CountersignHandler {
+export function mcpEndpoint(hotel: Hotel, url: string, { issuer, now }: McpOptions): CountersignHandler {
   const connect = (principal: Principal) => ({ fetch: asFetch(hotel.fetchAs(principal)) })
   const key = functionAuthenticator(async ({ headers }) => {
     const bearer = /^Bearer +(gc_\S+)$/i.exec(headers.get("authorization") ?? "")?.[1]
@@ -67,7 +61,6 @@ export function mcpEndpoint(
     fetch: asFetch(hotel.fetch),
     now,
     confirmations: {
-      level: confirm,
       secret: Redacted.value(hotel.secret),
       ledger: Layer.provide(layerPostgresLedger, hotel.layerSql),
     },

@@ -2,14 +2,18 @@ import { once } from "node:events"
 import { setFlagsFromString } from "node:v8"
 import { startHotel } from "@countersign/hotel-api"
 import type { Invocation } from "../Command.ts"
+import { askingHere } from "../demo/askingHere.ts"
+import { askingOnPage } from "../demo/askingOnPage.ts"
 import { printConnections } from "../demo/connections.ts"
 import { heading, say } from "../demo/screen.ts"
 import { playStory } from "../demo/story.ts"
+import { confirmationOptions } from "../settings/confirmationOptions.ts"
 import { withProgress } from "../terminal.ts"
 import { UsageError } from "../UsageError.ts"
 
 interface DemoSettings {
   readonly serve?: boolean
+  readonly approval?: boolean
   readonly port?: number
   readonly issuer?: string
 }
@@ -21,9 +25,10 @@ const cannotListen = (error: NodeJS.ErrnoException) =>
       : error,
   )
 
-export async function run({ given }: Invocation): Promise<void> {
-  const { serve, port = 0, issuer }: DemoSettings = given
+export async function run({ given, env }: Invocation): Promise<void> {
+  const { serve, approval, port = 0, issuer }: DemoSettings = given
   if (issuer && !serve) throw new UsageError("--issuer needs --serve.")
+  if (approval && serve) throw new UsageError("--approval plays the story, so it cannot go with --serve.")
   heading("Countersign at a hotel's front desk")
   say(
     "A small hotel runs in this process, with its own API, PostgreSQL and MCP endpoint. Its data is gone when this ends.",
@@ -32,10 +37,16 @@ export async function run({ given }: Invocation): Promise<void> {
   setFlagsFromString("--liftoff-only")
   const hotel = await withProgress("Opening the hotel", startHotel({ port, issuer }).catch(cannotListen))
   try {
-    if (!serve) return await playStory(hotel)
-    const stopped = Promise.race(["SIGINT", "SIGTERM"].map((signal) => once(process, signal)))
-    printConnections(hotel, issuer)
-    await stopped
+    if (serve) {
+      const stopped = Promise.race(["SIGINT", "SIGTERM"].map((signal) => once(process, signal)))
+      printConnections(hotel, issuer)
+      await stopped
+    } else {
+      const assistant = await (approval
+        ? askingOnPage(hotel, (await confirmationOptions({}, env)).openBrowser)
+        : askingHere(hotel))
+      await playStory(assistant).finally(() => assistant.close())
+    }
   } finally {
     await hotel.close()
   }

@@ -1,16 +1,11 @@
 import { formatMoney } from "@countersign/guestcraft"
-import { addDays, type ReservationRoom, type RoomChange, type RunningHotel } from "@countersign/hotel-api"
+import { addDays, type ReservationRoom, type RoomChange } from "@countersign/hotel-api"
 import type { JsonObject } from "@countersign/library"
-import { askUser, canAsk, print } from "../terminal.ts"
-import { type Assistant, connectAssistant } from "./Assistant.ts"
+import { print } from "../terminal.ts"
+import type { Assistant, Notice } from "./Assistant.ts"
 import { heading, note, quoted, received, say, sent, verbatim } from "./screen.ts"
 
 const GUEST = "Guest 08"
-
-/** What the gate answers in place of running a call. */
-interface Notice {
-  readonly message: string
-}
 
 const stayOf = (room: ReservationRoom): string =>
   `${room.arrival_date} to ${room.departure_date}, ${formatMoney(room.total_minor, room.currency)} (version ${room.version})`
@@ -28,16 +23,15 @@ async function findBooking(assistant: Assistant): Promise<ReservationRoom> {
   return room
 }
 
-async function askAtDesk(question: string): Promise<boolean> {
+/** An assistant calls this when the server asks for a confirmation. */
+export function showPreview(preview: string): void {
   received("Nothing has changed yet. The server asks first:")
-  quoted(question)
+  quoted(preview)
   heading("3. Decide")
-  if (canAsk()) return /^y(es)?$/i.test((await askUser("   Run this call? [y/N] ")).trim())
-  note("There is no terminal to ask at, so the demo answers yes.")
-  return true
 }
 
-async function tell(assistant: Assistant): Promise<void> {
+/** A short story at the front desk. Every figure in it comes from an answer of the server. */
+export async function playStory(assistant: Assistant): Promise<void> {
   heading("1. Find a booking")
   note(`${GUEST} calls, and would like to stay two nights longer.`)
   const before = await findBooking(assistant)
@@ -53,7 +47,7 @@ async function tell(assistant: Assistant): Promise<void> {
     received(`Done. The stay now ends on ${answer.after.departure_date}, for ${more} more.`, "green")
   }
 
-  heading("4. Replay the answer")
+  heading("4. Replay the confirmation")
   sent("The very same request again, as a retry would send it")
   received((await assistant.replay<Notice>()).message, "green")
 
@@ -61,14 +55,8 @@ async function tell(assistant: Assistant): Promise<void> {
   const writes = (await findBooking(assistant)).version - before.version
   print()
   say(
-    `The answer was sent twice, and the booking ${["did not change", "changed once"][writes] ?? `changed ${writes} times`}.`,
+    `The request was sent twice, and the booking ${["did not change", "changed once"][writes] ?? `changed ${writes} times`}.`,
   )
-}
-
-/** A short story at the front desk. Every figure in it comes from an answer of the server. */
-export async function playStory(hotel: RunningHotel): Promise<void> {
-  const assistant = await connectAssistant(hotel, askAtDesk)
-  await tell(assistant).finally(() => assistant.close())
   say("To try this hotel with your own assistant:")
   verbatim("countersign demo --serve    # in a checkout: npm run demo -- --serve")
 }
