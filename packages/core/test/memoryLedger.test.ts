@@ -1,6 +1,7 @@
 import { Effect } from "effect"
 import { describe, expect, test } from "vitest"
 import { layerMemoryLedger, Ledger } from "../src/index.ts"
+import { approvalStoreContract } from "./support/approvalStoreContract.ts"
 import { memoryTimeline } from "./support/harness.ts"
 import { claimOf, ledgerContract } from "./support/ledgerContract.ts"
 import { checkModel } from "./support/model.ts"
@@ -8,6 +9,7 @@ import { checkModel } from "./support/model.ts"
 describe("the contract", () => {
   const ledger = Effect.runSync(Effect.provide(Ledger, layerMemoryLedger()))
   ledgerContract(() => ledger)
+  approvalStoreContract(() => ledger.approvals)
 })
 
 test("when full, it forgets only settled entries whose challenge has expired", () => {

@@ -3,6 +3,7 @@ import * as PgliteClient from "@effect/sql-pglite/PgliteClient"
 import { Effect, Layer, ManagedRuntime } from "effect"
 import { SqlClient } from "effect/sql/SqlClient"
 import { beforeAll, describe, expect, test } from "vitest"
+import { approvalStoreContract, pendingOf } from "../../core/test/support/approvalStoreContract.ts"
 import type { Timeline } from "../../core/test/support/harness.ts"
 import { claimOf, ledgerContract } from "../../core/test/support/ledgerContract.ts"
 import { checkModel } from "../../core/test/support/model.ts"
@@ -65,6 +66,16 @@ describe.each([
     })
 
     ledgerContract(() => ledger)
+    approvalStoreContract(() => ledger.approvals)
+
+    test("no row keeps the content of an approval that is decided or has expired", () =>
+      Effect.gen(function* () {
+        const decided = pendingOf({ content: "erased" })
+        yield* ledger.approvals.add(pendingOf({ content: "erased", expiresAt: 0 }))
+        yield* ledger.approvals.add(decided)
+        yield* ledger.approvals.decide(decided.id, "yes")
+        expect(yield* sql`select id from countersign_approvals where content = 'erased'`).toEqual([])
+      }).pipe(Effect.runPromise))
 
     test("no random history breaks the promise", async () => {
       expect(await checkModel(timelineOf(ledger, sql), 8)).toBeGreaterThan(8)
@@ -121,6 +132,8 @@ describe.each([
           stored("2", "dispatched"),
           stored("1", "declined"),
         ])
+        expect(yield* ledger.approvals.content("6")).toBe("content")
+        expect((yield* ledger.approvals.status("1"))?.decision).toBe("decision")
         expect((yield* ledger.claim(claimOf({ intent: "intent-5" }))).kind).toBe("blocked")
         expect((yield* ledger.claim(claimOf({ intent: "intent-3" }))).kind).toBe("won")
 

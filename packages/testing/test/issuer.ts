@@ -3,7 +3,7 @@ import { once } from "node:events"
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http"
 import type { AddressInfo } from "node:net"
 import { jwtVerify } from "jose"
-import Provider, { errors } from "oidc-provider"
+import Provider, { type ClientMetadata, errors } from "oidc-provider"
 
 export const PUBLIC_CLIENT = "laptop"
 export const MACHINE_CLIENT = { clientId: "machine", clientSecret: "s3cret with:odd/characters" }
@@ -14,8 +14,15 @@ const EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange"
 
 export type Issuer = Awaited<ReturnType<typeof startIssuer>>
 
-/** A real OpenID provider on loopback. It signs `ACCOUNT` in unasked, rotates refresh tokens and exchanges JWTs. */
-export const startIssuer = async (accessTokenFormat: "jwt" | "opaque" = "jwt") => {
+/**
+ * A real OpenID provider on loopback. It rotates refresh tokens and exchanges JWTs. Unasked, it signs in `ACCOUNT`,
+ * or whoever the browser's `account` cookie names.
+ */
+export const startIssuer = async (
+  accessTokenFormat: "jwt" | "opaque" = "jwt",
+  moreClients: Array<ClientMetadata> = [],
+) => {
+  const tenants = new Map<string, string>()
   const { privateKey, publicKey } = generateKeyPairSync("rsa", { modulusLength: 2048 })
   const server = createServer().listen(0, "127.0.0.1")
   await once(server, "listening")
@@ -26,7 +33,14 @@ export const startIssuer = async (accessTokenFormat: "jwt" | "opaque" = "jwt") =
     },
     cookies: { keys: ["test"] },
     scopes: ["openid", "offline_access", "read", "write"],
-    findAccount: (_, accountId) => ({ accountId, claims: () => ({ sub: accountId }) }),
+    findAccount: (_, accountId) => ({
+      accountId,
+      claims: () => ({ sub: accountId, tenant: tenants.get(accountId) }),
+    }),
+    claims: { openid: ["sub", "tenant"] },
+    extraTokenClaims: (_, token) => ({
+      tenant: "accountId" in token ? tenants.get(token.accountId) : undefined,
+    }),
     rotateRefreshToken: true,
     ttl: {
       AccessToken: 600,
@@ -49,6 +63,7 @@ export const startIssuer = async (accessTokenFormat: "jwt" | "opaque" = "jwt") =
       },
     },
     clients: [
+      ...moreClients,
       {
         client_id: PUBLIC_CLIENT,
         application_type: "native",
@@ -106,10 +121,11 @@ export const startIssuer = async (accessTokenFormat: "jwt" | "opaque" = "jwt") =
 
   const consent = async (request: IncomingMessage, response: ServerResponse) => {
     const { params } = await provider.interactionDetails(request, response)
-    const grant = new provider.Grant({ accountId: ACCOUNT, clientId: String(params.client_id) })
+    const accountId = /(?:^|; )account=([^;]+)/.exec(request.headers.cookie ?? "")?.[1] ?? ACCOUNT
+    const grant = new provider.Grant({ accountId, clientId: String(params.client_id) })
     grant.addOIDCScope(String(params.scope))
     if (typeof params.resource === "string") grant.addResourceScope(params.resource, String(params.scope))
-    const result = { login: { accountId: ACCOUNT }, consent: { grantId: await grant.save() } }
+    const result = { login: { accountId }, consent: { grantId: await grant.save() } }
     await provider.interactionFinished(request, response, result)
   }
   const serve = provider.callback()
@@ -122,6 +138,8 @@ export const startIssuer = async (accessTokenFormat: "jwt" | "opaque" = "jwt") =
     provider,
     /** The grant type of each token request that succeeded. */
     grants,
+    /** The `tenant` claim of each account that has one. */
+    tenants,
     close: () => server.close().closeAllConnections(),
   }
 }

@@ -8,6 +8,10 @@ const RECENT_MS = 24 * 3_600_000
 
 const timeOf = (milliseconds: number): string => new Date(milliseconds).toISOString()
 
+/** For a person to read. */
+const plainTimeOf = (milliseconds: number): string =>
+  `${timeOf(milliseconds).slice(0, 19).replace("T", " ")} UTC`
+
 const MAY_HAVE_HAPPENED =
   "The outcome is unknown: the write may have happened. Do not try it again. Check with a read whether it took effect, and tell the user."
 
@@ -95,12 +99,12 @@ export function warningsFrom({ now, unsettled, succeeded }: History): Array<stri
   const warnings: Array<string> = []
   if (unsettled && unsettled.claimedAt >= (succeeded?.claimedAt ?? 0)) {
     warnings.push(
-      `This call MAY ALREADY HAVE RUN: it was sent at ${timeOf(unsettled.claimedAt)} (confirmation ${unsettled.id}) and its outcome is unknown.`,
+      `This call MAY ALREADY HAVE RUN: it was sent at ${plainTimeOf(unsettled.claimedAt)} (confirmation ${unsettled.id}) and its outcome is unknown.`,
     )
   }
   if (succeeded && now - succeeded.claimedAt < RECENT_MS) {
     warnings.push(
-      `An identical call already succeeded at ${timeOf(succeeded.claimedAt)} (confirmation ${succeeded.id}).`,
+      `An identical call already succeeded at ${plainTimeOf(succeeded.claimedAt)} (confirmation ${succeeded.id}).`,
     )
   }
   return warnings

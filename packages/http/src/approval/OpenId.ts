@@ -1,4 +1,4 @@
-import type { JsonObject } from "@countersign/core"
+import { type JsonObject, messageOf } from "@countersign/core"
 import * as openid from "openid-client"
 import { isSecureUrl } from "../origins.ts"
 import type { SignInOptions } from "./signIn.ts"
@@ -38,6 +38,12 @@ async function discover({ issuer, client: { id, secret } }: SignInOptions): Prom
   openid.enableNonRepudiationChecks(config)
   return config
 }
+
+/** Why a step failed. The error's cause and the issuer's free text are left out, since they may hold tokens. */
+export const reasonOf = (error: unknown): string =>
+  error instanceof openid.ResponseBodyError || error instanceof openid.AuthorizationResponseError
+    ? `The issuer answered ${JSON.stringify(error.error.slice(0, 100))}.`
+    : messageOf(error)
 
 export function makeOpenId(options: SignInOptions): OpenId {
   let known: { readonly config: openid.Configuration; readonly until: number } | undefined

@@ -131,9 +131,7 @@ export function approvalPage(
     200,
     "Approve this call?",
     html`<h1>${sheet.action}</h1>
-      <p class="quiet">
-        Nothing has been sent yet. If you approve, this runs once and may not be reversible.
-      </p>
+      <p class="quiet">If you approve, this runs once. It may not be reversible.</p>
       ${sheet.warnings.map((text) => html`<p class="warning" role="alert"><b>Warning</b> ${text}</p>`)}
       <dl>
         <dt>Asked by</dt>

@@ -5,7 +5,6 @@ import {
   type JsonObject,
   type Ledger,
   makeDesk,
-  messageOf,
   Observers,
   Sealer,
 } from "@countersign/core"
@@ -15,7 +14,7 @@ import { parse, serialize } from "hono/utils/cookie"
 import type { EdgeRequest } from "../EdgeRequest.ts"
 import { tenantOf } from "../oauth/audience.ts"
 import type { Resource } from "../resource/ProtectedResource.ts"
-import { type Attempt, makeOpenId } from "./OpenId.ts"
+import { type Attempt, makeOpenId, reasonOf } from "./OpenId.ts"
 import { CLOSED, notice, type Page } from "./pages.ts"
 import { pagesAt, type SignInOptions } from "./signIn.ts"
 import { NOT_TAKEN, queryOf, STORE_DOWN, visit } from "./visit.ts"
@@ -56,10 +55,12 @@ export const makeSignInPage = Effect.fnUntraced(function* (
   const sessions = cipherOf<Session>((yield* Sealer).keysFor("approval session"))
   const openId = makeOpenId(options)
 
-  /** The cause is left out, since it may hold the issuer's tokens. */
   const askIssuer = <A>(ask: () => Promise<A>) =>
     Effect.promise(() =>
-      ask().catch((error) => void observers.onDefect(new Error(messageOf(error)), "approval sign-in")),
+      ask().catch((error) => {
+        observers.onDefect(new Error(reasonOf(error)), "approval sign-in")
+        return undefined
+      }),
     )
 
   function cookieFor(url: string, session: Session, msLeft: number) {

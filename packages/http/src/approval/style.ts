@@ -26,12 +26,13 @@ h2, label { display: block; margin: 1.5rem 0 .5rem; font-size: .9375rem; font-we
 p { margin: .5rem 0; }
 a { color: var(--accent); }
 .quiet, dt, thead th { color: var(--quiet); font-weight: 400; }
-dl { display: grid; grid-template-columns: max-content 1fr; gap: .25rem 1.25rem; margin: 1rem 0 0; font-size: .9375rem; }
+dl { display: grid; grid-template-columns: max-content 1fr; align-items: baseline; gap: .25rem 1.25rem; margin: 1rem 0 0; font-size: .9375rem; }
 dd { margin: 0; }
+dd b { display: inline-block; }
 .warning { margin: 1rem 0; padding: .75rem 1rem; border: 1px solid var(--warn-line); border-left-width: .375rem; border-radius: .5rem; background: var(--warn-ground); color: var(--warn); }
 .warning b { display: block; }
 pre, code, tbody { font: .8125rem/1.55 ui-monospace, SFMono-Regular, Menlo, Consolas, monospace; }
-pre { margin: 0; white-space: pre-wrap; overflow: hidden; direction: ltr; unicode-bidi: bidi-override; }
+pre { margin: 0; white-space: pre-wrap; overflow: hidden; }
 section > pre { padding: .75rem 1rem; background: var(--inset); border: 1px solid var(--line); border-radius: .5rem; }
 table { width: 100%; table-layout: fixed; border-collapse: collapse; }
 th, td { padding: .5rem .75rem; text-align: left; vertical-align: top; border-bottom: 1px solid var(--line); }
