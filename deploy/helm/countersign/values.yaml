@@ -25,6 +25,8 @@ secrets:
   documentToken: { name: "", key: document-token }
   exchangeClientId: { name: "", key: exchange-client-id }
   exchangeClientSecret: { name: "", key: exchange-client-secret }
+  approvalClientId: { name: "", key: approval-client-id }
+  approvalClientSecret: { name: "", key: approval-client-secret }
   hostsDatabaseUrl: { name: "", key: hosts-database-url }
 
 # As in a pod's spec. OTEL_* variables go in env.

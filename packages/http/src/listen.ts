@@ -36,7 +36,7 @@ const MAX_CONNECTIONS = 10_000
 const PUBLIC_GRACE_MS = 5000
 /** For a request to come on a connection that is already open, after a grace and without one. */
 const LINGER_MS = 500
-const BRIEF_LINGER_MS = 100
+const BRIEF_LINGER_MS = 200
 
 const probed = (status: number, state: string): HttpAnswer =>
   jsonAnswer(status, { status: state }, { "cache-control": "no-store" })
