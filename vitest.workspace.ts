@@ -1,4 +1,5 @@
 import { readdirSync } from "node:fs"
+import { basename } from "node:path"
 import { defineConfig } from "vitest/config"
 
 // Vitest prints failures with `Map.groupBy`, which Node 20 lacks.
@@ -12,9 +13,11 @@ if (typeof Map.groupBy !== "function")
     return groups
   }
 
-const project = (name: string) => ({
+const project = (root: string) => ({
   // Many tests start real processes, which a busy machine slows down.
-  test: { name, root: `packages/${name}`, testTimeout: 30_000, hookTimeout: 60_000 },
+  test: { name: basename(root), root, testTimeout: 30_000, hookTimeout: 60_000 },
 })
 
-export default defineConfig({ test: { projects: readdirSync("packages").map(project) } })
+const roots = [...readdirSync("packages").map((name) => `packages/${name}`), "examples"]
+
+export default defineConfig({ test: { projects: roots.map(project) } })

@@ -24,6 +24,8 @@ export {
   accessTokens as jwtAuthenticator,
   type AccessTokenOptions,
   apiKeys as apiKeyAuthenticator,
+  type ApprovalClient,
+  type OpenBrowser,
   type Authenticate,
   type Authenticated,
   bearerKeys as bearerAuthenticator,

@@ -134,12 +134,17 @@ describe("a preview", () => {
     expect(
       requests
         .map(({ method, path, headers }) => [method, path, headers["if-match"], headers["idempotency-key"]])
-        .sort(),
+        .sort((a, b) => (a.join() < b.join() ? -1 : 1)),
     ).toEqual([
       ["GET", "/t", undefined, undefined],
       ["PATCH", "/t", '"v1"', expect.stringMatching(/^\w{32}$/)],
       ["PATCH", "/t?dryRun=All", undefined, undefined],
     ])
+  })
+
+  it("does not hide a change to a redacted field behind a dry run", async () => {
+    const { call } = await serve(thing(dryRun), { rules: [{ match: "*", redact: ["$.size"] }] }, respond)
+    expect((await call("op", { body: { size: 2 } })).text).toContain('"size": "[redacted]" -> 2')
   })
 
   it("refuses at once what the dry run refuses", async () => {

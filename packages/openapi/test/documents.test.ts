@@ -3,6 +3,7 @@ import { pathToFileURL } from "node:url"
 import { inspect } from "@countersign/library"
 import { Effect } from "effect"
 import { describe, expect, it } from "vitest"
+import { parseYaml } from "../src/source/yaml.ts"
 import {
   connect,
   documentOf,
@@ -34,6 +35,7 @@ describe("a file as people save it", () => {
     ["plain", YAML],
     ["with a BOM and CRLF", `\ufeff${YAML.replaceAll("\n", "\r\n")}`],
     ["as UTF-16", Buffer.from(`\ufeff${YAML}`, "utf16le")],
+    ["as JSON with comments", `// Ours\n${JSON.stringify(parseYaml(YAML)).replace(/}$/, ", /* End */ }")}`],
     ["between document markers", `---\n${YAML}---\n`],
   ])("is read %s", async (_, content) => {
     expect(await schemaIn(writeFiles({ "api.txt": content }))).toMatchObject({
@@ -56,6 +58,8 @@ describe("a file as people save it", () => {
     [Buffer.from(YAML, "latin1"), "Save it as UTF-8"],
     ['{"openapi": "3.0.0", "paths": {', "cannot be read as JSON"],
     ["a: 1\n  b: 2", "as YAML: bad indentation of a mapping entry (2:4)"],
+    ["```yaml\nopenapi: 3.0.0\n```", "Remove the Markdown code fence"],
+    [YAML.replace(": ", ":\u00a0"), "no-break space"],
     ["swagger: '1.2'", "has version 1.2"],
     [
       '{"paths": {"api/v1": {"serverRelativeURL": "/openapi/v3/api/v1?hash=1"}}}',

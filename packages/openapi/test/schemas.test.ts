@@ -165,7 +165,7 @@ describe("patterns", () => {
     fc.assert(
       fc.property(
         fc.array(piece, { minLength: 1, maxLength: 2 }),
-        fc.string({ unit: fc.constantFrom(..."ab1_-:.\\`"), maxLength: 3 }),
+        fc.string({ unit: fc.constantFrom(..."ab1_-:.\\`".split("")), maxLength: 3 }),
         (pieces, text) => {
           const pattern = `^${pieces.join("")}$`
           expect(new RegExp(portablePattern(pattern) ?? "", "u").test(text)).toBe(

@@ -74,7 +74,7 @@ export interface Seen {
 
 export async function listening(server: Server): Promise<number> {
   await once(server.listen(0, "127.0.0.1"), "listening")
-  onTestFinished(() => void server.close().closeAllConnections())
+  onTestFinished(() => server.close().closeAllConnections())
   return (server.address() as AddressInfo).port
 }
 

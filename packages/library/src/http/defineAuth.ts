@@ -1,3 +1,4 @@
+import type { Findings } from "@countersign/core"
 import { type Authenticator, named, type NamedOptions, type PrincipalOf } from "@countersign/http"
 import type * as Layer from "effect/Layer"
 import { defineTool } from "../tools/defineTool.ts"
@@ -14,8 +15,12 @@ export interface Auth<Principal = unknown, Services = never> extends Authenticat
 
 export interface DefinedAuth<Principal, Services> extends Auth<Principal, Services> {
   /** `defineTool`, with this principal and these services. */
-  readonly defineTool: <S extends InputSchema | undefined = undefined>(
-    definition: ToolDefinition<S, Principal, Services>,
+  readonly defineTool: <
+    S extends InputSchema | undefined = undefined,
+    Value = unknown,
+    Found extends string | Findings = string | Findings,
+  >(
+    definition: ToolDefinition<S, Principal, Services, Value, Found>,
   ) => OwnTool<Principal, Services>
 }
 

@@ -28,8 +28,8 @@ export interface ServerContext<Principal, Services> extends Pick<OwnServerContex
   readonly principal: Principal
   readonly unit: Unit<Services>
   /** Answers a tool from a value, a Promise, an Effect, or a function that gives one, by the rules of own tools. */
-  readonly toolResult: (
-    outcome: Outcome<unknown, Services> | (() => Outcome<unknown, Services>),
+  readonly toolResult: <Value = unknown>(
+    outcome: Outcome<unknown, Services, Value> | (() => Outcome<unknown, Services, Value>),
   ) => Promise<TextResult>
 }
 

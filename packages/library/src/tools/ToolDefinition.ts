@@ -20,7 +20,13 @@ export interface PlannedWrite {
   readonly args: JsonObject
 }
 
-export interface ToolDefinition<S extends InputSchema | undefined, Principal = unknown, Services = never> {
+export interface ToolDefinition<
+  S extends InputSchema | undefined,
+  Principal = unknown,
+  Services = never,
+  Value = unknown,
+  Found extends string | Findings = string | Findings,
+> {
   readonly name: string
   readonly title?: string
   readonly description: string
@@ -45,9 +51,9 @@ export interface ToolDefinition<S extends InputSchema | undefined, Principal = u
   readonly preview?: (
     input: InputOf<S>,
     context: ToolContext<Principal, Services>,
-  ) => Outcome<string | Findings, Services>
+  ) => Outcome<string | Findings, Services, Found>
   readonly handler: (
     input: InputOf<S>,
     context: ToolContext<Principal, Services>,
-  ) => Outcome<unknown, Services>
+  ) => Outcome<unknown, Services, Value>
 }

@@ -115,7 +115,9 @@ export function defineTool<
   S extends InputSchema | undefined = undefined,
   Principal = unknown,
   Services = never,
->(definition: ToolDefinition<S, Principal, Services>): OwnTool<Principal, Services> {
+  Value = unknown,
+  Found extends string | Findings = string | Findings,
+>(definition: ToolDefinition<S, Principal, Services, Value, Found>): OwnTool<Principal, Services> {
   const erased = definition as unknown as Definition
   const { name, effect = "undeclared", confirm, calls = [] } = definition
   const input = inputOf(name, definition.input, definition.jsonSchema)

@@ -36,7 +36,13 @@ function standardOf(schema: InputSchema | undefined): Standard {
   const { validate } = Schema.toStandardSchemaV1(json(), {
     parseOptions: { errors: "all", onExcessProperty: "error" },
   })["~standard"]
-  return { validate, jsonSchema: Schema.toStandardJSONSchemaV1(json())["~standard"].jsonSchema }
+  const input = () => {
+    const { schema: root, definitions: $defs } = Schema.toJsonSchemaDocument(json(), {
+      onExcessProperty: "error",
+    })
+    return Object.keys($defs).length > 0 ? { ...root, $defs } : root
+  }
+  return { validate, jsonSchema: { input, output: input } }
 }
 
 /** Clients want a plain object at the root, and no `$ref` or union there. */

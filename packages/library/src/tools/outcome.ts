@@ -8,16 +8,17 @@ type NotAnEffect =
   | null
   | undefined
   | void
-  | (object & { readonly [Effect.TypeId]?: never })
+  | ((object | Readonly<Record<string, unknown>>) & { readonly [Effect.TypeId]?: never })
 
 /**
  * What an application's code may give: a value, a Promise or an Effect. An Effect can fail only with a `ToolRefused`,
- * so an error that was not mapped to one does not compile.
+ * so an error that was not mapped to one does not compile. `Success` must be left to inference: against a fixed
+ * type, `Effect.catchTags` infers a fallback that was never given, and the missed case disappears.
  */
-export type Outcome<A, Services = never> =
+export type Outcome<A, Services = never, Success extends A = A> =
   | (A & NotAnEffect)
   | Promise<A>
-  | Effect.Effect<A, ToolRefused, Services>
+  | Effect.Effect<Success, ToolRefused, Services>
 
 const refusedOrDefect = (error: unknown) =>
   error instanceof ToolRefused ? Effect.fail(error) : Effect.die(error)

@@ -1,19 +1,6 @@
 import type { Dispatcher } from "undici"
 import Agent from "undici/lib/dispatcher/agent.js"
-
-export interface NetworkOptions {
-  /** PEM of a private CA, trusted beside the usual ones. */
-  readonly ca?: string | undefined
-  /** PEM of a client certificate and its key. */
-  readonly clientCertificate?: { readonly cert: string; readonly key: string } | undefined
-  readonly proxy?:
-    | {
-        readonly http?: string | undefined
-        readonly https?: string | undefined
-        readonly bypass?: string | undefined
-      }
-    | undefined
-}
+import type { NetworkOptions } from "./Transport.ts"
 
 export async function makeDispatcher({ ca, clientCertificate, proxy }: NetworkOptions): Promise<Dispatcher> {
   const tls = ca || clientCertificate ? await import("node:tls") : undefined

@@ -1,6 +1,6 @@
 import type { ApiResponse } from "@countersign/core"
+import { REDACTED } from "../model/answer/reply.ts"
 
-const REDACTED = "[redacted]"
 /** A shorter secret, such as `admin`, cannot be told from data, so only errors are searched for it. */
 const TELLING_LENGTH = 10
 const SHORTEST = 4

@@ -2,9 +2,8 @@ import { type ApiResponse, type NoAnswer, timeLeft } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Dispatcher } from "undici"
-import type { NetworkOptions } from "./dispatchers.ts"
 import { brokeOff, noAnswer, overLimit, TIMED_OUT } from "./failures.ts"
-import { type Exchange, type Outgoing, Transport } from "./Transport.ts"
+import { type Exchange, type NetworkOptions, type Outgoing, Transport } from "./Transport.ts"
 
 /** What all the answers that are being read may hold together. */
 const MAX_BYTES_IN_FLIGHT = 512 * 1024 * 1024

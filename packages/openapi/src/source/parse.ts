@@ -10,16 +10,31 @@ export function decodeFile(bytes: Uint8Array, name: string): string {
   }
 }
 
-/** JSON or YAML, whatever the file is called. */
+/** What to say of a slip that a parser's own message does not name. */
+export const hintFor = (text: string): string =>
+  /^\s*```/.test(text)
+    ? " Remove the Markdown code fence around it."
+    : /:\u00a0|^ *\u00a0/m.test(text)
+      ? " It has a no-break space where a plain space belongs."
+      : ""
+
+async function parseSloppyJson(text: string): Promise<Json | undefined> {
+  const result = (await import("effect/encoding/Jsonc")).parse(text, { allowTrailingComma: true })
+  return result._tag === "Success" ? (result.success as Json) : undefined
+}
+
+/** JSON, also with comments and trailing commas, or YAML, whatever the file is called. */
 export async function parseData(text: string, name: string): Promise<Json | undefined> {
   if (/^\s*</.test(text))
     throw new DocumentError(`${name} is HTML or XML. Give the JSON or YAML document itself.`)
-  let jsonProblem: unknown
-  if (/^\s*[{[]/.test(text)) {
+  let asJson = ""
+  if (/^\s*[{[/]/.test(text)) {
     try {
       return JSON.parse(text)
     } catch (error) {
-      jsonProblem = error // It may still be YAML in flow style, which also allows a trailing comma.
+      const value = await parseSloppyJson(text)
+      if (value !== undefined) return value
+      asJson = `as JSON (${messageOf(error).slice(0, 120)}) or ` // It may still be YAML in flow style.
     }
   }
   const { parseYaml } = await import("./yaml.ts")
@@ -28,7 +43,6 @@ export async function parseData(text: string, name: string): Promise<Json | unde
   } catch (error) {
     // The lines after the first quote the file, which may hold anything.
     const [problem] = messageOf(error).split("\n")
-    const asJson = jsonProblem ? `as JSON (${messageOf(jsonProblem).slice(0, 120)}) or ` : ""
-    throw new DocumentError(`${name} cannot be read ${asJson}as YAML: ${problem}`)
+    throw new DocumentError(`${name} cannot be read ${asJson}as YAML: ${problem}.${hintFor(text)}`)
   }
 }

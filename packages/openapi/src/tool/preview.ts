@@ -16,6 +16,7 @@ import {
   valueOf,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
+import { REDACTED } from "../model/answer/reply.ts"
 import { objectOf, textOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
 import { valueAt } from "../model/paths.ts"
@@ -137,11 +138,10 @@ export const previewOperation = Effect.fnUntraced(function* (
     isObject(current) &&
     isObject(dryRun) &&
     Object.keys(dryRun).filter((key) => key in current).length > Object.keys(dryRun).length / 2
-  const changes = sameThing
-    ? changesBetween(current, dryRun, "replace")
-    : current === undefined
-      ? undefined
-      : changesOf(current, request)
+  const asked = current === undefined ? undefined : changesOf(current, request)
+  // A redacted field looks the same before and after, so only the request shows that it changes.
+  const unseen = asked?.filter(({ before }) => before === REDACTED) ?? []
+  const changes = sameThing ? [...changesBetween(current, dryRun, "replace"), ...unseen] : asked
   const etag = typeof read === "object" && !read.isError ? textOf(read.facts?.etag) : ""
   return {
     action:

@@ -1,8 +1,7 @@
 import { InvalidSettings, type Json, messageOf } from "@countersign/core"
 import { JSONPathEnvironment, type JSONValue } from "json-p3"
-import type { Redact } from "./reply.ts"
+import { type Redact, REDACTED } from "./reply.ts"
 
-const REDACTED = "[redacted]"
 const environment = new JSONPathEnvironment({ maxRecursionDepth: 500 })
 
 function compile(expression: string) {

@@ -13,6 +13,8 @@ import {
 import { decodeBody } from "./decode.ts"
 import { factsOf } from "./facts.ts"
 
+export const REDACTED = "[redacted]"
+
 export type Redact = (body: Body) => Body
 
 function howSent({ in: place, name, as, orBasic }: CredentialPlacement): string {

@@ -1,6 +1,23 @@
-import { didYouMean, fieldName, isList, type Json, memberOf, type Problem } from "@countersign/core"
-import type { ErrorObject } from "ajv"
-import { objectOf, textsOf } from "../loose.ts"
+import {
+  didYouMean,
+  fieldName,
+  isList,
+  type Json,
+  type JsonObject,
+  memberOf,
+  type Problem,
+} from "@countersign/core"
+import { listOf, objectOf, textOf, textsOf } from "../loose.ts"
+
+/** What we read of an Ajv error. Ajv is bundled, so our declarations cannot name its types. */
+export interface ErrorObject {
+  readonly keyword: string
+  readonly instancePath: string
+  readonly message?: string
+  readonly data?: unknown
+  readonly parentSchema?: JsonObject
+  readonly params: JsonObject
+}
 
 const MAX_LISTED = 40
 
@@ -31,17 +48,20 @@ function explain(
   const properties = objectOf(parentSchema?.properties)
   switch (keyword) {
     case "required": {
-      const wanted = objectOf(properties[params.missingProperty])
+      const wanted = objectOf(properties[textOf(params.missingProperty)])
       const needs = textsOf(wanted.required)
       const type = textsOf(wanted.type).join(" or ")
       return [
-        params.missingProperty,
+        textOf(params.missingProperty),
         `is required${type && ` (${type}${needs.length > 0 ? ` with ${listed(needs)}` : ""})`}`,
       ]
     }
     case "additionalProperties":
     case "unevaluatedProperties": {
-      const [name, known] = [params.additionalProperty ?? params.unevaluatedProperty, Object.keys(properties)]
+      const [name, known] = [
+        textOf(params.additionalProperty ?? params.unevaluatedProperty),
+        Object.keys(properties),
+      ]
       return [
         name,
         `is not known.${didYouMean(name, known)}${known.length > 0 ? ` Known here: ${listed(known)}.` : ""}`,
@@ -56,7 +76,7 @@ function explain(
     case "enum":
       return [
         undefined,
-        `must be one of ${listed(params.allowedValues.map((value: unknown) => JSON.stringify(value)))}`,
+        `must be one of ${listed(listOf(params.allowedValues).map((value) => JSON.stringify(value)))}`,
       ]
     case "const":
       return [undefined, `must be ${JSON.stringify(params.allowedValue)}`]

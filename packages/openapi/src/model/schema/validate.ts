@@ -1,7 +1,7 @@
 import { exactNumber, isList, type Json, type JsonObject, memberOf, type Problem } from "@countersign/core"
-import { Ajv2020, type ErrorObject } from "ajv/dist/2020.js"
+import { Ajv2020 } from "ajv/dist/2020.js"
 import { objectOf, textsOf } from "../loose.ts"
-import { problemsFrom, stepsTo } from "./problems.ts"
+import { type ErrorObject, problemsFrom, stepsTo } from "./problems.ts"
 
 /** The arguments as they are to be sent, or what is wrong with them. */
 export type Validate = (

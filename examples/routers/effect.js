@@ -1,0 +1,16 @@
+import { serve } from "@hono/node-server"
+import { Edge, fetchHandler, layerHttp } from "countersign"
+import { Effect, Layer } from "effect"
+import { HttpEffect, HttpRouter, HttpServerResponse } from "effect/http"
+import { api, port } from "./api.js"
+
+const Routes = HttpRouter.use((router) =>
+  Effect.gen(function* () {
+    yield* router.add("*", "/mcp", HttpEffect.fromWebHandler(fetchHandler(yield* Edge)))
+    yield* router.add("GET", "/", HttpServerResponse.text("The rest of the application"))
+  }),
+).pipe(Layer.provide(layerHttp(api)))
+
+// Any of Effect's servers will do in place of these two lines.
+const { handler } = HttpRouter.toWebHandler(Routes, { disableLogger: true })
+serve({ fetch: (request) => handler(request), hostname: "127.0.0.1", port })

@@ -1,0 +1,51 @@
+import { spawn } from "node:child_process"
+import { createServer } from "node:http"
+import { fileURLToPath } from "node:url"
+import { connectClient } from "countersign/testing"
+import { expect, it, onTestFinished, vi } from "vitest"
+import {
+  documentOf,
+  httpServer,
+  listening,
+  sendJson,
+  writeFiles,
+} from "../../packages/openapi/test/support.ts"
+
+/** Runs an example as a user would, and gives its origin once it listens. */
+async function started(script: string, env: Record<string, string>): Promise<string> {
+  const probe = createServer()
+  const port = await listening(probe)
+  probe.close()
+  const child = spawn(process.execPath, [fileURLToPath(new URL(`../${script}`, import.meta.url))], {
+    env: { ...env, PORT: String(port) },
+    stdio: "inherit",
+  })
+  onTestFinished(() => void child.kill())
+  await vi.waitFor(() => fetch(`http://127.0.0.1:${port}`), { timeout: 25_000, interval: 100 })
+  return `http://127.0.0.1:${port}`
+}
+
+it.each(["node", "express", "hono", "effect"])("mounts beside the routes of %s", async (router) => {
+  const api = await httpServer((response) => sendJson(response, { ok: true }))
+  const origin = await started(`routers/${router}.js`, {
+    OPENAPI: writeFiles({ "api.json": documentOf({ "DELETE /t": {} }) }),
+    BASE_URL: api.url,
+  })
+  for (const era of ["2025", "2026"] as const) {
+    const { confirm, close } = await connectClient(`${origin}/mcp`, { era, token: `key-${era}` })
+    expect((await confirm("op")).structured).toEqual({ ok: true })
+    await close()
+  }
+  expect(api.seen.map(({ headers }) => headers.authorization)).toEqual(["Bearer key-2025", "Bearer key-2026"])
+  expect(await (await fetch(origin)).text()).toBe("The rest of the application")
+})
+
+it("serves a use case as a deployment of its own", async () => {
+  const url = `${await started("useCase.js", { API_KEY: "the-key" })}/mcp`
+  await expect(connectClient(url, { token: "another" })).rejects.toThrow()
+  const { call, questions, close } = await connectClient(url, { token: "the-key", answer: "accept" })
+  expect((await call("delete_note", { id: "welcome" })).structured).toEqual({ deleted: true })
+  expect((await call("delete_note", { id: "welcome" })).text).toBe("You have no such note.")
+  expect(questions).toHaveLength(2)
+  await close()
+})
