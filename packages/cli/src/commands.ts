@@ -3,9 +3,9 @@ import { NETWORK_FLAGS, TOOL_FLAGS } from "./settings/apiFlags.ts"
 import { CONFIRMATION_FLAGS } from "./settings/confirmationFlags.ts"
 import type { Flags } from "./settings/Flag.ts"
 import { LISTENER_FLAGS } from "./settings/httpFlags.ts"
-import { SERVE_GROUPS } from "./settings/Settings.ts"
+import { SERVE_FLAGS, SERVE_GROUPS } from "./settings/Settings.ts"
 
-export const CONFIG_FLAG = {
+const CONFIG_FLAG = {
   config: {
     kind: "path",
     value: "file",
@@ -82,6 +82,14 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
     takesServeFlags: true,
     maxPositionals: 1,
     load: () => import("./commands/call.ts"),
+  },
+  doctor: {
+    summary: "Check the document, the connection, the credential, the issuer and the ledger",
+    usage: "--openapi <file or URL> [options]",
+    examples: ["doctor --openapi shop.yaml --base-url https://shop.example/api"],
+    groups: {},
+    takesServeFlags: true,
+    load: () => import("./commands/doctor.ts"),
   },
   login: {
     summary: "Sign in to an API that uses OAuth",
@@ -177,3 +185,6 @@ Environment:
     load: () => import("./commands/ledger.ts"),
   },
 }
+
+export const flagsOf = ({ takesServeFlags, groups }: Command): Flags =>
+  Object.assign({}, takesServeFlags && { ...CONFIG_FLAG, ...SERVE_FLAGS }, ...Object.values(groups))

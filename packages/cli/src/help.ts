@@ -9,6 +9,9 @@ const VARIABLES = {
   COUNTERSIGN_DATABASE_URL: "PostgreSQL, for a ledger that replicas share",
   COUNTERSIGN_SEAL_KEYS: "Their shared keys: base64, 32 bytes or more, with commas between",
   COUNTERSIGN_EXCHANGE_CLIENT_ID: "With COUNTERSIGN_EXCHANGE_CLIENT_SECRET, our client at the issuer",
+  COUNTERSIGN_APPROVAL_CLIENT_ID:
+    "With COUNTERSIGN_APPROVAL_CLIENT_SECRET, the client that signs people in to approve",
+  BROWSER: "The program that opens an approval or sign-in page",
 }
 
 function section(heading: string, rows: ReadonlyArray<readonly [string, string]>): string {

@@ -1,9 +1,8 @@
 import { CatalogUnavailable, didYouMean, InvalidSettings, LedgerUnavailable } from "@countersign/core"
 import { VERSION } from "@countersign/library"
 import { DocumentError } from "@countersign/openapi"
-import { COMMANDS, CONFIG_FLAG } from "./commands.ts"
+import { COMMANDS, flagsOf } from "./commands.ts"
 import { parseFlags } from "./settings/parse.ts"
-import { SERVE_FLAGS } from "./settings/Settings.ts"
 import { UsageError } from "./UsageError.ts"
 
 const WRONG_SETTINGS = 2
@@ -21,13 +20,8 @@ async function run([name = "", ...args]: ReadonlyArray<string>): Promise<number 
     const { helpFor, overview } = await import("./help.ts")
     return console.log(command ? helpFor(wanted, command) : overview())
   }
-  const flags = Object.assign(
-    {},
-    command.takesServeFlags && { ...CONFIG_FLAG, ...SERVE_FLAGS },
-    ...Object.values(command.groups),
-  )
   const folder = process.cwd()
-  const { given, positionals } = parseFlags(args, flags, folder)
+  const { given, positionals } = parseFlags(args, flagsOf(command), folder)
   if (positionals.length > (command.maxPositionals ?? 0))
     throw new UsageError(`Too many arguments. Usage: countersign ${name} ${command.usage}`)
   return (await command.load()).run({ given, positionals, env: process.env, folder })

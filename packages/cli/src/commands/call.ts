@@ -5,6 +5,7 @@ import {
   type Call,
   isObject,
   type JsonObject,
+  memberOf,
   messageOf,
   parseJson,
   Pipeline,
@@ -57,7 +58,13 @@ const confirmed = Effect.fnUntraced(function* (first: Call, yes: boolean) {
       continue
     }
     const { confirmation, structured } = answer.result
-    if (!confirmation) return { result: answer.result, declined: call.resumed?.answer === "no" }
+    if (!confirmation)
+      return {
+        result: answer.result,
+        declined:
+          (call.resumed ?? call.args[TOKEN_ARGUMENT]) !== undefined &&
+          memberOf(structured?.outcome, "state") === "declined",
+      }
     const isFirst = call.args[TOKEN_ARGUMENT] === undefined
     if (confirmation.url && isFirst) console.error(`Waiting for approval at ${confirmation.url}`)
     if (!confirmation.url && !yes) {

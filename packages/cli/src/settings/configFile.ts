@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises"
 import { dirname } from "node:path"
 import { fieldName, isObject, type Json, type JsonObject, messageOf } from "@countersign/core"
 import type { Rule } from "@countersign/library"
-import { decodeFile, problemsFrom } from "@countersign/openapi"
+import { decodeFile, hintFor, problemsFrom } from "@countersign/openapi"
 import { Ajv2020 } from "ajv/dist/2020.js"
 import { isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml"
 import { UsageError } from "../UsageError.ts"
@@ -45,7 +45,7 @@ export async function readConfig(path: string): Promise<Config> {
   })
   const lineAt = (offset = 0) => `${path}:${lineCounter.linePos(offset).line}`
   const [broken] = document.errors
-  if (broken) throw new UsageError(`${lineAt(broken.pos[0])}: ${broken.message}`)
+  if (broken) throw new UsageError(`${lineAt(broken.pos[0])}: ${broken.message}.${hintFor(text)}`)
   // An unquoted 1.10 or 007 stays as it was written.
   visit(document, {
     Scalar(_, node) {

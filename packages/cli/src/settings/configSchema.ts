@@ -47,7 +47,7 @@ function schemaOf({ kind, many, help }: Flag): JsonObject {
   return kind === "number" || kind === "integer" ? { type: kind, minimum: 0, description: help } : text(help)
 }
 
-/** The JSON Schema of countersign.yaml. The build publishes it, and the file is checked against it. */
+/** The JSON Schema of countersign.yaml. The file is checked against it, and docs/ publishes it. */
 export const CONFIG_SCHEMA: JsonObject = {
   $schema: "https://json-schema.org/draft/2020-12/schema",
   title: "countersign.yaml",
