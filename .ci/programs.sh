@@ -16,6 +16,7 @@ install_programs() {
   compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || missing+=(postgresql)
   [[ -x /usr/sbin/pgbouncer ]] || missing+=(pgbouncer)
   [[ -x /usr/sbin/nginx ]] || missing+=(nginx)
+  command -v promtool >/dev/null || missing+=(prometheus)
   command -v chromium >/dev/null || missing+=(chromium)
   if ((${#missing[@]})); then
     as_root apt-get update -qq
@@ -23,12 +24,10 @@ install_programs() {
   fi
 
   mkdir -p "$programs"
-  local prometheus
-  prometheus=$(conda_package prometheus)
   gitea=$(conda_package gitea)/bin/gitea
   TEST_HELM=$(conda_package kubernetes-helm)/bin/helm
   TEST_POSTGRES_BIN=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1)
   TEST_CHROMIUM=$(command -v chromium)
   export TEST_HELM TEST_POSTGRES_BIN TEST_CHROMIUM
-  export TEST_NGINX=/usr/sbin/nginx TEST_PROMETHEUS=$prometheus/bin/prometheus TEST_PROMTOOL=$prometheus/bin/promtool
+  export TEST_NGINX=/usr/sbin/nginx TEST_PROMETHEUS=/usr/bin/prometheus TEST_PROMTOOL=/usr/bin/promtool
 }

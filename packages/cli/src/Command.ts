@@ -19,6 +19,6 @@ export interface Command {
   /** Whether it also takes every flag of `serve`, which its help does not repeat. */
   readonly takesServeFlags?: true
   readonly maxPositionals?: number
-  /** Gives the exit status, or nothing for 0. Only the command that runs is loaded. */
+  /** Gives the exit status, or nothing for 0. Only `serve`, whose start an assistant waits for, is loaded beforehand. */
   readonly load: () => Promise<{ run(invocation: Invocation): Promise<number | void> }>
 }

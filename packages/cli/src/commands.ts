@@ -1,6 +1,7 @@
 import type { Command } from "./Command.ts"
 import { NETWORK_FLAGS, TOOL_FLAGS } from "./settings/apiFlags.ts"
 import { CONFIRMATION_FLAGS } from "./settings/confirmationFlags.ts"
+import * as serve from "./commands/serve.ts"
 import type { Flags } from "./settings/Flag.ts"
 import { LISTENER_FLAGS } from "./settings/httpFlags.ts"
 import { SERVE_FLAGS, SERVE_GROUPS } from "./settings/Settings.ts"
@@ -28,7 +29,7 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
       "serve --config countersign.yaml --http --port 3100",
     ],
     groups: { Settings: CONFIG_FLAG, ...SERVE_GROUPS },
-    load: () => import("./commands/serve.ts"),
+    load: async () => serve,
   },
   connect: {
     summary: "Add the server to an assistant's configuration",

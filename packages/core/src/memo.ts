@@ -2,8 +2,9 @@
 export function keptWith<K extends object, A>(make: (key: K) => A): (key: K) => A {
   const kept = new WeakMap<K, A>()
   return (key) => {
-    if (!kept.has(key)) kept.set(key, make(key))
-    return kept.get(key) as A
+    let value = kept.get(key)
+    if (value === undefined) kept.set(key, (value = make(key)))
+    return value
   }
 }
 

@@ -17,30 +17,12 @@ import {
 } from "./profile.ts"
 
 /** One caller's servers, for the SDK's `serveStdio` or any other transport. Throws `InvalidSettings`. */
-export function createGuestCraftMcpServers(options: GuestCraftServerOptions): CountersignServers {
-  const servers = oneCallerProfile(options).then(createCountersignServers)
-  const make = async (...context: Parameters<CountersignServers>) => (await servers)(...context)
-  return Object.assign(make, { close: async () => (await servers).close() })
-}
+export const createGuestCraftMcpServers = (options: GuestCraftServerOptions): CountersignServers =>
+  createCountersignServers(oneCallerProfile(options))
 
 /** The endpoint, to mount in an application's server. Throws `InvalidSettings`. */
-export function createGuestCraftMcpHandler(options: GuestCraftHandlerOptions): CountersignHandler {
-  const handler = httpProfile(options).then(createCountersignHandler)
-  return {
-    ready: handler.then(({ ready }) => ready),
-    fetch: async (request, peer) => (await handler).fetch(request, peer),
-    node: (request, response, next) =>
-      void handler.then(
-        ({ node }) => node(request, response, next),
-        () => response.writeHead(503).end(),
-      ),
-    close: () =>
-      handler.then(
-        (started) => started.close(),
-        () => {},
-      ),
-  }
-}
+export const createGuestCraftMcpHandler = (options: GuestCraftHandlerOptions): CountersignHandler =>
+  createCountersignHandler(httpProfile(options))
 
 /** The tools of a document's operations, and the operations that get none. It is pure. */
 export const toolCatalog = (

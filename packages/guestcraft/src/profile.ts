@@ -19,7 +19,7 @@ import {
   WORKSPACE_ID,
 } from "./conventions.ts"
 import { dialectOf } from "./Dialect.ts"
-import { withDocument } from "./document.ts"
+import { documentAt } from "./document.ts"
 import { availabilityAndQuotes } from "./tools/availabilityAndQuotes.ts"
 import { changeBooking } from "./tools/changeBooking.ts"
 import { findReservation } from "./tools/findReservation.ts"
@@ -69,9 +69,11 @@ const invalid = (message: string) => new InvalidSettings({ message })
 function profiled(options: Instance & Omit<CountersignOptions, Fixed>, names: SettingNames) {
   const dialect = dialectOf(options.assumptions)
   const usual = conventions(dialect)
+  const baseUrl = instanceRoot(options.baseUrl, names.baseUrl)
   return {
     ...usual,
-    baseUrl: instanceRoot(options.baseUrl, names.baseUrl),
+    ...documentAt(baseUrl),
+    baseUrl,
     nameLimit: options.nameLimit ?? usual.nameLimit,
     listing: options.listing ?? "all",
     serverInfo: options.serverInfo ?? { name: "guestcraft", version: VERSION },
@@ -113,26 +115,25 @@ function authOf({ auth, authenticate }: GuestCraftHandlerOptions): Auth {
   }
 }
 
-/** The library's options for one caller. Throws `InvalidSettings` before it reads anything. */
+/** The library's options for one caller. Throws `InvalidSettings`. */
 export const oneCallerProfile = (
   options: GuestCraftServerOptions,
   names: SettingNames = OPTION_NAMES,
-): Promise<OneCallerOptions> =>
-  withDocument({ ...options, ...profiled(options, names), ...callerOf(options, names) })
+): OneCallerOptions => ({ ...options, ...profiled(options, names), ...callerOf(options, names) })
 
-/** The library's options for HTTP. Throws `InvalidSettings` before it reads anything. */
+/** The library's options for HTTP. Throws `InvalidSettings`. */
 export function httpProfile(
   options: GuestCraftHandlerOptions,
   names: SettingNames = OPTION_NAMES,
-): Promise<HandlerOptions> {
+): HandlerOptions {
   const { auth, authenticate, server, tools = [] } = options
   // Only the instance checks a bearer by default, so code that does not call it would be open to any made-up key.
   if (!auth && !authenticate && (server || tools.some(({ composed }) => !composed)))
     throw invalid("Own tools need to know their caller. Give auth or authenticate.")
-  return withDocument({
+  return {
     ...options,
     ...profiled(options, names),
     auth: authOf(options),
     authenticate: undefined,
-  })
+  }
 }

@@ -9,6 +9,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
+import { KnownListing, type Listing, listingOf } from "./Listing.ts"
 import { type Resources, resourcesBy } from "./resources.ts"
 import { callResult, protocolError } from "./results.ts"
 
@@ -24,6 +25,7 @@ export class Mcp extends Context.Service<
   {
     readonly info: Implementation
     readonly pipeline: Pipeline["Service"]
+    readonly listing: Effect.Effect<Listing, CatalogUnavailable>
     readonly resources: Effect.Effect<Resources, CatalogUnavailable>
     callTool(call: Call): Effect.Effect<CallToolResult | InputRequiredResult, ProtocolError>
     /** Starts an effect with the server's logger, tracer and clock. */
@@ -35,12 +37,15 @@ export class Mcp extends Context.Service<
     Layer.effect(
       Mcp,
       Effect.gen(function* () {
-        const [pipeline, observers] = [yield* Pipeline, yield* Observers]
+        const [pipeline, observers, known] = [yield* Pipeline, yield* Observers, yield* KnownListing]
         const uriOf = resourceUri ?? ((path: string) => `countersign://api${path}`)
         const resourcesOf: (toolset: Toolset) => Resources = resourcesBy(uriOf)
         return {
           info,
           pipeline,
+          listing: known
+            ? Effect.succeed(known)
+            : Effect.map(pipeline.toolset, (toolset) => listingOf(toolset, resourcesOf)),
           resources: Effect.map(pipeline.toolset, resourcesOf),
           callTool: (call) =>
             Effect.mapBoth(pipeline.call(call), {

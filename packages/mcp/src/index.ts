@@ -13,3 +13,4 @@ export {
   TRANSPORT_ERROR,
 } from "./http/messages.ts"
 export type { AnyMcpServer, OwnServer, OwnServerContext } from "./http/OwnServer.ts"
+export { KnownListing, type Listing, parseListing, printListing } from "./Listing.ts"

@@ -13,7 +13,6 @@ import { reachOf, resumedFrom } from "./elicitation.ts"
 import type { Mcp } from "./Mcp.ts"
 import { resourceContents } from "./resources.ts"
 import { errorFor, protocolError } from "./results.ts"
-import { toolPages } from "./toolList.ts"
 
 export type Era = "legacy" | "modern"
 
@@ -39,20 +38,20 @@ export async function serverFor(mcp: Mcp["Service"], caller: Caller, era: Era): 
   const answer = <A>(effect: Effect.Effect<A, CallError>, { mcpReq }: ServerContext) =>
     settle(mcp, Effect.mapError(effect, protocolError), mcpReq.signal)
 
-  const toolset = await settle(
+  const listing = await settle(
     mcp,
-    pipeline.toolset.pipe(
+    mcp.listing.pipe(
       Effect.timeout(INSTRUCTIONS_WAIT),
       Effect.orElseSucceed(() => undefined),
     ),
   )
   const server = new Server(mcp.info, {
     capabilities: { tools: {}, resources: {} },
-    instructions: toolset?.instructions,
+    instructions: listing?.instructions,
   })
 
   server.setRequestHandler("tools/list", async ({ params }, context) => {
-    const pages = toolPages(await answer(pipeline.toolset, context))
+    const pages = (await answer(mcp.listing, context)).pages()
     const index = Number(params?.cursor ?? 0)
     const tools = pages[index]
     if (!tools) throw new ProtocolError(ProtocolErrorCode.InvalidParams, "Invalid cursor")
@@ -86,11 +85,11 @@ export async function serverFor(mcp: Mcp["Service"], caller: Caller, era: Era): 
   })
 
   server.setRequestHandler("resources/list", async (_, context) => ({
-    resources: (await answer(mcp.resources, context)).fixed,
+    resources: (await answer(mcp.listing, context)).resources().fixed,
   }))
 
   server.setRequestHandler("resources/templates/list", async (_, context) => ({
-    resourceTemplates: (await answer(mcp.resources, context)).templates,
+    resourceTemplates: (await answer(mcp.listing, context)).resources().templates,
   }))
 
   server.setRequestHandler("resources/read", async ({ params: { uri } }, context) => {

@@ -36,6 +36,13 @@ const printed = new WeakMap<object, Buffer>()
 /** The JSON of a page's tools, if these are one. It is made once, because a list can run to megabytes. */
 export const printedTools = (tools: object): Buffer | undefined => printed.get(tools)
 
+/** A page that stands for this JSON, and holds no tools itself. */
+export function pageOfPrinted(json: Buffer): Array<Tool> {
+  const page: Array<Tool> = []
+  printed.set(page, json)
+  return page
+}
+
 function pagesOf(tools: Array<Tool>): Array<Array<Tool>> {
   const json = Buffer.from(JSON.stringify(tools))
   if (json.length <= MAX_PAGE_BYTES || tools.length === 1) {

@@ -46,7 +46,7 @@ export async function run({ given, env }: Invocation): Promise<void> {
   if (!settings.http) {
     const stray = Object.keys(LISTENER_FLAGS).find((flag) => flag in given)
     if (stray) throw new UsageError(`--${stray} needs --http.`)
-    return serveOverStdio(await oneCallerProfile({ ...options, ...caller }, VARIABLES))
+    return serveOverStdio(oneCallerProfile({ ...options, ...caller }, VARIABLES))
   }
   const held = (["apiKey", "organizationToken", "workspaceId"] as const).filter(variable)
   if (held.length > 0) {
@@ -55,5 +55,5 @@ export async function run({ given, env }: Invocation): Promise<void> {
     )
   }
   const { serveOverHttp } = await import("../serving/http.ts")
-  return serveOverHttp(await httpProfile(options, VARIABLES), { ...settings, refresh: 0 })
+  return serveOverHttp(httpProfile(options, VARIABLES), { ...settings, refresh: 0 })
 }

@@ -1,5 +1,7 @@
 import type { Invocation } from "../Command.ts"
+import { openListingCache } from "../serving/listingCache.ts"
 import { serveOverStdio } from "../serving/stdio.ts"
+import { isFile } from "../serving/untilStopped.ts"
 import { apiOptions } from "../settings/apiOptions.ts"
 import { confirmationOptions } from "../settings/confirmationOptions.ts"
 import { LISTENER_FLAGS, OAUTH_FLAGS } from "../settings/httpFlags.ts"
@@ -22,5 +24,6 @@ export async function run({ given, env, folder }: Invocation): Promise<void> {
   }
   const stray = Object.keys({ ...LISTENER_FLAGS, ...OAUTH_FLAGS }).find((flag) => flag in given)
   if (stray) throw new UsageError(`--${stray} needs --http.`)
-  return serveOverStdio({ ...(await oneCallerOptions(settings, env)), confirmations })
+  const options = { ...(await oneCallerOptions(settings, env)), confirmations }
+  return serveOverStdio(options, isFile(options) ? await openListingCache(settings, env) : undefined)
 }

@@ -15,10 +15,10 @@ export const makePrivateFolder = async (folder: string): Promise<void> => {
 }
 
 /** Replaces the file atomically with one that only its owner can read. */
-export const writePrivateFile = async (path: string, text: string): Promise<void> => {
+export const writePrivateFile = async (path: string, content: string | Buffer): Promise<void> => {
   const { default: writeFileAtomic } = await import("write-file-atomic")
   await makePrivateFolder(dirname(path))
-  await writeFileAtomic(path, text, { mode: 0o600 })
+  await writeFileAtomic(path, content, { mode: 0o600 })
 }
 
 /** A reader that costs one `stat` while the file stays the same, and gives `undefined` while there is none. */

@@ -11,7 +11,7 @@ type Hooks = Pick<CountersignOptions, "observers" | "onLoad" | "onLoadFailure">
 /** For the last lines of the log to be read. */
 const LAST_LINES_MS = 1000
 
-const isFile = ({ openapi }: Pick<CountersignOptions, "openapi">): boolean =>
+export const isFile = ({ openapi }: Pick<CountersignOptions, "openapi">): boolean =>
   typeof openapi === "string" && !/^https?:/i.test(openapi)
 
 /** Reads the document at once, and not at the first request. A file that cannot be read is a wrong setting. */

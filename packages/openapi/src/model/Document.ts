@@ -98,13 +98,12 @@ export function parseOpenApiDocument(
 
   function follow(node: Json | undefined, hops = 0): JsonObject {
     if (!isObject(node) || typeof node.$ref !== "string") return objectOf(node)
-    const { $ref: _ref, ...beside } = node
     if (hops > MAX_HOPS) throw new DocumentError(`The reference ${node.$ref} leads back to itself.`)
     const target = resolve(node.$ref)
     if (target === undefined) throw broken(node.$ref)
-    return Object.keys(beside).length > 0
-      ? { ...follow(target, hops + 1), ...beside }
-      : follow(target, hops + 1)
+    if (Object.keys(node).length === 1) return follow(target, hops + 1)
+    const { $ref: _ref, ...beside } = node
+    return { ...follow(target, hops + 1), ...beside }
   }
 
   return { root, version, url, resolve, follow: (node) => follow(node) }

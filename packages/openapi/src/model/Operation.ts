@@ -15,7 +15,7 @@ export interface Parameter extends Styling {
   readonly name: string
   readonly in: Place
   readonly required: boolean
-  readonly description: string
+  /** With the parameter's description. */
   readonly schema: Json
 }
 

@@ -1,5 +1,5 @@
 import { type JsonObject, TOOL_EFFECTS, type ToolEffect } from "@countersign/core"
-import { type Named, snakeCase } from "./names.ts"
+import type { Named } from "./names.ts"
 
 const words = (list: string): ReadonlySet<string> => new Set(list.split(" "))
 
@@ -15,7 +15,7 @@ const READS = words(
   "get list describe search find read fetch show query lookup check view retrieve count head download",
 )
 
-const firstWord = (text: string): string => snakeCase(text).split("_")[0] ?? ""
+const firstWord = (text: string): string => /[A-Z]?[a-z]+|[A-Z]+(?![a-z])/.exec(text)?.[0].toLowerCase() ?? ""
 
 /** Whether a GET that declares no effect plainly changes something. */
 function acts({ id, path }: Named, operation: JsonObject): boolean {

@@ -20,3 +20,6 @@ export function numberOf(value: Json | undefined): number | undefined {
   const number = typeof value === "string" && value.trim() !== "" ? Number(value) : value
   return typeof number === "number" && Number.isFinite(number) ? number : undefined
 }
+
+export const described = (schema: Json, description: string): Json =>
+  description && isObject(schema) ? { ...schema, description } : schema

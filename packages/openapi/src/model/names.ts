@@ -6,10 +6,11 @@ const TAG_LENGTH = 6
 const SHORTEST_WORD = 4
 const FILLERS = new Set(["a", "an", "the", "of", "for", "to", "in", "by", "and", "with"])
 
+const withoutAccents = (text: string): string =>
+  /^[ -~]*$/.test(text) ? text : text.normalize("NFKD").replace(/\p{M}/gu, "")
+
 export const snakeCase = (text: string): string =>
-  text
-    .normalize("NFKD")
-    .replace(/\p{M}/gu, "")
+  withoutAccents(text)
     .replace(/([a-z\d])([A-Z])|([A-Z])([A-Z][a-z])/g, "$1$3_$2$4")
     .toLowerCase()
     .replace(/[^a-z\d]+/g, "_")

@@ -1,7 +1,7 @@
-import { isList, type Json, type JsonObject, memberOf } from "@countersign/core"
+import { isList, type Json, type JsonObject, keptWith, memberOf } from "@countersign/core"
 import type { OpenApiDocument } from "./Document.ts"
 import { DocumentError } from "./DocumentError.ts"
-import { flagOf, listOf, objectOf, textOf } from "./loose.ts"
+import { described, flagOf, listOf, objectOf, textOf } from "./loose.ts"
 import type { Parameter, Place, Styling } from "./Operation.ts"
 import { parseTemplate } from "./request/template.ts"
 import { inlineSchemaOf, stylingOfSwagger } from "./swagger2.ts"
@@ -57,12 +57,16 @@ function readParameter(document: OpenApiDocument, declared: JsonObject): Paramet
     name,
     in: place,
     required: place === "path" || (flagOf(declared.required) ?? false),
-    description: textOf(declared.description),
-    schema,
+    schema: described(schema, textOf(declared.description)),
     mediaType,
     ...stylingOf(styled, place === "path" || place === "header" ? "simple" : "form"),
   }
 }
+
+/** A document's operations share most of their parameters, so each is read once. */
+const readerOf = keptWith((document: OpenApiDocument) =>
+  keptWith((declared: JsonObject) => readParameter(document, declared)),
+)
 
 /** What a caller gives: one parameter for each variable of the path, and none that is ours or fixed by the path. */
 export function parametersOf(
@@ -71,7 +75,7 @@ export function parametersOf(
   path: string,
   taken: ReadonlySet<string>,
 ): Array<Parameter> {
-  const parameters = declared.map((one) => readParameter(document, one))
+  const parameters = declared.map(readerOf(document))
   const { variables, fixedQuery } = parseTemplate(path, parameters)
   const isGiven = ({ in: place, name }: Parameter): boolean => {
     if (name === "" || taken.has(parameterKey(place, name))) return false

@@ -10,7 +10,7 @@ export interface Fingerprints {
   changed(read: Read): Promise<Read | undefined>
 }
 
-const fingerprintOf = (reading: Promise<File>): Promise<string> =>
+export const fingerprintOf = (reading: Promise<File>): Promise<string> =>
   reading.then(({ url, bytes }) => `${url.href} ${hash("sha256", bytes)}`, messageOf)
 
 export function makeFingerprints(): Fingerprints {

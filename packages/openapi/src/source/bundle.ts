@@ -1,7 +1,7 @@
 import { type Json, type JsonObject, messageOf } from "@countersign/core"
 import { FILES } from "../model/Document.ts"
 import { DocumentError } from "../model/DocumentError.ts"
-import { decodeFile, parseData } from "./parse.ts"
+import { parseData, readText } from "./parse.ts"
 import { nameOf, type Read } from "./read.ts"
 
 const MAX_FILES = 10_000
@@ -65,8 +65,8 @@ export async function bundle(root: JsonObject, rootUrl: URL, read: Read): Promis
     pointers.set(url.href, pointer)
     queue.push(async () => {
       try {
-        const { bytes, url: foundAt } = await read(url)
-        file.value = await parseData(decodeFile(bytes, nameOf(url)), nameOf(url))
+        const { text, url: foundAt } = await readText(read, url)
+        file.value = await parseData(text, nameOf(url))
         rewrite(file.value, foundAt, pointer)
       } catch (error) {
         if (error instanceof DocumentError && error.passing) throw error

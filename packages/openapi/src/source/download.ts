@@ -12,14 +12,17 @@ export interface DocumentAccess {
   readonly origins: ReadonlyArray<string>
   readonly caller: Caller
   readonly placement: CredentialPlacement
+  readonly anonymousFirst?: boolean | undefined
 }
+
+const isRefusal = (status: number): boolean => status === 401 || status === 403
 
 function refusal(url: URL, status: number, sentCredential: boolean): DocumentError {
   const hint = sentCredential
     ? " Check the credential."
     : " It was asked without a credential. The API's goes only to the origin of --base-url: give that, or set COUNTERSIGN_DOCUMENT_TOKEN."
   return new DocumentError(
-    `${nameOf(url)} answered ${status}.${status === 401 || status === 403 ? hint : ""}`,
+    `${nameOf(url)} answered ${status}.${isRefusal(status) ? hint : ""}`,
     status >= 500 || status === 429,
   )
 }
@@ -27,7 +30,7 @@ function refusal(url: URL, status: number, sentCredential: boolean): DocumentErr
 /** Reads documents over HTTP, by the same client and rules as calls. */
 export function downloader(
   client: ApiClient["Service"],
-  { origins, caller, placement }: DocumentAccess,
+  { origins, caller, placement, anonymousFirst }: DocumentAccess,
   signal: AbortSignal,
 ): Read {
   const at = (request: ApiRequest, url: URL): ApiRequest => ({
@@ -39,7 +42,7 @@ export function downloader(
 
   const download = Effect.fnUntraced(function* (url: URL) {
     const deadline = performance.now() + TIMEOUT_MS
-    const get = (credential: CredentialPlacement) =>
+    const get = (credential: CredentialPlacement | undefined) =>
       following(
         (request) => client.send(request, caller, deadline),
         at(
@@ -48,7 +51,8 @@ export function downloader(
         ),
         neverDowngrading,
       )
-    const first = yield* get(placement)
+    const open = anonymousFirst && caller.credential ? yield* get(undefined) : undefined
+    const first = open && !isRefusal(open.response.status) ? open : yield* get(placement)
     // Until the document is read, only the server can say that it wants Basic.
     const wantsBasic =
       first.response.status === 401 && /\bbasic\b/i.test(first.response.headers["www-authenticate"] ?? "")

@@ -1,19 +1,26 @@
 import { isObject, type JsonObject } from "@countersign/core"
 import { type OpenApiDocument, parseOpenApiDocument } from "../model/Document.ts"
-import { decodeFile, parseData } from "./parse.ts"
+import { parseData, readText } from "./parse.ts"
 import { bundle, mayReferOutward } from "./bundle.ts"
 import { locate, MAX_DOCUMENT_BYTES, nameOf, type Read, tooLarge } from "./read.ts"
 
 /** A parsed document, a path or a URL. */
 export type Source = string | URL | object
 
+export interface DocumentSources {
+  readonly openapi: Source
+  /** OpenAPI Overlays, applied in order. */
+  readonly overlays?: ReadonlyArray<Source> | undefined
+  /** Rewrites the document after the overlays, for a profile that knows an API's ways. */
+  readonly transform?: ((document: JsonObject) => JsonObject) | undefined
+}
+
 const isLocation = (source: Source): source is string | URL =>
   typeof source === "string" || source instanceof URL
 
 /** Reads a document with the files that it refers to, and applies the overlays in order. */
 export async function loadDocument(
-  source: Source,
-  overlays: ReadonlyArray<Source>,
+  { openapi, overlays = [], transform }: DocumentSources,
   readFile: Read,
 ): Promise<OpenApiDocument> {
   let total = 0
@@ -25,13 +32,12 @@ export async function loadDocument(
 
   async function open(one: Source, unnamed: string) {
     if (!isLocation(one)) return { name: unnamed, value: one as JsonObject }
-    const { url, bytes } = await read(locate(one))
+    const { url, text } = await readText(read, locate(one))
     const name = nameOf(url)
-    const text = decodeFile(bytes, name)
     return { name, url, value: await parseData(text, name), refersOutward: mayReferOutward(text) }
   }
 
-  const { name, url, value, refersOutward } = await open(source, "The document")
+  const { name, url, value, refersOutward } = await open(openapi, "The document")
   let root = value
   if (url && refersOutward && isObject(root)) root = await bundle(root, url, read)
   for (const [index, one] of overlays.entries()) {
@@ -41,5 +47,5 @@ export async function loadDocument(
     ])
     if (isObject(root)) root = applyOverlay(root, overlay.value, overlay.name)
   }
-  return parseOpenApiDocument(root, { name, url })
+  return parseOpenApiDocument(transform && isObject(root) ? transform(root) : root, { name, url })
 }

@@ -14,13 +14,14 @@ import { BEARER, chosenPlacement } from "../model/security.ts"
 import { parseBaseUrl } from "../model/servers.ts"
 import { type ToolCatalog, type ToolOptions, toolsOf } from "../tool/toolCatalog.ts"
 import { type DocumentAccess, downloader } from "./download.ts"
-import { loadDocument, type Source } from "./load.ts"
+import { type DocumentSources, loadDocument } from "./load.ts"
 import { locate, MAX_DOCUMENT_BYTES, type Read, readLocal } from "./read.ts"
 
-export interface OpenApiOptions extends ToolOptions {
-  readonly openapi: Source
-  /** OpenAPI Overlays, applied in order. */
-  readonly overlays?: ReadonlyArray<Source> | undefined
+export interface OpenApiOptions extends DocumentSources, ToolOptions {
+  /** Wraps the reading of each file, to note it or to supply it. */
+  readonly readThrough?: ((read: Read) => Read) | undefined
+  /** The document is asked for with a credential only after it was refused without one. */
+  readonly anonymousFirst?: boolean | undefined
   /** Reads the document and nothing else. */
   readonly documentToken?: string | undefined
   /** Whose credential reads a document on the base URL's origin, when there is no `documentToken`. */
@@ -37,6 +38,7 @@ function accessOf({
   credentialOrigins = [],
   documentToken,
   documentReader,
+  anonymousFirst,
   auth,
 }: OpenApiOptions): DocumentAccess {
   const placement = (auth === undefined ? undefined : chosenPlacement(auth)) ?? BEARER
@@ -44,7 +46,7 @@ function accessOf({
     return { origins: [locate(openapi).origin], caller: callerWithKey(documentToken), placement }
   }
   const origins = [...(baseUrl === undefined ? [] : [parseBaseUrl(baseUrl).origin]), ...credentialOrigins]
-  return { origins, caller: documentReader ?? anonymousCaller, placement }
+  return { origins, caller: documentReader ?? anonymousCaller, placement, anonymousFirst }
 }
 
 type Opening<A> = Effect.Effect<A, CatalogUnavailable | InvalidSettings, Transport>
@@ -60,7 +62,8 @@ export const reading = <A>(options: OpenApiOptions, use: (read: Read) => Promise
           options.baseUrl !== undefined && access.origins.includes(parseBaseUrl(options.baseUrl).origin)
         const client = makeApiClient(transport, { ...(atApi && options), maxAnswerBytes: MAX_DOCUMENT_BYTES })
         const download = downloader(client, access, signal)
-        return use((url) => (url.protocol === "file:" ? readLocal(url) : download(url)))
+        const read: Read = (url) => (url.protocol === "file:" ? readLocal(url) : download(url))
+        return use(options.readThrough?.(read) ?? read)
       },
       catch: (error) =>
         error instanceof InvalidSettings ? error : new CatalogUnavailable({ message: messageOf(error) }),
@@ -68,7 +71,7 @@ export const reading = <A>(options: OpenApiOptions, use: (read: Read) => Promise
   )
 
 export async function apiFrom(options: OpenApiOptions, read: Read): Promise<OpenedApi> {
-  const document = await loadDocument(options.openapi, options.overlays ?? [], read)
+  const document = await loadDocument(options, read)
   const redaction = options.rules?.some(({ redact }) => redact)
     ? (await import("../model/answer/redact.ts")).compileRedaction
     : undefined

@@ -1,6 +1,7 @@
 import { type Json, messageOf } from "@countersign/core"
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js"
 import { DocumentError } from "../model/DocumentError.ts"
+import { nameOf, type Read } from "./read.ts"
 
 export function decodeFile(bytes: Uint8Array, name: string): string {
   try {
@@ -9,6 +10,10 @@ export function decodeFile(bytes: Uint8Array, name: string): string {
     throw new DocumentError(`${name} is not UTF-8 text. Save it as UTF-8.`)
   }
 }
+
+/** The bytes are not kept, so a large document is parsed without them in memory. */
+export const readText = (read: Read, at: URL): Promise<{ readonly url: URL; readonly text: string }> =>
+  read(at).then(({ url, bytes }) => ({ url, text: decodeFile(bytes, nameOf(url)) }))
 
 /** What to say of a slip that a parser's own message does not name. */
 export const hintFor = (text: string): string =>

@@ -1,6 +1,5 @@
 import { createReadStream } from "node:fs"
 import { readFile, stat } from "node:fs/promises"
-import { buffer } from "node:stream/consumers"
 import { fileURLToPath, pathToFileURL } from "node:url"
 import { messageOf } from "@countersign/core"
 import { DocumentError } from "../model/DocumentError.ts"
@@ -29,11 +28,9 @@ export async function readLocal(url: URL): Promise<File> {
   try {
     const stats = await stat(url)
     if (stats.size > MAX_DOCUMENT_BYTES) throw tooLarge(url)
+    if (stats.isFile()) return { url, bytes: await readFile(url) }
     // A pipe has no size to check beforehand.
-    const bytes = await (stats.isFile()
-      ? readFile(url)
-      : buffer(createReadStream(url, { end: MAX_DOCUMENT_BYTES })))
-    return { url, bytes }
+    return { url, bytes: Buffer.concat(await createReadStream(url, { end: MAX_DOCUMENT_BYTES }).toArray()) }
   } catch (error) {
     if (error instanceof DocumentError) throw error
     throw new DocumentError(`Cannot read ${nameOf(url)}: ${messageOf(error).replace(/, \w+( '.*')?$/, "")}.`)

@@ -41,19 +41,19 @@ function schemaOf(api: Api, operation: Operation, part: string, budget: number):
 
 function vocabularyOf(api: Api, operation: Operation): ReturnType<Endpoint["vocabulary"]> {
   const { document } = api
-  const wordsOf = (name: string, schema: Json | undefined, description = "") => {
+  const wordsOf = (name: string, schema: Json | undefined) => {
     const parts = partsOf(document, schema, [])
     const values = [...parts, ...parts.flatMap(({ items }) => partsOf(document, items, []))].flatMap((part) =>
       listOf(part.enum),
     )
-    const prose = description || textOf(parts.find((part) => part.description)?.description)
+    const prose = textOf(parts.find((part) => part.description)?.description)
     return [name, ...values.map(textOf), prose].join(" ")
   }
   const fields = Object.entries(membersOf(api, operation.body?.media[0]?.schema)).slice(0, MAX_FIELDS)
   const answer = answerOf(document, operation)
   return {
     inputs: [
-      ...operation.parameters.map((one) => wordsOf(one.name, one.schema, one.description)),
+      ...operation.parameters.map((one) => wordsOf(one.name, one.schema)),
       ...fields.map(([name, schema]) => wordsOf(name, schema)),
     ].join("\n"),
     outputs: [answer.description, ...Object.keys(membersOf(api, answer.schema)).slice(0, MAX_FIELDS)].join(

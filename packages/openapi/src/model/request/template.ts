@@ -12,10 +12,14 @@ export interface Template {
   readonly fixedQuery: ReadonlyArray<string>
 }
 
+const variablesIn = (text: string): Array<string> =>
+  [...new Set(text.match(VARIABLE))].map((found) => found.slice(1, -1))
+
 export function parseTemplate(
   key: string,
   parameters: ReadonlyArray<Pick<Parameter, "in" | "name">> = [],
 ): Template {
+  if (/^\/[^?#]*$/.test(key)) return { path: key, query: "", variables: variablesIn(key), fixedQuery: [] }
   // An RFC 6570 query expression only repeats what the parameters declare.
   const [, path = "", query = ""] = /^([^?#]*)\??([^#]*)/.exec(key.replace(/\{[?&][^{}]*\}/g, "")) ?? []
   // So does a pair whose value is a query parameter of its own name.
@@ -26,9 +30,7 @@ export function parseTemplate(
   return {
     path: path.startsWith("/") || path === "" ? path : `/${path}`,
     query: fixed,
-    variables: key.includes("{")
-      ? [...new Set([...`${path}?${fixed}`.matchAll(VARIABLE)].map(([, name = ""]) => name))]
-      : [],
+    variables: variablesIn(`${path}?${fixed}`),
     fixedQuery: pairs.filter((pair) => pair.includes("=")).map((pair) => pair.split("=", 1).join()),
   }
 }

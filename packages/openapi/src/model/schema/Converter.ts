@@ -36,10 +36,30 @@ interface Position {
   readonly readOnly?: ReadonlySet<string> | undefined
 }
 
+const NONE: ReadonlySet<string> = new Set()
+
+const NESTING = new Set(
+  "$ref allOf anyOf oneOf not if properties patternProperties additionalProperties unevaluatedProperties propertyNames required dependentRequired items prefixItems contains".split(
+    " ",
+  ),
+)
+
+/** Most schemas hold no other, and mean the same wherever they stand. */
+function isLeaf(schema: JsonObject): boolean {
+  for (const key in schema) if (NESTING.has(key)) return false
+  return typeof schema.type === "string" && schema.type.toLowerCase() !== "array"
+}
+
 function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
   const names = new Map<JsonObject, string>()
   const sources = new Map<string, JsonObject>()
   const definitionOf = keptWith((source: JsonObject) => convertRoot(source, source))
+
+  const leafOf = keptWith((schema: JsonObject) => {
+    const result = constraintsOf(schema)
+    if (purpose !== "check") annotate(result, schema)
+    return result
+  })
 
   function convertRoot(schema: Json, owner?: JsonObject): Converted {
     const refs = new Set<string>()
@@ -142,6 +162,7 @@ function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
   function convert(schema: Json, at: Position): JsonObject {
     if (schema === false) return { not: {} }
     if (!isObject(schema) || at.depth > MAX_DEPTH) return {}
+    if (isLeaf(schema)) return leafOf(schema)
     const isReference = typeof schema.$ref === "string"
     // Before 3.1, what stands beside a reference constrains nothing.
     const own = isReference && document.version !== "3.1" ? { description: schema.description } : schema
@@ -170,8 +191,6 @@ function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
     definition: (name) => definitionOf(sources.get(name) ?? {}),
   }
 }
-
-const NONE: ReadonlySet<string> = new Set()
 
 export const convertersOf: (document: OpenApiDocument) => Readonly<Record<Purpose, Converter>> = keptWith(
   (document) => ({

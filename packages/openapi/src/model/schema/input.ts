@@ -1,6 +1,6 @@
 import { isObject, type Json, type JsonObject, memberOf } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
-import { textsOf } from "../loose.ts"
+import { described, textsOf } from "../loose.ts"
 import type { Body, Media, Operation, Parameter } from "../Operation.ts"
 import { rewriteInPlace } from "./inPlace.ts"
 import { ARGUMENTS } from "./traits.ts"
@@ -35,9 +35,6 @@ export const withheldArguments = ({ fixed, hidden = [] }: Operation): Array<stri
   ...hidden,
 ]
 
-const described = (schema: Json, description: string): Json =>
-  description && isObject(schema) ? { ...schema, description } : schema
-
 function closedObject(
   members: ReadonlyArray<readonly [name: string, schema: Json, required: boolean]>,
 ): JsonObject {
@@ -67,6 +64,7 @@ function withoutField(
 }
 
 function bodySchema({ media, description }: Body): Json {
+  if (media.length === 1) return described(media[0]?.schema ?? {}, description)
   const distinct = [
     ...new Map(
       media.map(({ schema }) => [
@@ -98,9 +96,9 @@ export function inputOf(
   const members: Array<Member> = []
   for (const parameter of parameters) {
     const [group, name] = argumentOf(parameter, headerArguments)
-    if (withheld.includes(`${GROUPS[parameter.in]}.${parameter.name}`)) continue
+    if (withheld.length > 0 && withheld.includes(`${GROUPS[parameter.in]}.${parameter.name}`)) continue
 
-    const schema = described(parameter.schema, parameter.description)
+    const { schema } = parameter
     if (name === undefined) members.push([group, schema, parameter.required])
     else groups.set(group, [...(groups.get(group) ?? []), [name, schema, parameter.required]])
   }

@@ -5,7 +5,7 @@ import { portablePattern } from "./patterns.ts"
 export type Keywords = Record<string, Json | undefined>
 
 const TYPES = new Set(["null", "boolean", "object", "array", "number", "integer", "string"])
-const COUNTS = ["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"]
+const COUNTS = new Set(["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"])
 const MAX_SAMPLE = 200
 
 export const isNullable = (schema: JsonObject): boolean =>
@@ -14,12 +14,13 @@ export const isNullable = (schema: JsonObject): boolean =>
 function typesOf(schema: JsonObject): Array<string> | undefined {
   if (schema.format === "int-or-string" || schema["x-kubernetes-int-or-string"] === true)
     return ["integer", "string"]
+  if (typeof schema.type === "string" && TYPES.has(schema.type)) return [schema.type]
   // An unquoted `null` in a YAML list of types is the value, not the word.
   const declared = isList(schema.type)
     ? schema.type.map((type) => (type === null ? "null" : textOf(type)))
     : textsOf(schema.type)
   const types = declared.map((type) => (type === "file" ? "string" : type.toLowerCase()))
-  return types.length > 0 && types.every((type) => TYPES.has(type)) ? types : undefined
+  return types.length > 0 && types.every((type) => TYPES.has(type)) ? [...new Set(types)] : undefined
 }
 
 /** A value as its type asks for it: YAML and careless authors write `1` for `"1"`, and the reverse. */
@@ -58,7 +59,8 @@ function allowedValues(
 }
 
 function addBound(result: Keywords, schema: JsonObject, inclusive: string, exclusive: string): void {
-  const [bound, strict] = [numberOf(schema[inclusive]), numberOf(schema[exclusive])]
+  const bound = numberOf(schema[inclusive])
+  const strict = numberOf(schema[exclusive])
   if (strict !== undefined) result[exclusive] = strict
   if (bound !== undefined)
     result[schema[exclusive] === true && strict === undefined ? exclusive : inclusive] = bound
@@ -69,7 +71,7 @@ export function constraintsOf(schema: JsonObject): Keywords {
   const result: Keywords = {}
   const types = typesOf(schema)
   if (types) {
-    const all = [...new Set(isNullable(schema) ? [...types, "null"] : types)]
+    const all = isNullable(schema) && !types.includes("null") ? [...types, "null"] : types
     result.type = all.length === 1 ? all[0] : all
   }
   const values = allowedValues(schema, types)
@@ -77,8 +79,8 @@ export function constraintsOf(schema: JsonObject): Keywords {
   else if (values) result.enum = values
   addBound(result, schema, "minimum", "exclusiveMinimum")
   addBound(result, schema, "maximum", "exclusiveMaximum")
-  for (const key of COUNTS) {
-    const count = numberOf(schema[key])
+  for (const key in schema) {
+    const count = COUNTS.has(key) ? numberOf(schema[key]) : undefined
     if (count !== undefined && Number.isInteger(count) && count >= 0) result[key] = count
   }
   const step = numberOf(schema.multipleOf)

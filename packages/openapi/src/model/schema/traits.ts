@@ -13,7 +13,10 @@ export const ARGUMENTS = "x-countersign-arguments"
 export function readOnlyFields(document: OpenApiDocument, schema: JsonObject): Set<string> {
   if (schema[ARGUMENTS]) return new Set()
   const isReadOnly = (field: Json) =>
-    partsOf(document, field, ALL_OF).some(({ readOnly }) => readOnly === true)
+    isObject(field) &&
+    ((field.$ref ?? field.allOf) ? partsOf(document, field, ALL_OF) : [field]).some(
+      ({ readOnly }) => readOnly === true,
+    )
   const fields = partsOf(document, schema, ALL_OF).flatMap(({ properties }) =>
     entriesOf(objectOf(properties)),
   )

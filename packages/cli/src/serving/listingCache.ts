@@ -1,0 +1,59 @@
+import { statSync } from "node:fs"
+import { type Listing, parseListing, printListing } from "@countersign/mcp"
+import { fingerprintOf, type Read, readLocal } from "@countersign/openapi"
+import type { Environment } from "../settings/Flag.ts"
+import type { Settings } from "../settings/Settings.ts"
+import { cacheFolder } from "./cacheFolder.ts"
+
+/** A smaller document is read about as quickly as its cache entry. */
+const WORTH_CACHING_BYTES = 200_000
+
+interface Header {
+  readonly files: Array<{ readonly href: string; readonly fingerprint: string }>
+  /** What start-up said of the document. */
+  readonly message: string
+}
+
+/** What an earlier start made of the same local files, with the same settings and the same build. */
+export interface ListingCache {
+  /** Notes what is read. It supplies the bytes that the entry was checked against, so the catalog agrees with it. */
+  readonly readThrough: (read: Read) => Read
+  readonly known?: { readonly listing: Listing; readonly message: string } | undefined
+  save(listing: Listing, message: string): Promise<void>
+}
+
+export async function openListingCache(settings: Settings, env: Environment): Promise<ListingCache> {
+  const folder = cacheFolder(env)
+  const { mtimeMs, size } = statSync(import.meta.filename)
+  const key = JSON.stringify([import.meta.filename, mtimeMs, size, settings])
+  const held = new Map<string, ReturnType<Read>>()
+  const noted = new Map<string, Promise<string>>()
+  let bytesRead = 0
+
+  const readThrough: ListingCache["readThrough"] = (read) => async (url) => {
+    const reading = held.get(url.href) ?? read(url)
+    held.delete(url.href)
+    noted.set(url.href, fingerprintOf(reading))
+    const file = await reading
+    bytesRead += file.bytes.length
+    return file
+  }
+
+  async function save(listing: Listing, message: string): Promise<void> {
+    if (bytesRead < WORTH_CACHING_BYTES || [...noted.keys()].some((href) => !href.startsWith("file:"))) return
+    const files = await Promise.all(
+      [...noted].map(async ([href, fingerprint]) => ({ href, fingerprint: await fingerprint })),
+    )
+    const header: Header = { files, message }
+    await folder.write(key, [Buffer.from(JSON.stringify(header)), ...printListing(listing)])
+  }
+
+  const [first, ...lines] = folder.read(key) ?? []
+  const header: Header | undefined = first && JSON.parse(String(first))
+  for (const { href, fingerprint } of header?.files ?? []) {
+    const reading = readLocal(new URL(href))
+    held.set(href, reading)
+    if ((await fingerprintOf(reading)) !== fingerprint) return { readThrough, save }
+  }
+  return { readThrough, save, known: header && { listing: parseListing(lines), message: header.message } }
+}

@@ -1,0 +1,6 @@
+import { rmSync } from "node:fs"
+import { buildCommand } from "./command.js"
+import { buildLibrary } from "./library.js"
+
+rmSync("dist", { recursive: true, force: true })
+await Promise.all([buildCommand(), buildLibrary()])
