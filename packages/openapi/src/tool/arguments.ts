@@ -17,7 +17,6 @@ import type { Media, Operation } from "../model/Operation.ts"
 import { valueAt, withValue } from "../model/paths.ts"
 import { convertersOf } from "../model/schema/Converter.ts"
 import { argumentOf, inputOf, stepsOf, withheldArguments } from "../model/schema/input.ts"
-import { wholeSchema } from "../model/schema/standalone.ts"
 import { compileValidator } from "../model/schema/validate.ts"
 import type { Api } from "./Api.ts"
 
@@ -91,11 +90,12 @@ export function argumentChecker(
   const ownHeaders = operation.parameters
     .map((one) => argumentOf(one, headerArguments))
     .flatMap(([name, inner]) => (inner === undefined ? [name] : []))
-  const schemaFor = (media: Media | undefined) =>
-    wholeSchema(check, check.convert(inputOf(document, operation, { headerArguments, media }))) ?? {}
   const groups = lazily(() => objectOf(inputOf(document, operation, { headerArguments }).properties))
   const validatorFor = keptWith((key: Media | Operation) =>
-    compileValidator(schemaFor("kind" in key ? key : undefined)),
+    compileValidator(
+      check,
+      inputOf(document, operation, { headerArguments, media: "kind" in key ? key : undefined }),
+    ),
   )
 
   function checked(given: JsonObject, defaults: JsonObject | undefined): Effect.Effect<Checked, ToolRefused> {

@@ -95,7 +95,8 @@ const shownPart = ({ name, filename, type, bytes }: Part): Json =>
 /** The document's order, then the alphabet's, so that the bytes do not depend on how the model ordered its keys. */
 function fieldsInOrder(body: Json, declared: ReadonlyArray<string>): Array<[string, Json]> {
   if (!isObject(body)) throw new Unsendable("body", "must be an object of fields")
-  const position = (name: string) => (declared.includes(name) ? declared.indexOf(name) : declared.length)
+  const positions = new Map([...new Set(declared)].map((name, index) => [name, index]))
+  const position = (name: string) => positions.get(name) ?? positions.size
   return entriesOf(body).sort(([a], [b]) => position(a) - position(b) || (a < b ? -1 : 1))
 }
 

@@ -101,8 +101,9 @@ export function problemsFrom(
 ): Array<Problem & { readonly steps: ReadonlyArray<string | number> }> {
   const errors = all.slice(0, 500).filter(({ keyword }) => keyword !== "if")
   return errors.flatMap((error) => {
-    const within = errors.filter(({ instancePath }) =>
-      `${instancePath}/`.startsWith(`${error.instancePath}/`),
+    const below = `${error.instancePath}/`
+    const within = errors.filter(
+      ({ instancePath }) => instancePath === error.instancePath || instancePath.startsWith(below),
     )
     const here = within.filter(({ instancePath }) => instancePath === error.instancePath)
     // In a union, the forms of another type are noise once one of the right type has something to say.

@@ -1,26 +1,13 @@
 import { exactNumber, isList, type Json, type JsonObject, memberOf, type Problem } from "@countersign/core"
-import { Ajv2020 } from "ajv/dist/2020.js"
 import { objectOf, textsOf } from "../loose.ts"
+import { checkerFor } from "./checker.ts"
+import type { Converter } from "./Converter.ts"
 import { type ErrorObject, problemsFrom, stepsTo } from "./problems.ts"
 
 /** The arguments as they are to be sent, or what is wrong with them. */
 export type Validate = (
   args: JsonObject,
 ) => { readonly args: JsonObject } | { readonly problems: Array<Problem> }
-
-const OPTIONS = {
-  allErrors: true,
-  verbose: true,
-  ownProperties: true,
-  strict: false,
-  logger: false,
-  meta: false,
-  validateSchema: false,
-  validateFormats: false,
-  inlineRefs: false,
-  multipleOfPrecision: 6,
-  code: { optimize: false },
-} as const
 
 const HUGE = /^-?[1-9]\d{15,400}$/
 
@@ -46,9 +33,8 @@ function replacing(
   return copy
 }
 
-export function compileValidator(schema: JsonObject): Validate {
-  const isValid = new Ajv2020(OPTIONS).compile(schema)
-  const errorsIn = (args: JsonObject) => (isValid(args) ? [] : (isValid.errors ?? []))
+export function compileValidator(converter: Converter, schema: Json): Validate {
+  const errorsIn = checkerFor(converter)(converter.convert(schema))
   return (args) => {
     const errors = errorsIn(args)
     if (errors.length === 0) return { args }
