@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto"
+import canonicalize from "canonicalize"
 
 export type Json = null | boolean | number | string | ReadonlyArray<Json> | JsonObject
 export interface JsonObject {
@@ -23,8 +24,11 @@ export const memberOf = (value: Json | undefined, key: string): Json | undefined
 // A number that a double cannot hold travels as a string behind this mark, which no input can guess.
 const MARK = `exact-${randomUUID()}:`
 const MARKED = new RegExp(`"${MARK}(-?[\\d.eE+-]+)"|${MARK}`, "g")
-const LONG_NUMBER = /(?<![\w".])-?\d[\d.]{15,}(?:[eE][+-]?\d+)?|(?<![\w".])-?\d[\d.]*[eE][+-]?\d{3,}/g
-const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]{4,}/g
+/** What a number that may round holds. V8 skips through text many times faster when a repeat is spelt out. */
+const SIGNS_OF_LONG_NUMBER = [new RegExp("[\\d.]".repeat(16)), /\d[eE][\d+-]\d\d/]
+/** Such a number where a value can stand. One in the place of a key would make bad JSON good once it is marked. */
+const LONG_NUMBER = /[\d-](?<![^\s,:[].)(?=[\d.]{15}|[\d.]*[eE][+-]?\d{3})[\d.eE+-]*(?=\s*(?:[,\]}]|$))/g
+const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/
 
 /** A number that keeps these digits when it is printed. */
 export const exactNumber = (digits: string): Json => MARK + digits
@@ -41,33 +45,64 @@ const wouldRound = (digits: string): boolean =>
     ? !Number.isSafeInteger(Number(digits))
     : significant(digits) !== significant(String(Number(digits)))
 
-/** `JSON.parse` that keeps every digit. Print the value with `printJson`, or hand it on with `plainJson`. */
-export function parseJson(text: string): Json {
-  // Parsed as it is first, since marks could make bad JSON good, or show in its error.
-  const value: Json = JSON.parse(text)
-  if (!text.match(LONG_NUMBER)?.some(wouldRound)) return value
-  let quoted = false
-  const marked = text.replace(ESCAPE_QUOTE_OR_NUMBER, (token) => {
-    if (token === '"') quoted = !quoted
-    else if (!quoted && wouldRound(token)) return `"${MARK}${token}"`
-    return token
-  })
-  return JSON.parse(marked)
+function isEscaped(text: string, position: number): boolean {
+  let start = position
+  while (text[start - 1] === "\\") start--
+  return (position - start) % 2 === 1
 }
 
-export function printJson(value: Json): string {
-  const text = JSON.stringify(value)
-  return text.includes(MARK) ? text.replace(MARKED, "$1") : text
+/** The text with a mark on each number that would round, but for those within strings. */
+function withMarks(text: string): string {
+  let quote = text.indexOf('"')
+  let quoted = false
+  return text.replace(LONG_NUMBER, (digits: string, position: number) => {
+    if (!JSON_NUMBER.test(digits) || !wouldRound(digits)) return digits
+    for (; quote >= 0 && quote < position; quote = text.indexOf('"', quote + 1))
+      if (!isEscaped(text, quote)) quoted = !quoted
+    return quoted ? digits : `"${MARK}${digits}"`
+  })
+}
+
+/** `JSON.parse` that keeps every digit. Print the value with `printJson`, or hand it on with `plainJson`. */
+export function parseJson(text: string): Json {
+  if (!SIGNS_OF_LONG_NUMBER.some((sign) => sign.test(text))) return JSON.parse(text)
+  try {
+    return JSON.parse(withMarks(text))
+  } catch {
+    // This fails too, with an error that shows no mark.
+    return JSON.parse(text)
+  }
+}
+
+const withDigits = (text: string): string => (text.includes(MARK) ? text.replace(MARKED, "$1") : text)
+
+export const printJson = (value: Json): string => withDigits(JSON.stringify(value))
+
+/** RFC 8785, with exact numbers as their digits: one text for equal values, in every process. */
+export const canonicalJson = (value: Json): string => withDigits(canonicalize(value) ?? "null")
+
+/** Copies only what holds a mark. */
+function withoutMarks(value: Json | undefined): Json | undefined {
+  if (typeof value === "string") return value.includes(MARK) ? value.replaceAll(MARK, "") : value
+  if (isList(value)) {
+    const items = value.map((item) => withoutMarks(item) ?? null)
+    return items.every((item, index) => item === value[index]) ? value : items
+  }
+  if (!isObject(value)) return value
+  let copy: Record<string, Json | undefined> | undefined
+  for (const key in value) {
+    const member = value[key]
+    const plain = withoutMarks(member)
+    if (plain !== member) (copy ??= { ...value })[key] = plain
+  }
+  return copy ?? value
 }
 
 /** The value with its exact numbers as strings, which survive any JSON parser. */
-export function plainJson<A extends Json>(value: A): A {
-  const text = JSON.stringify(value)
-  return text.includes(MARK) ? JSON.parse(text.replaceAll(MARK, "")) : value
-}
+export const plainJson = <A extends Json>(value: A): A => withoutMarks(value) as A
 
 /** Both forms for the price of one pass. */
 export function bothForms<A extends Json>(value: A): { readonly text: string; readonly plain: A } {
   const text = JSON.stringify(value)
-  return text.includes(MARK) ? { text: printJson(value), plain: plainJson(value) } : { text, plain: value }
+  return text.includes(MARK) ? { text: withDigits(text), plain: plainJson(value) } : { text, plain: value }
 }

@@ -31,12 +31,28 @@ describe("JSON", () => {
     fc.assert(property, SEEDED)
   })
 
-  test.each(["{12345678901234567890:1}", "[12345678901234567890,]"])(
-    "%s is refused, with no mark",
-    (source) => {
-      expect(() => parseJson(source)).toThrow(
-        expect.objectContaining({ message: expect.not.stringContaining("exact") }),
+  test.each([
+    "{12345678901234567890:1}",
+    "[12345678901234567890,]",
+    "[012345678901234567890]",
+    "[1.2345678901234567890.1]",
+    '{"a":1,12345678901234567890 :1}',
+  ])("%s is refused, with no mark", (source) => {
+    expect(() => parseJson(source)).toThrow(
+      expect.objectContaining({ message: expect.not.stringContaining("exact") }),
+    )
+  })
+
+  test.each(["9007199254740993", "-9007199254740993", "1e400", "1E-400", "0.10000000000000001"])(
+    "%s keeps its digits wherever a value can stand",
+    (number) => {
+      const spaced = `{ "a" :\t${number}\r\n, "b": [ ${number} ,"[${number}]"], "__proto__":${number}}`
+      const { text: printed, plain } = bothForms(parseJson(spaced))
+      expect(printed).toBe(spaced.replace(/\s/g, ""))
+      expect(JSON.stringify(plain)).toBe(
+        `{"a":"${number}","b":["${number}","[${number}]"],"__proto__":"${number}"}`,
       )
+      expect(printJson(parseJson(number))).toBe(number)
     },
   )
 

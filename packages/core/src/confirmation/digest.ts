@@ -1,21 +1,24 @@
 import { createHash } from "node:crypto"
-import canonicalize from "canonicalize"
-import type { ApiRequest } from "../ApiClient.ts"
-import { isObject, type Json, type JsonObject, printJson } from "../json.ts"
+import type { ApiRequest, RequestBody } from "../ApiClient.ts"
+import { canonicalJson, isObject, type Json, type JsonObject } from "../json.ts"
+import { keptWith } from "../memo.ts"
 import type { PreparedCall } from "../Tool.ts"
 
 const sha256 = (data: string | Uint8Array): string => createHash("sha256").update(data).digest("hex")
 
-/** RFC 8785, with exact numbers as their digits so that every process gets the same digest. */
-const hash = (value: Json): string => sha256(printJson(JSON.parse(canonicalize(value) ?? "null")))
+const hash = (value: Json): string => sha256(canonicalJson(value))
+
+/** A model may repeat a call with its keys in another order. Kept, since each digest of a call holds it. */
+const digestOfBody = keptWith(({ isJson, shown, bytes }: RequestBody): JsonObject =>
+  isJson ? { json: hash(shown) } : { sha256: sha256(bytes) },
+)
 
 const sealedForm = ({ method, origin, path, headers, body }: ApiRequest): JsonObject => ({
   method,
   origin,
   path,
   headers,
-  // A model may repeat a call with its keys in another order.
-  body: body && (body.isJson ? { json: body.shown } : { sha256: sha256(body.bytes) }),
+  body: body && digestOfBody(body),
 })
 
 export const digestOfRequest = (request: ApiRequest): string => hash(sealedForm(request))

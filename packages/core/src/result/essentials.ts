@@ -15,6 +15,20 @@ export function rankOf(key: string): number {
   return rank < 0 ? Infinity : rank
 }
 
+export function essentialsFirst(keys: ReadonlyArray<string>): Array<string> {
+  const essential: Array<{ key: string; rank: number }> = []
+  const others: Array<string> = []
+  for (const key of keys) {
+    const rank = rankOf(key)
+    if (rank > LAST_RANK) others.push(key)
+    else essential.push({ key, rank })
+  }
+  return essential
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ key }) => key)
+    .concat(others)
+}
+
 /** An object with more members than this is a collection, not a record. */
 export const MAX_RECORD_MEMBERS = 200
 const MAX_DEPTH = 3

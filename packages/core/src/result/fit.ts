@@ -1,5 +1,6 @@
-import { entriesOf, exactDigits, isList, isObject, type Json, type JsonObject } from "../json.ts"
+import { exactDigits, isList, isObject, type Json, type JsonObject } from "../json.ts"
 import {
+  essentialsFirst,
   essentialSize,
   innerSize,
   LAST_RANK,
@@ -82,9 +83,8 @@ function leading<A>(members: ReadonlyArray<A>, room: number, partOf: (member: A)
 }
 
 /** Shares `budget` out so that identifiers and cursors come first, then small values, then large ones. */
-export function fit(whole: Json, budget: number, root = ""): Fitted {
+export function fit(whole: Json, budget: number, root = "", atLeast = new Map<object, number>()): Fitted {
   const losses = new Map<string, Loss>()
-  const atLeast = new Map<object, number>()
   const lose = (loss: Loss) => losses.set(`${loss.kind} ${loss.path}`, loss)
 
   function fitValue(value: Json, room: number, path: string, depth: number): Json | undefined {
@@ -113,21 +113,22 @@ export function fit(whole: Json, budget: number, root = ""): Fitted {
   }
 
   function fitObject(object: JsonObject, room: number, path: string, depth: number): Json {
-    const members = entriesOf(object)
-    const isRecord = members.length <= MAX_RECORD_MEMBERS
-    const partOf = ([key, value]: [string, Json]): Part => {
+    const keys = Object.keys(object).filter((key) => object[key] !== undefined)
+    const isRecord = keys.length <= MAX_RECORD_MEMBERS
+    const partOf = (key: string): Part => {
+      const value = object[key] ?? null
       const overhead = keySize(key)
       const size = overhead + Math.min(sizeOf(value, room, depth, atLeast), room + 1)
       return { key, value, overhead, size, floor: 0, path: stepTo(path, isRecord ? quoted(key) : "*") }
     }
-    const parts = isRecord ? members.map(partOf) : leading(essentialsFirst(members), room, partOf)
+    const parts = isRecord ? keys.map(partOf) : leading(essentialsFirst(keys), room, partOf)
     if (isRecord) reserveEssentials(parts, room)
     share(parts, room, depth)
     const kept = parts.filter(({ fitted }) => fitted !== undefined)
     if (isRecord)
       for (const part of parts) if (part.fitted === undefined) lose({ kind: "field", path: part.path })
-    if (!isRecord && kept.length < members.length)
-      lose({ kind: "keys", path, kept: kept.length, of: members.length })
+    if (!isRecord && kept.length < keys.length)
+      lose({ kind: "keys", path, kept: kept.length, of: keys.length })
     return Object.fromEntries(kept.map(({ key, fitted }) => [key, fitted]))
   }
 
@@ -149,11 +150,4 @@ export function fit(whole: Json, budget: number, root = ""): Fitted {
 
   // One level is left for the object that the value may be wrapped in.
   return { value: fitValue(whole, Math.floor(budget), root, 1) ?? null, losses: [...losses.values()] }
-}
-
-function essentialsFirst(members: ReadonlyArray<[string, Json]>): Array<[string, Json]> {
-  return members
-    .map((member) => ({ member, rank: Math.min(rankOf(member[0]), LAST_RANK + 1) }))
-    .sort((a, b) => a.rank - b.rank)
-    .map(({ member }) => member)
 }

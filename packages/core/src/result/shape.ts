@@ -55,17 +55,25 @@ function shapeJson(
   budget: number,
   wrote: boolean,
 ): ToolResult {
-  const whole = withFacts(value, facts)
-  const { text, plain } = bothForms(
-    sizeOf(whole, budget) <= budget ? whole : shortened(value, facts, budget, wrote),
-  )
+  const atLeast = new Map<object, number>()
+  // The value is measured alone first, since adding the facts copies all of its keys.
+  const size = sizeOf(value, budget, 0, atLeast)
+  const whole = size <= budget ? withFacts(value, facts) : undefined
+  const fits = whole && (whole === value || sizeOf(whole, budget) <= budget)
+  const { text, plain } = bothForms(fits ? whole : shortened(value, facts, budget, wrote, atLeast))
   return { text, structured: plain, isError }
 }
 
-function shortened(value: Json, facts: JsonObject | undefined, budget: number, wrote: boolean): JsonObject {
+function shortened(
+  value: Json,
+  facts: JsonObject | undefined,
+  budget: number,
+  wrote: boolean,
+  atLeast: Map<object, number>,
+): JsonObject {
   const noticeRoom = Math.min(1500, budget / 8)
   const { told, losses } = fitFacts(facts, budget)
-  const fitted = fit(value, budget - noticeRoom - sizeOf(told) - WORDING)
+  const fitted = fit(value, budget - noticeRoom - sizeOf(told) - WORDING, "", atLeast)
   const lost = [...fitted.losses, ...losses]
   return withFacts(
     fitted.value,
