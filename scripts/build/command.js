@@ -26,7 +26,7 @@ function saveBytecode() {
     input,
     env: {},
   })
-  if (status !== 0) throw new Error(`The built command does not start: ${stderr}`)
+  if (status !== 0) throw new Error(`The built command does not start: ${String(stderr)}`)
 }
 
 /** One self-contained bundle, whose first chunk holds all that a server needs to start and nothing else. */

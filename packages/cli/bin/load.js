@@ -1,10 +1,10 @@
 // This folder is CommonJS: Node starts that sooner than a module, and can give it bytecode that was compiled before.
 const { existsSync, readFileSync } = require("node:fs")
 const Module = require("node:module")
-const { dirname, join } = require("node:path")
+const path = require("node:path")
 const { Script } = require("node:vm")
 
-const main = join(__dirname, "../../../dist/cli/main.cjs")
+const main = path.join(__dirname, "../../../dist/cli/main.cjs")
 
 /** The build leaves here the bytecode of a server's start, for the Node that ran the build. */
 const bytecode = `${main}.${process.version}-${process.arch}.bytecode`
@@ -19,7 +19,7 @@ function load(forBytecode = false) {
   const script = new Script(Module.wrap(readFileSync(main, "utf8")), { filename: main, cachedData })
   // The bundle's other chunks require this one, and must get the copy that is running.
   const module = (require.cache[main] = Object.assign(new Module(main), { filename: main, loaded: true }))
-  script.runInThisContext()(module.exports, Module.createRequire(main), module, main, dirname(main))
+  script.runInThisContext()(module.exports, Module.createRequire(main), module, main, path.dirname(main))
   return script
 }
 

@@ -36,6 +36,8 @@ export interface Call {
   readonly onProgress?: ((progress: Progress) => void) | undefined
   /** What the client sent beside the call, such as its trace context. Only instrumentation reads it. */
   readonly meta?: Readonly<Record<string, unknown>> | undefined
+  /** The protocol message that asked for it, likewise. */
+  readonly message?: { readonly method: string; readonly id: string | number } | undefined
   readonly carrier?: Carrier | undefined
 }
 

@@ -1,25 +1,17 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { ApiClient, type ApiRequest } from "./ApiClient.ts"
-import { invalidArguments, unusableValues } from "./arguments.ts"
-import {
-  type Answer,
-  type Call,
-  type CallError,
-  Instrument,
-  type Rejection,
-  type TraceHeaders,
-} from "./Call.ts"
+import { ApiClient } from "./ApiClient.ts"
+import { type Answer, type Call, type CallError, Instrument, type Rejection } from "./Call.ts"
+import { callContext, checkAndPrepare } from "./callContext.ts"
 import { Catalog, type Toolset } from "./Catalog.ts"
 import { Approvals } from "./confirmation/Approvals.ts"
-import { digestOfCall } from "./confirmation/digest.ts"
 import { passGate } from "./confirmation/gate.ts"
 import type { GateAnswer } from "./confirmation/GatedCall.ts"
 import { readsOnly } from "./confirmation/guard.ts"
 import { Ledger } from "./confirmation/Ledger.ts"
 import { Sealer } from "./confirmation/Sealer.ts"
-import { reportDefect, runWrite } from "./confirmation/write.ts"
+import { reportDefect, runCreate } from "./confirmation/write.ts"
 import { makeWrites, Writes } from "./confirmation/Writes.ts"
 import {
   type CatalogUnavailable,
@@ -35,7 +27,7 @@ import { shape } from "./result/shape.ts"
 import { Scopes } from "./Scopes.ts"
 import { Settings } from "./Settings.ts"
 import { unknownTool } from "./suggestions.ts"
-import type { CallContext, PreparedCall, Route, Tool } from "./Tool.ts"
+import type { CallContext, Route, Tool } from "./Tool.ts"
 
 type Refusal = ToolRefused | Rejection | LedgerUnavailable
 type Source = Pick<Call, "caller" | "carrier">
@@ -48,9 +40,6 @@ const REASONS = {
 
 const targetOf = (found: Tool | Route, args: JsonObject) =>
   "resolve" in found ? found.resolve(args) : Effect.succeed({ tool: found, args })
-
-const traced = (request: ApiRequest, trace: TraceHeaders | undefined): ApiRequest =>
-  trace && !request.foreign ? { ...request, headers: { ...trace, ...request.headers } } : request
 
 const make = Effect.gen(function* () {
   const [catalog, api, scopes] = [yield* Catalog, yield* ApiClient, yield* Scopes]
@@ -66,60 +55,6 @@ const make = Effect.gen(function* () {
   const observersFor = ({ carrier }: Source) => (carrier?.id ? observersOf(carrier.id, observers) : observers)
   const servicesFor = (call: Call) => Context.add(services, Observers, observersFor(call))
 
-  function prepare(
-    tool: Tool,
-    args: JsonObject,
-    context: CallContext,
-  ): Effect.Effect<PreparedCall, ToolRefused | InsufficientScope> {
-    const refusal = scopes.refusal(tool, context.caller)
-    if (refusal) return Effect.fail(refusal)
-    const problems = unusableValues(args)
-    return problems.length > 0 ? Effect.fail(invalidArguments(problems)) : tool.prepare(args, context)
-  }
-
-  function contextFor(
-    { caller, onProgress }: Call,
-    toolset: Toolset,
-    deadline: number,
-    trace?: TraceHeaders,
-  ): CallContext {
-    const context: CallContext = {
-      caller,
-      deadline,
-      send: (request) => api.send(traced(request, trace), caller, deadline),
-      report: (progress) => onProgress?.(progress),
-      prepare(name, args) {
-        const tool = toolset.find(name)
-        if (!tool || "resolve" in tool) {
-          return Effect.fail(
-            new ToolRefused({ code: "unknown_tool", message: unknownTool(name, toolset.tools).message }),
-          )
-        }
-        // The caller was let in for the tool as a whole, so a part that is closed to them is no reason to sign in again.
-        return Effect.catchTag(prepare(tool, args, context), "InsufficientScope", ({ message }) =>
-          Effect.fail(new ToolRefused({ code: REASONS.InsufficientScope, message })),
-        )
-      },
-    }
-    return context
-  }
-
-  const create = Effect.fnUntraced(function* (tool: Tool, prepared: PreparedCall, context: CallContext) {
-    const { name: caller } = yield* context.caller.identity
-    const { reply, outcome } = yield* runWrite(tool, prepared, context)
-    const { state, status, requestId: apiRequestId } = outcome
-    const { onAudit } = yield* Observers
-    onAudit({
-      caller,
-      tool: tool.name,
-      digest: digestOfCall(prepared),
-      outcome: state,
-      status,
-      apiRequestId,
-    })
-    return reply
-  })
-
   function run(
     tool: Tool,
     args: JsonObject,
@@ -127,17 +62,17 @@ const make = Effect.gen(function* () {
     context: CallContext,
   ): Effect.Effect<GateAnswer, Refusal> {
     if (tool.effect === "read") {
-      return Effect.flatMap(prepare(tool, args, context), (prepared) =>
+      return Effect.flatMap(checkAndPrepare(scopes, tool, args, context), (prepared) =>
         prepared.run({ ...context, send: readsOnly(context.send) }),
       )
     }
     if (tool.effect === "create") {
-      return Effect.flatMap(prepare(tool, args, context), (prepared) =>
-        Effect.provideContext(writes.toTheEnd(create(tool, prepared, context)), servicesFor(call)),
+      return Effect.flatMap(checkAndPrepare(scopes, tool, args, context), (prepared) =>
+        Effect.provideContext(writes.toTheEnd(runCreate(tool, prepared, context)), servicesFor(call)),
       )
     }
     const { [TOKEN_ARGUMENT]: token, ...own } = args
-    return Effect.flatMap(prepare(tool, own, context), (prepared) =>
+    return Effect.flatMap(checkAndPrepare(scopes, tool, own, context), (prepared) =>
       Effect.provideContext(passGate(tool, call, prepared, context, token), servicesFor(call)),
     )
   }
@@ -196,7 +131,8 @@ const make = Effect.gen(function* () {
             onFailure: (refusal) => refused(refusal, found.name, call),
             onSuccess: ({ tool, args }) =>
               instrument(
-                (trace) => answer(tool, args, call, contextFor(call, toolset, deadline, trace)),
+                (trace) =>
+                  answer(tool, args, call, callContext(call, { api, scopes, toolset, deadline, trace })),
                 tool,
                 call,
               ),

@@ -98,3 +98,10 @@ export interface PreparedCall {
   /** Ends by the context's deadline. */
   readonly run: (context: CallContext) => Effect.Effect<Reply, ToolRefused>
 }
+
+/** What a tool of ours is when it only reads what every caller may know. */
+export const OPEN_READ: Pick<Tool, "effect" | "idempotent" | "permissions"> = {
+  effect: "read",
+  idempotent: true,
+  permissions: [[[]]],
+}

@@ -71,6 +71,7 @@ export async function serverFor(mcp: Mcp["Service"], caller: Caller, era: Era): 
       args: (params.arguments ?? {}) as JsonObject,
       caller,
       meta,
+      message: mcpReq,
       reach: reachOf(capabilities),
       resumed: resumedFrom(mcpReq.requestState(), mcpReq.inputResponses),
       onProgress(progress) {
@@ -95,7 +96,11 @@ export async function serverFor(mcp: Mcp["Service"], caller: Caller, era: Era): 
   server.setRequestHandler("resources/read", async ({ params: { uri } }, context) => {
     const call = (await answer(mcp.resources, context)).callFor(uri)
     const read =
-      call && (await answer(pipeline.call({ ...call, caller, meta: context.mcpReq._meta }), context))
+      call &&
+      (await answer(
+        pipeline.call({ ...call, caller, meta: context.mcpReq._meta, message: context.mcpReq }),
+        context,
+      ))
     if (read?.kind !== "result") throw new ResourceNotFoundError(uri)
     return resourceContents(uri, read.result)
   })

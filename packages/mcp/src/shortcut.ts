@@ -77,7 +77,7 @@ export function takeShortcut(
   done: (response: JSONRPCResponse | undefined) => void,
 ): () => void {
   const reach = era === "modern" ? reachOf(meta?.[CLIENT_CAPABILITIES_META_KEY]) : connectionReach
-  const called = mcp.callTool({ name, args, caller, meta, reach })
+  const called = mcp.callTool({ name, args, caller, meta, reach, message: { method: "tools/call", id } })
   const mayAsk = Effect.match(mcp.pipeline.toolset, {
     onFailure: () => true,
     onSuccess: (toolset) => isDestructive(toolset.find(name)?.effect ?? "read"),

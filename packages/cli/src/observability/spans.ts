@@ -53,8 +53,10 @@ export const spansBy =
   (answer, tool, call) =>
     Clock.clockWith((clock) => {
       const [parent, ...others] = remotesOf(call)
+      const { method = "tools/call", id } = call.message ?? {}
+      const isToolCall = method === "tools/call"
       const span = tracer.span({
-        name: `tools/call ${tool.name}`,
+        name: isToolCall ? `${method} ${tool.name}` : method,
         kind: "server",
         parent: Option.fromNullishOr(parent?.span),
         root: !parent,
@@ -68,9 +70,9 @@ export const spansBy =
         Effect.sync(() => {
           const ending = endingOf(exit)
           annotate(span, {
-            "mcp.method.name": "tools/call",
-            "gen_ai.operation.name": "execute_tool",
-            "gen_ai.tool.name": tool.name,
+            "mcp.method.name": method,
+            "jsonrpc.request.id": id?.toString().slice(0, 100),
+            ...(isToolCall && { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool.name }),
             ...NETWORK[transport],
             ...ENDINGS[ending],
             "countersign.effect": tool.effect,

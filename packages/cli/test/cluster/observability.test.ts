@@ -68,6 +68,7 @@ it("makes one span for a call on stdio, between the client's and the API's", asy
   ])
   expect(spans[0].attributes).toEqual({
     "mcp.method.name": "tools/call",
+    "jsonrpc.request.id": expect.stringMatching(/^\d+$/),
     "gen_ai.operation.name": "execute_tool",
     "gen_ai.tool.name": "list_orders",
     "network.transport": "pipe",

@@ -6,6 +6,7 @@ import { type AuditEvent, Observers } from "../Observers.ts"
 import type { Reply } from "../result/Reply.ts"
 import { Settings } from "../Settings.ts"
 import type { Challenge } from "./Challenge.ts"
+import type { Consent } from "./consent.ts"
 import type { GatedCall } from "./GatedCall.ts"
 import { Ledger } from "./Ledger.ts"
 import { blockedRefusal, declinedReply, recordedReply } from "./notices.ts"
@@ -17,18 +18,11 @@ const RECORDING_RETRIES = { schedule: Schedule.exponential(100), times: 5 }
 /** A ledger that hangs must not keep the answer back until the client has given up. */
 const RECORDING_LIMIT_MS = 8000
 
-export interface Consent {
-  readonly agreed: boolean
-  /** The person, where we know who it was. */
-  readonly by?: string | undefined
-  readonly reason?: string | undefined
-}
-
 /** Uses a verified challenge up, and runs the call if that was a yes. Gives nothing if the challenge has expired. */
 export const redeem = Effect.fnUntraced(function* (
   { tool, prepared, context, identity, subject, intent }: GatedCall,
   challenge: Challenge,
-  { agreed, by: approver, reason }: Consent,
+  { kind, by: approver, reason }: Consent,
 ): Effect.fn.Return<Reply | undefined, ToolRefused | LedgerUnavailable, Ledger> {
   const [ledger, observers, { blockMs }] = [yield* Ledger, yield* Observers, yield* Settings]
   const { id, level, expiresAt, lifts } = challenge
@@ -53,16 +47,16 @@ export const redeem = Effect.fnUntraced(function* (
     approver,
     blockMs,
     caller: identity.name,
-    state: agreed ? "dispatched" : "declined",
+    state: kind === "approved" ? "dispatched" : "declined",
     runMs: Math.ceil(timeLeft(context.deadline)) + RECORDING_MS,
   })
   if (verdict.kind === "expired") return undefined
   if (verdict.kind === "used") {
-    const declinedOnPage = !agreed && approver !== undefined && verdict.entry.state === "declined"
+    const declinedOnPage = kind === "declined" && approver !== undefined && verdict.entry.state === "declined"
     return declinedOnPage ? declinedReply(id, reason) : recordedReply(verdict.entry)
   }
   if (verdict.kind === "blocked") return yield* blockedRefusal(verdict.entry)
-  if (!agreed) {
+  if (kind === "declined") {
     audit({ outcome: "declined" })
     return declinedReply(id, reason)
   }

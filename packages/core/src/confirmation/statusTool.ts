@@ -3,7 +3,7 @@ import { flatProblems, type FlatSchema, invalidArguments } from "../arguments.ts
 import type { Caller } from "../Caller.ts"
 import { ToolRefused } from "../errors.ts"
 import { jsonReply } from "../result/Reply.ts"
-import type { Tool } from "../Tool.ts"
+import { OPEN_READ, type Tool } from "../Tool.ts"
 import type { Ledger } from "./Ledger.ts"
 import { meaningOf, outcomeFields } from "./notices.ts"
 
@@ -41,9 +41,7 @@ export function statusTool(ledger: Ledger["Service"]): Tool {
     title: "Check how a confirmed call ended",
     description:
       "Tells whether a call that you confirmed was declined, is running, succeeded, failed or has an unknown outcome.",
-    effect: "read",
-    idempotent: true,
-    permissions: [[[]]],
+    ...OPEN_READ,
     inputSchema: () => INPUT_SCHEMA,
     prepare(args) {
       const { id } = args

@@ -6,6 +6,7 @@ import { internalError, type ToolRefused } from "../errors.ts"
 import { Observers } from "../Observers.ts"
 import { refusalReply, type Reply } from "../result/Reply.ts"
 import type { CallContext, PreparedCall, Tool } from "../Tool.ts"
+import { digestOfCall } from "./digest.ts"
 import { type Clearance, guardWrites } from "./guard.ts"
 import type { Outcome } from "./Ledger.ts"
 import { unknownOutcomeReply } from "./notices.ts"
@@ -29,6 +30,9 @@ function outcomeOf(writes: ReadonlyArray<Outcome>, reply: Reply, refusal: ToolRe
   if (done) return reply.isError ? { ...done, state: "unknown" } : done
   return writes.at(-1) ?? { state: reply.isError ? "failed" : "succeeded" }
 }
+
+const defectIn = (cause: Cause.Cause<unknown>): unknown =>
+  cause.reasons.find(Cause.isDieReason)?.defect ?? Cause.squash(cause)
 
 /** Runs a call that writes, and says how it ended. It never fails. */
 export const runWrite = Effect.fnUntraced(function* (
@@ -56,5 +60,16 @@ export const runWrite = Effect.fnUntraced(function* (
   }
 })
 
-const defectIn = (cause: Cause.Cause<unknown>): unknown =>
-  cause.reasons.find(Cause.isDieReason)?.defect ?? Cause.squash(cause)
+/** Runs a write that needs no confirmation. It has an audit event, but no entry in the ledger. */
+export const runCreate = Effect.fnUntraced(function* (
+  tool: Tool,
+  prepared: PreparedCall,
+  context: CallContext,
+): Effect.fn.Return<Reply> {
+  const { name: caller } = yield* context.caller.identity
+  const { reply, outcome } = yield* runWrite(tool, prepared, context)
+  const { state, status, requestId: apiRequestId } = outcome
+  const { onAudit } = yield* Observers
+  onAudit({ caller, tool: tool.name, digest: digestOfCall(prepared), outcome: state, status, apiRequestId })
+  return reply
+})

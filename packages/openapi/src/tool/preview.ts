@@ -84,6 +84,13 @@ function changesOf(current: Json, { method, headers, body }: ApiRequest): Array<
   return overlaps ? changesBetween(current, body.shown, method === "PUT" ? "replace" : "merge") : undefined
 }
 
+/** A long value loses its end, and what a thing embeds says less about it than its own fields do. */
+function ownFieldsFirst(value: Json | undefined): Json | undefined {
+  if (!isObject(value)) return value
+  const embeds = ([, member]: [string, unknown]) => Number(typeof member === "object")
+  return Object.fromEntries(Object.entries(value).sort((a, b) => embeds(a) - embeds(b)))
+}
+
 export interface Previewed {
   readonly args: JsonObject
   readonly request: ApiRequest
@@ -148,7 +155,7 @@ export const previewOperation = Effect.fnUntraced(function* (
       operation.summary ||
       operation.description.split(/(?<=\.)\s|\n/, 1).join() ||
       `${operation.method} ${operation.path}`,
-    current: changes ? undefined : current,
+    current: changes ? undefined : ownFieldsFirst(current),
     changes,
     dryRun: sameThing ? undefined : dryRun,
     details: Object.values(problems).some(Boolean) ? problems : undefined,

@@ -3,6 +3,7 @@ import {
   isDestructive,
   type JsonObject,
   jsonReply,
+  OPEN_READ,
   type Tool,
   ToolRefused,
   type Toolset,
@@ -53,9 +54,7 @@ export const describeTool = (toolset: Toolset, resultBudget: number): Tool => ({
   title: "Describe an operation",
   description:
     "Gives an operation's full description, the schema of its arguments and the shape of its answer. A huge schema is given to a depth: open the rest with part.",
-  effect: "read",
-  idempotent: true,
-  permissions: [[[]]],
+  ...OPEN_READ,
   inputSchema: () => SCHEMA,
   prepare: (args) =>
     Effect.map(namedTool(toolset, SCHEMA, args), (tool) => ({

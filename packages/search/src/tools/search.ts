@@ -5,6 +5,7 @@ import {
   jsonReply,
   keptWith,
   lazily,
+  OPEN_READ,
   type Tool,
   ToolRefused,
 } from "@countersign/core"
@@ -114,9 +115,7 @@ export function searchTool(tools: ReadonlyArray<Tool>): Tool {
     title: "Search the API's operations",
     description:
       "Finds operations by what they do, best first, each with its arguments. With only a tag it lists that tag's operations, and with no arguments the tags.",
-    effect: "read",
-    idempotent: true,
-    permissions: [[[]]],
+    ...OPEN_READ,
     inputSchema: () => SCHEMA,
     prepare: (args) =>
       Effect.as(checkArguments(SCHEMA, args), {
