@@ -10,6 +10,7 @@ import { BIG_INTEGER, ITEM_BYTES, items, KB, MB, range } from "./inputs.js"
  * @property {string} unit
  * @property {(size: number, api: object) => (call: Function) => Promise<void>} prepare Gives one verified use.
  * @property {number} [uses] How many are timed on the small input.
+ * @property {number} [atOnce] How many of them are in flight. One by default.
  * @property {string[]} [through] The interfaces that have it. All by default.
  * @property {"json" | "yaml"} [document] The size is that of a document in this format.
  * @property {"start" | "first use"} [cold] One use is timed, from this moment and with no warming up.
@@ -34,7 +35,7 @@ export const reading =
   async (call, bearer) =>
     succeeded(await call("get_answer", { path: { kind, bytes: String(size) } }, bearer), expected)
 
-const largeAnswer = (prepare) => ({ size: 2 * MB, unit: "bytes", uses: 4, prepare })
+const largeAnswer = (prepare) => ({ size: 2 * MB, unit: "bytes", uses: 2, prepare })
 
 const sendsJson = (tool) => (size) => {
   const body = items(size)
@@ -56,7 +57,8 @@ function confirmedWrite(size) {
 const callers = (bearerOf) => ({
   size: 10,
   unit: "callers",
-  uses: 1000,
+  uses: 2000,
+  atOnce: 16,
   through: SHARED,
   prepare(size, api) {
     const bearers = range(size, (n) => bearerOf(n, api))
@@ -87,13 +89,13 @@ export const FEATURES = {
   "search-later": ofDocument("json", { uses: 50, through: SERVERS, prepare: searches }),
   "caller-key": callers((n) => `${API_KEY}-${n}`),
   "caller-jwt": { ...callers((n, api) => api.tokenFor(`caller-${n}`)), needs: "issuer" },
-  "confirm-memory": { size: KB, unit: "bytes", uses: 100, prepare: confirmedWrite },
+  "confirm-memory": { size: KB, unit: "bytes", uses: 50, prepare: confirmedWrite },
   "confirm-postgres": { size: KB, unit: "bytes", uses: 50, needs: "database", prepare: confirmedWrite },
   "confirm-large": { size: 300 * KB, unit: "bytes", uses: 4, prepare: confirmedWrite },
   "own-tool": {
     size: 100,
     unit: "items",
-    uses: 200,
+    uses: 100,
     through: ["library"],
     prepare(size) {
       const prices = range(size, (n) => ({ id: `item-${n}`, price: 2 }))
@@ -103,7 +105,7 @@ export const FEATURES = {
   "composed-tool": {
     size: 100 * KB,
     unit: "bytes",
-    uses: 50,
+    uses: 20,
     through: ["library"],
     prepare: (size) => async (call) =>
       assert.equal(
@@ -121,7 +123,7 @@ export const FEATURES = {
   pages: {
     size: 5,
     unit: "pages",
-    uses: 20,
+    uses: 8,
     prepare: (pages) => async (call) =>
       assert.equal(
         answered(await call("list_pages", { pages, select: "length(@)" })).data,
@@ -137,12 +139,12 @@ export const FEATURES = {
       return async (call) => assert.ok(answered(await call("upload", { body })).received > size)
     },
   },
-  "arguments-list": { size: 300 * KB, unit: "bytes", uses: 6, prepare: sendsJson("add_items") },
-  "arguments-unique": { size: 300 * KB, unit: "bytes", uses: 6, prepare: sendsJson("add_set") },
+  "arguments-list": { size: 300 * KB, unit: "bytes", uses: 4, prepare: sendsJson("add_items") },
+  "arguments-unique": { size: 300 * KB, unit: "bytes", uses: 4, prepare: sendsJson("add_set") },
   "arguments-form": {
     size: 2000,
     unit: "fields",
-    uses: 6,
+    uses: 4,
     prepare(size) {
       const body = Object.fromEntries(range(size, (n) => [`f${(n * 7919) % size}`, "value"]))
       const received = String(new URLSearchParams(body)).length
@@ -158,7 +160,7 @@ export const FEATURES = {
       assert.ok(isError && text.includes("body[0].id must be string"), text.slice(0, 400))
     },
   },
-  "answer-1kb": { size: KB, unit: "bytes", uses: 500, prepare: reading("list") },
+  "answer-1kb": { size: KB, unit: "bytes", uses: 200, prepare: reading("list") },
   "answer-1mb": { size: 100 * KB, unit: "bytes", uses: 20, prepare: reading("list") },
   "answer-list": largeAnswer(reading("list")),
   "answer-map": largeAnswer(reading("map")),

@@ -5,7 +5,6 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { parseArgs } from "node:util"
 import { startApi } from "./api.js"
-import { startDatabaseRelay } from "./database.js"
 import { FEATURES } from "./features.js"
 import { BIG_INTEGER } from "./inputs.js"
 import { INTERFACES } from "./interfaces.js"
@@ -36,10 +35,21 @@ const figure = (number) => (number < 100 ? number.toPrecision(3) : number.toFixe
 const judged = (number, goal) => `${number > goal ? "! " : ""}${figure(number)}`
 const compact = new Intl.NumberFormat("en", { notation: "compact" })
 
-const databaseUrl = process.env.BENCH_DATABASE_URL
+function columnsOf(small, large, idleMb) {
+  const addedMb = ({ peakMb }) => Math.max(LEAST_MB, peakMb - idleMb)
+  return [
+    figure(small.cpuMs),
+    figure(large.cpuMs),
+    judged(large.cpuMs / small.cpuMs, GOALS.growth),
+    figure(small.peakMb),
+    figure(large.peakMb),
+    judged(addedMb(large) / addedMb(small), GOALS.growth),
+  ]
+}
+
 const world = {
   api: await startApi(),
-  database: databaseUrl ? await startDatabaseRelay(databaseUrl) : undefined,
+  databaseUrl: process.env.BENCH_DATABASE_URL,
   folder: mkdtempSync(join(tmpdir(), "countersign-bench-")),
 }
 process.on("exit", () => rmSync(world.folder, { recursive: true }))
@@ -64,25 +74,20 @@ for (const through of chosenOf()) idle[through] = await measureIdle(world, throu
 
 const results = new Map()
 for (const [name, feature] of Object.entries(FEATURES)) {
-  if (!isChosen(name) || (feature.needs === "database" && !world.database)) continue
+  if (!isChosen(name) || (feature.needs === "database" && !world.databaseUrl)) continue
   const input = `${compact.format(feature.size)}, ${compact.format(feature.size * GROWTH)} ${feature.unit}`
-  for (const through of chosenOf(feature.through)) {
+  // The interfaces run side by side, since the figures are each process's own.
+  const rows = chosenOf(feature.through).map(async (through) => {
     try {
       const [small, large] = await measure(world, through, feature)
       results.set(`${name} ${through}`, large)
-      const addedMb = ({ peakMb }) => Math.max(LEAST_MB, peakMb - idle[through])
-      const time = [figure(small.cpuMs), figure(large.cpuMs), judged(large.cpuMs / small.cpuMs, GOALS.growth)]
-      const memory = [
-        figure(small.peakMb),
-        figure(large.peakMb),
-        judged(addedMb(large) / addedMb(small), GOALS.growth),
-      ]
-      printRow(name, through, input, ...time, ...memory)
+      return [through, input, ...columnsOf(small, large, idle[through])]
     } catch (error) {
-      printRow(name, through, `FAILED: ${error.message}`)
       process.exitCode = 1
+      return [through, `FAILED: ${error.message}`]
     }
-  }
+  })
+  for (const row of await Promise.all(rows)) printRow(name, ...row)
 }
 
 console.log()

@@ -1,54 +1,63 @@
-import { writeFileSync } from "node:fs"
+import { mkdtempSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { API_KEY } from "./api.js"
+import { startDatabaseRelay } from "./database.js"
 import { documentWith, toYaml } from "./document.js"
 import { reading } from "./features.js"
-import { KB, MB } from "./inputs.js"
+import { KB, MB, range } from "./inputs.js"
 import { INTERFACES } from "./interfaces.js"
 
 export const GROWTH = 10
-/** So many uses are quick enough that the large input needs as many. */
+/** So many uses are quick enough that the large input gets as many, and a warm-up of its own. */
 const MANY_USES = 50
 
 const smallRead = reading("list")(KB)
 
 /** Runs `work` with a new process behind the interface. */
-async function withSession({ api, database, folder }, through, { document: format, needs }, size, work) {
+async function withSession({ api, databaseUrl, folder }, through, { document: format, needs }, size, work) {
   const document = documentWith(format ? size : 0)
-  const openapi = join(folder, `openapi.${format ?? "json"}`)
+  const openapi = join(mkdtempSync(join(folder, through)), `openapi.${format ?? "json"}`)
   writeFileSync(openapi, format === "yaml" ? toYaml(document) : JSON.stringify(document))
+  const database = needs === "database" ? await startDatabaseRelay(databaseUrl) : undefined
   const session = await INTERFACES[through]({
     openapi,
     baseUrl: api.url,
     issuer: needs === "issuer" ? api.url : undefined,
-    databaseUrl: needs === "database" ? database.url : undefined,
+    databaseUrl: database?.url,
   })
   try {
-    return await work(session)
+    return await work({ ...session, roundTrips: () => database?.roundTrips() ?? 0 })
   } finally {
     await session.stop()
   }
 }
 
-async function repeat(times, use) {
-  for (let turn = 0; turn < times; turn++) await use()
+async function repeat(times, use, atOnce = 1) {
+  let left = times
+  async function takeTurns() {
+    while (left-- > 0) await use()
+  }
+  await Promise.all(range(atOnce, takeTurns))
 }
 
 /** The CPU time and the database's round trips for one use, and the peak memory of the process. */
-async function timeUses({ api, database }, through, feature, size, session) {
+async function timeUses({ api }, through, feature, size, session) {
   const use = feature.prepare(size, api)
   const once = () => use(session.call)
   const isOnce = feature.cold || through === "cli"
-  const isLarge = size > feature.size
-  const uses = isOnce ? 1 : isLarge && feature.uses < MANY_USES ? Math.ceil(feature.uses / 4) : feature.uses
+  const isSlow = size > feature.size && feature.uses < MANY_USES
+  const uses = isOnce ? 1 : isSlow ? Math.ceil(feature.uses / 4) : feature.uses
   if (feature.cold === "first use") await smallRead(session.call)
-  if (!isOnce && (!isLarge || feature.document)) await repeat(Math.ceil(uses / 2), once)
+  if (!isOnce && !isSlow) await repeat(Math.ceil(uses / 2), once, feature.atOnce)
   const before = feature.cold === "start" ? { cpuMs: 0 } : await session.usage()
-  const tripsBefore = database?.roundTrips() ?? 0
-  await repeat(uses, once)
+  const tripsBefore = session.roundTrips()
+  await repeat(uses, once, feature.atOnce)
   const { cpuMs, peakMb } = await session.usage()
-  const roundTrips = ((database?.roundTrips() ?? 0) - tripsBefore) / uses
-  return { cpuMs: (cpuMs - before.cpuMs) / uses, peakMb, roundTrips }
+  return {
+    cpuMs: (cpuMs - before.cpuMs) / uses,
+    peakMb,
+    roundTrips: (session.roundTrips() - tripsBefore) / uses,
+  }
 }
 
 /** The figures for the small input and the large one. They share a process unless they are documents. */
