@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto"
 import { once } from "node:events"
 import { writeFileSync } from "node:fs"
 import { request } from "node:http"
+import { dirname } from "node:path"
 import { createInterface } from "node:readline"
 import { text } from "node:stream/consumers"
 import { fileURLToPath } from "node:url"
@@ -28,7 +29,8 @@ function startCommand(args, { openapi, baseUrl, databaseUrl }, env) {
   const config = `${openapi}.settings.json`
   writeFileSync(config, JSON.stringify({ openapi, "base-url": baseUrl, rules: RULES }))
   const ledger = databaseUrl && { COUNTERSIGN_DATABASE_URL: databaseUrl, COUNTERSIGN_SEAL_KEYS: SEAL_KEY }
-  return startMeasured([COMMAND, ...args, "--config", config], { ...env, ...ledger })
+  const cache = { XDG_CACHE_HOME: dirname(openapi) }
+  return startMeasured([COMMAND, ...args, "--config", config], { ...env, ...ledger, ...cache })
 }
 
 async function stdio(setup) {
