@@ -1,4 +1,15 @@
-/** The API that each of these examples puts on /mcp. A request's bearer is its caller's credential there. */
-export const api = { openapi: process.env.OPENAPI ?? "openapi.yaml", baseUrl: process.env.BASE_URL }
+import { jwtAuthenticator } from "countersign"
 
-export const port = Number(process.env.PORT ?? 3000)
+const { OPENAPI = "openapi.yaml", BASE_URL, ISSUER, RESOURCE, SERVICE_KEY, PORT = 3000 } = process.env
+
+/** With an issuer, callers sign in there, and approve each destructive call on a page. */
+const signIn = ISSUER && {
+  auth: jwtAuthenticator({ issuers: [ISSUER], upstream: { service: SERVICE_KEY } }),
+  protectedResource: { resource: RESOURCE, issuers: [ISSUER] },
+  confirmations: { level: "approval", approvalClient: { id: "approvals" } },
+}
+
+/** The API that each of these examples puts on /mcp. By default a request's bearer is its caller's credential there. */
+export const api = { openapi: OPENAPI, baseUrl: BASE_URL, ...signIn }
+
+export const port = Number(PORT)

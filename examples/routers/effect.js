@@ -6,10 +6,12 @@ import { api, port } from "./api.js"
 
 const Routes = HttpRouter.use((router) =>
   Effect.gen(function* () {
-    yield* router.add("*", "/mcp", HttpEffect.fromWebHandler(fetchHandler(yield* Edge)))
+    const mcp = HttpEffect.fromWebHandler(fetchHandler(yield* Edge))
+    yield* router.add("*", "/mcp/*", mcp)
+    yield* router.add("*", "/.well-known/oauth-protected-resource/*", mcp)
     yield* router.add("GET", "/", HttpServerResponse.text("The rest of the application"))
   }),
-).pipe(Layer.provide(layerHttp(api)))
+).pipe(Layer.provide(layerHttp({ ...api, path: "/mcp" })))
 
 // Any of Effect's servers will do in place of these two lines.
 const { handler } = HttpRouter.toWebHandler(Routes, { disableLogger: true })

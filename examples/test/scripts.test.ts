@@ -40,6 +40,24 @@ it.each(["node", "express", "hono", "effect"])("mounts beside the routes of %s",
   expect(await (await fetch(origin)).text()).toBe("The rest of the application")
 })
 
+it.each(["node", "express", "hono", "effect"])(
+  "hands over the metadata and approval pages in %s",
+  async (router) => {
+    const origin = await started(`routers/${router}.js`, {
+      OPENAPI: writeFiles({ "api.json": documentOf({ "DELETE /t": {} }) }),
+      BASE_URL: "https://api.example",
+      ISSUER: "https://id.example",
+      RESOURCE: "https://mcp.example/mcp",
+      SERVICE_KEY: "key",
+    })
+    const textAt = async (path: string) => (await fetch(origin + path)).text()
+    expect(JSON.parse(await textAt("/.well-known/oauth-protected-resource/mcp")).resource).toBe(
+      "https://mcp.example/mcp",
+    )
+    expect(await textAt(`/mcp/approvals/${"0".repeat(32)}`)).toContain("Countersign")
+  },
+)
+
 it("serves a use case as a deployment of its own", async () => {
   const url = `${await started("useCase.js", { API_KEY: "the-key" })}/mcp`
   await expect(connectClient(url, { token: "another" })).rejects.toThrow()

@@ -3,8 +3,11 @@ import type { Loaded, Observer } from "@countersign/library"
 
 export type Level = "info" | "warn" | "error"
 
+/** None may take the place of a line's own. */
+type Fields = Readonly<Record<string, unknown>> & Partial<Record<"time" | "level" | "message", never>>
+
 /** Always to stderr, since on stdio the protocol has stdout. */
-export type Log = (level: Level, message: string, fields?: object) => void
+export type Log = (level: Level, message: string, fields?: Fields) => void
 
 /** For a person, who reads it in their assistant's log. */
 export const textLog: Log = (_, message, fields) =>
@@ -12,7 +15,7 @@ export const textLog: Log = (_, message, fields) =>
     `countersign: ${visible(fields ? `${message} ${JSON.stringify(fields)}` : message)}\n`,
   )
 
-const jsonLine = (level: Level, message: string, fields?: object): string =>
+const jsonLine = (level: Level, message: string, fields?: Fields): string =>
   `${JSON.stringify({ time: new Date().toISOString(), level, message, ...fields })}\n`
 
 const BATCH_MS = 100
@@ -38,7 +41,8 @@ export const batchedLog: Log = (level, message, fields) => {
 
 /** An audit event is one line of JSON on either transport, so that a program can read it. */
 export const logObserver = (log: Log): Observer => ({
-  onAudit: (event) => jsonLog("info", "audit", event),
+  onAudit: ({ level: confirmationLevel, ...event }) =>
+    jsonLog("info", "audit", { ...event, confirmationLevel }),
   onDefect: (cause, where, requestId) =>
     log("error", `A defect in ${where}: ${messageOf(cause)}`, {
       requestId,

@@ -3,7 +3,6 @@ import {
   type CountersignServers,
   createCountersignHandler,
   createCountersignServers,
-  type OpenApiDocument,
   toolCatalog as catalogOf,
 } from "@countersign/library"
 import type { Assumptions } from "./assumptions.ts"
@@ -26,6 +25,6 @@ export const createGuestCraftMcpHandler = (options: GuestCraftHandlerOptions): C
 
 /** The tools of a document's operations, and the operations that get none. It is pure. */
 export const toolCatalog = (
-  document: OpenApiDocument,
+  document: object | string,
   options: { readonly assumptions?: Assumptions | undefined } = {},
 ): ReturnType<typeof catalogOf> => catalogOf(document, conventions(dialectOf(options.assumptions)))

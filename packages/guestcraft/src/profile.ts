@@ -66,11 +66,15 @@ const COMPOSED = [
 
 const invalid = (message: string) => new InvalidSettings({ message })
 
-function profiled(options: Instance & Omit<CountersignOptions, Fixed>, names: SettingNames) {
-  const dialect = dialectOf(options.assumptions)
+function profiled(
+  { assumptions, ...options }: Instance & Omit<CountersignOptions, Fixed>,
+  names: SettingNames,
+) {
+  const dialect = dialectOf(assumptions)
   const usual = conventions(dialect)
   const baseUrl = instanceRoot(options.baseUrl, names.baseUrl)
   return {
+    ...options,
     ...usual,
     ...documentAt(baseUrl),
     baseUrl,
@@ -108,18 +112,27 @@ function authOf({ auth, authenticate }: GuestCraftHandlerOptions): Auth {
     ...chosen,
     alwaysChallenges: true,
     authenticate: (request, resource) =>
-      Effect.map(chosen.authenticate(request, resource), ({ caller, ...admitted }) => {
-        const workspace_id = request.header(WORKSPACE_HEADER) || caller.defaults?.workspace_id
-        return { ...admitted, caller: { ...caller, defaults: { ...caller.defaults, workspace_id } } }
+      Effect.flatMap(chosen.authenticate(request, resource), ({ caller, ...admitted }) => {
+        const named = request.header(WORKSPACE_HEADER)
+        if (named && !WORKSPACE_ID.test(named))
+          return Effect.fail({ status: 400 as const, message: "GuestCraft-Workspace-Id must be ws_…." })
+        const workspace_id = named || caller.defaults?.workspace_id
+        return Effect.succeed({
+          ...admitted,
+          caller: { ...caller, defaults: { ...caller.defaults, workspace_id } },
+        })
       }),
   }
 }
 
 /** The library's options for one caller. Throws `InvalidSettings`. */
 export const oneCallerProfile = (
-  options: GuestCraftServerOptions,
+  { apiKey, organizationToken, workspaceId, ...options }: GuestCraftServerOptions,
   names: SettingNames = OPTION_NAMES,
-): OneCallerOptions => ({ ...options, ...profiled(options, names), ...callerOf(options, names) })
+): OneCallerOptions => ({
+  ...profiled(options, names),
+  ...callerOf({ apiKey, organizationToken, workspaceId }, names),
+})
 
 /** The library's options for HTTP. Throws `InvalidSettings`. */
 export function httpProfile(
@@ -131,7 +144,6 @@ export function httpProfile(
   if (!auth && !authenticate && (server || tools.some(({ composed }) => !composed)))
     throw invalid("Own tools need to know their caller. Give auth or authenticate.")
   return {
-    ...options,
     ...profiled(options, names),
     auth: authOf(options),
     authenticate: undefined,

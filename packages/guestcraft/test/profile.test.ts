@@ -115,6 +115,21 @@ describe("the handler", () => {
     },
   )
 
+  it("sends no workspace that is empty or malformed", async () => {
+    const { handler, requests, post } = handlerWith()
+    const { call } = await connected(handler, {
+      token: apiKey,
+      headers: { "GuestCraft-Workspace-Id": "ws_a" },
+    })
+    for (const name of ["units_list", "room_status"])
+      for (const workspace_id of ["", "coast"])
+        expect((await call(name, { workspace_id })).text).toMatch(/- workspace_id .*ws_/)
+    expect(
+      (await post({ authorization: `Bearer ${apiKey}`, "guestcraft-workspace-id": "coast" })).status,
+    ).toBe(400)
+    expect(requests.filter(({ url }) => !url.endsWith("/openapi.json"))).toEqual([])
+  })
+
   it("confirms a call for one workspace only, whether that was named or the default", async () => {
     const { handler, requests } = handlerWith({ confirmations: { ledger: memoryConfirmationLedger() } })
     const inWorkspace = (id: string) =>

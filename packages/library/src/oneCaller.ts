@@ -14,6 +14,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import { lifetimeOf } from "./approval/lifetime.ts"
+import { knownOptions } from "./knownOptions.ts"
 import type { CountersignOptions, StartError } from "./options.ts"
 import type { AnyOptions } from "./runtime/catalog.ts"
 import { layerRuntime, type Runtime } from "./runtime/runtime.ts"
@@ -36,13 +37,14 @@ export interface OneCallerOptions<Principal = unknown, Services = never>
 type Erased = AnyOptions & CallerOptions
 
 export function callerOf({ credential, defaults, principal }: CallerOptions): Caller {
-  if (typeof credential !== "object")
+  if (!credential || typeof credential !== "object")
     return { ...(credential ? callerWithKey(credential) : anonymousCaller), defaults, principal }
   const identity = Effect.suspend(() => identityOf(credential.name(), ["source", credential.name()]))
   return { identity, credential, defaults, principal }
 }
 
-function layerFor(options: Erased, caller: Caller) {
+function layerFor(given: Erased, caller: Caller) {
+  const options = knownOptions(given, "one caller's servers")
   const [open, lifetimeMs] = [options.confirmations?.openBrowser, lifetimeOf(options.confirmations)]
   const approvals = open && layerLoopbackApprovals(open, lifetimeMs)
   return layerRuntime(options, { documentReader: caller, units: () => options.unit }, approvals)

@@ -1,4 +1,5 @@
 import {
+  InvalidSettings,
   isDestructive,
   type JsonObject,
   type Requirement,
@@ -7,9 +8,17 @@ import {
   type ToolEffect,
 } from "@countersign/core"
 import { toolDefinition } from "@countersign/mcp"
-import { type OpenApiDocument, type Skipped, type ToolOptions, toolsOf } from "@countersign/openapi"
+import {
+  DocumentError,
+  type OpenApiDocument,
+  parseOpenApiDocument,
+  type Skipped,
+  type ToolOptions,
+  toolsOf,
+} from "@countersign/openapi"
 import type { ToolAnnotations } from "@modelcontextprotocol/server"
 import { OUR_NAMES } from "./runtime/catalog.ts"
+import { isParsed, sourceOf } from "./source.ts"
 
 /** A tool as it is published, and where it came from. */
 export interface CatalogEntry {
@@ -41,11 +50,23 @@ export const catalogEntry = (tool: Tool, budget: number): CatalogEntry => {
   }
 }
 
-/** The tools of a document, and the operations that get none. It is pure. */
+function documentOf(given: object | string): OpenApiDocument {
+  try {
+    return isParsed(given) ? given : parseOpenApiDocument(sourceOf(given))
+  } catch (error) {
+    throw error instanceof DocumentError ? new InvalidSettings({ message: error.message }) : error
+  }
+}
+
+/** The tools of a document, parsed or as JSON, and the operations that get none. It is pure. */
 export function toolCatalog(
-  document: OpenApiDocument,
+  document: object | string,
   options: ToolOptions = {},
 ): { tools: Array<CatalogEntry>; skipped: ReadonlyArray<Skipped> } {
-  const { tools, skipped } = toolsOf(document, { reservedNames: OUR_NAMES, ...options }, undefined)
+  const { tools, skipped } = toolsOf(
+    documentOf(document),
+    { reservedNames: OUR_NAMES, ...options },
+    undefined,
+  )
   return { tools: tools.map((tool) => catalogEntry(tool, schemaBudgetFor(tools.length))), skipped }
 }

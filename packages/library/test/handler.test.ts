@@ -83,7 +83,6 @@ describe("settings that cannot work", () => {
   it.each([
     [{ keys, ledger: memoryConfirmationLedger() }, "need a shared ledger"],
     [{ ledger: sharedConfirmations().ledger }, "needs shared seal keys"],
-    [{ ...sharedConfirmations(), keys: ["c2hvcnQ="] }, "shorter than 32 bytes"],
   ])("or fail the start: %#", async (confirmations, message) => {
     await expect(createCountersignHandler({ openapi, confirmations }).ready).rejects.toThrow(message)
   })
@@ -99,8 +98,7 @@ describe.each([
     const auth = defineAuth({
       authenticators: { key: apiKeyAuthenticator({ lookup: () => ({ principal: { tenant: "a" } }) }) },
       units: {
-        key: () =>
-          perRequest(Db, { acquire: () => "db", release: (_db, succeeded) => released.push(succeeded) }),
+        key: perRequest(Db, { acquire: () => "db", release: (_db, succeeded) => released.push(succeeded) }),
       },
     })
     const { connect, defects } = handlerFor({

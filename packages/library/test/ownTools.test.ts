@@ -44,16 +44,19 @@ describe("a result", () => {
     })
   })
 
-  it.each([() => Promise.reject(new Error("db password")), () => ({ n: 1n }), () => () => {}])(
-    "of a defect is fixed, and its cause goes to the observers: %#",
-    async (handler) => {
-      expect(await resultOf(handler)).toMatchObject({
-        text: "The tool failed unexpectedly.",
-        isError: true,
-        defects: [expect.any(Error)],
-      })
-    },
-  )
+  it.each([
+    () => Promise.reject(new Error("db password")),
+    () => ({ n: 1n }),
+    () => () => {},
+    () => new Map([[1, 2]]),
+    () => ({ ids: new Set([1]) }),
+  ])("of a defect is fixed, and its cause goes to the observers: %#", async (handler) => {
+    expect(await resultOf(handler)).toMatchObject({
+      text: "The tool failed unexpectedly.",
+      isError: true,
+      defects: [expect.any(Error)],
+    })
+  })
 })
 
 describe.each(

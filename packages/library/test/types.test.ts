@@ -33,7 +33,7 @@ const auth = defineAuth({
       expectTypeOf(principal).toEqualTypeOf<{ user: string }>()
       return Layer.merge(orders, Layer.succeed(Mail, { sent: 0 }))
     },
-    robot: () => orders,
+    robot: orders,
   },
 })
 

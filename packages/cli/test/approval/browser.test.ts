@@ -60,7 +60,7 @@ describe.skipIf(!executablePath)("in Chromium", () => {
       expect([await repeat(), api.writes]).toMatchObject([{ outcome: { state: "succeeded" } }, 1])
       await expect
         .poll(() => auditsIn(log()))
-        .toMatchObject([{ outcome: "succeeded", level: "approval", approver }])
+        .toMatchObject([{ outcome: "succeeded", level: "info", confirmationLevel: "approval", approver }])
     })
 
     it("markup shows as text, and a decline by keyboard is recorded before any repeat", async () => {

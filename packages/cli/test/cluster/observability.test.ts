@@ -151,7 +151,7 @@ it("ties a request's log line, audit event and span together", async () => {
 
   const linesOf = (id: string) => server.log().filter(({ requestId }) => requestId === id)
   expect(linesOf("req-7")).toMatchObject([
-    { message: "audit", tool: "refund", outcome: "unknown" },
+    { level: "info", message: "audit", tool: "refund", outcome: "unknown", confirmationLevel: "token" },
     { message: "request", method: "POST", path: "/mcp", status: 200 },
   ])
   expect(linesOf(refused.headers["x-request-id"])).toMatchObject([

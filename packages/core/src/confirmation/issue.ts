@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { type LedgerUnavailable, ToolRefused } from "../errors.ts"
 import { type Findings, type Preview, previewText } from "../preview/Preview.ts"
 import { Settings } from "../Settings.ts"
+import type { Tool } from "../Tool.ts"
 import { Approvals } from "./Approvals.ts"
 import { type Challenge, CHALLENGE_LIFETIME_MS, type Level } from "./Challenge.ts"
 import type { GateAnswer, GatedCall } from "./GatedCall.ts"
@@ -21,6 +22,16 @@ const noPerson = () =>
       "A person must confirm this call, but this client offers no form elicitation and this server has no approval page for this caller. Nothing was sent.",
   })
 
+const firstSentence = (text: string): string =>
+  text
+    .trim()
+    .split(/(?<=[.!?])\s+(?!\p{Ll})|\n/u, 1)
+    .join()
+
+/** An operation's request already says what its description would. */
+const actionOf = ({ title, endpoint, description, name }: Tool): string =>
+  title ?? ((!endpoint && firstSentence(description)) || name)
+
 const findingsOf = ({ prepared, context }: GatedCall): Effect.Effect<Findings, ToolRefused> =>
   prepared.preview?.({ ...context, send: readsOnly(context.send) }) ?? Effect.succeed({})
 
@@ -30,7 +41,8 @@ export const issueChallenge = Effect.fnUntraced(function* (
   required: Level,
 ): Effect.fn.Return<GateAnswer, ToolRefused | LedgerUnavailable, Ledger | Sealer> {
   const { tool, call, prepared, subject } = gated
-  const history = yield* (yield* Ledger).history(gated.intent)
+  const ledger = yield* Ledger
+  const history = yield* ledger.history(gated.intent)
   const blocker =
     history.unsettled && history.unsettled.blocksUntil > history.now ? history.unsettled : undefined
   if (blocker?.state === "dispatched") return yield* blockedRefusal(blocker)
@@ -43,13 +55,13 @@ export const issueChallenge = Effect.fnUntraced(function* (
     call.reach,
     page !== undefined,
   )
-  if (!level) return yield* blocker ? blockedRefusal(blocker) : noPerson()
+  if (!level) return yield* blocker ? blockedRefusal(blocker, ledger.shared) : noPerson()
 
   const findings = yield* findingsOf(gated)
   const preview: Preview = {
     ...findings,
     tool: tool.name,
-    action: findings.action ?? tool.title ?? tool.name,
+    action: findings.action ?? actionOf(tool),
     input: prepared.input,
     requests: prepared.requests,
     warnings: warningsFrom(history),

@@ -15,9 +15,12 @@ const plainTimeOf = (milliseconds: number): string =>
 const MAY_HAVE_HAPPENED =
   "The outcome is unknown: the write may have happened. Do not try it again. Check with a read whether it took effect, and tell the user."
 
+/** Beside the search tools it is not listed. */
+const STATUS = "confirmation_status (through call_read, if it is not listed)"
+
 const MEANINGS: Record<State, string> = {
   declined: "It was declined, and nothing was sent.",
-  dispatched: "It is running now. Ask confirmation_status for its outcome, and do not start it again.",
+  dispatched: `It is running now. Ask ${STATUS} for its outcome, and do not start it again.`,
   succeeded: "It already ran, and succeeded.",
   failed: "It already ran, and failed. To try again, start with a call that has no confirmation.",
   unknown: MAY_HAVE_HAPPENED,
@@ -55,7 +58,7 @@ export const unknownOutcomeReply = (
 ): Reply => ({
   ...reply,
   ...jsonReply({
-    error: MAY_HAVE_HAPPENED + (id ? " confirmation_status tells whether it has since been settled." : ""),
+    error: MAY_HAVE_HAPPENED + (id ? ` ${STATUS} tells whether it has since been settled.` : ""),
     outcome: { id, state: "unknown", status, request_id: requestId },
     cause: valueOf(reply),
   }),
@@ -86,12 +89,14 @@ export function approvalReply(token: string, url: string, preview?: string): Rep
   }
 }
 
-export function blockedRefusal(entry: Entry): ToolRefused {
+/** The `ledger` command reaches only a ledger that other processes share. */
+export function blockedRefusal(entry: Entry, ledgerIsShared = false): ToolRefused {
+  const orResolve = ledgerIsShared ? `, or with \`countersign ledger resolve ${entry.id}\`` : ""
   const message =
     entry.state === "dispatched"
-      ? "The same call is running now, so it was not started again. Ask confirmation_status for its outcome."
+      ? `The same call is running now, so it was not started again. Ask ${STATUS} for its outcome.`
       : "The same call was sent before and may have run, so it was not sent again. Check with a read whether it took effect. " +
-        `Only a person can allow another try before ${timeOf(entry.blocksUntil)}: when asked, or with \`countersign ledger resolve ${entry.id}\`.`
+        `Only a person can allow another try before ${timeOf(entry.blocksUntil)}: when asked in a client that offers elicitation${orResolve}.`
   return new ToolRefused({ code: "blocked", message, details: { outcome: outcomeFields(entry) } })
 }
 

@@ -1,4 +1,5 @@
 import * as z from "zod"
+import { WORKSPACE_ID } from "../conventions.ts"
 
 export const id: z.ZodString = z.string().min(1)
 
@@ -8,7 +9,9 @@ export const day: z.ZodISODate = z.iso.date("Expected a date as YYYY-MM-DD").met
 export const adults: z.ZodInt = z.int().min(1).max(100)
 export const children: z.ZodInt = z.int().min(0).max(100)
 
-export const workspace_id: z.ZodOptional<z.ZodString> = id
+export const workspace_id: z.ZodOptional<z.ZodString> = z
+  .string()
+  .regex(WORKSPACE_ID, "Expected ws_…, or leave it out")
   .optional()
   .describe("In place of the default workspace")
 export const property_id: z.ZodOptional<z.ZodString> = id

@@ -1,8 +1,9 @@
 import type { IncomingMessage, ServerResponse } from "node:http"
+import { type ParsedUrlQueryInput, stringify as formText } from "node:querystring"
 import { pipeline, Readable } from "node:stream"
 import type { HttpAnswer } from "@countersign/mcp"
 import type { Edge } from "../Edge.ts"
-import { type Bind, type BodySink, EdgeRequest } from "../EdgeRequest.ts"
+import { type Bind, type BodySink, EdgeRequest, pathOf } from "../EdgeRequest.ts"
 
 /** With what Express and its like add. */
 type Incoming = IncomingMessage & { readonly originalUrl?: string; readonly body?: unknown }
@@ -11,6 +12,18 @@ type Incoming = IncomingMessage & { readonly originalUrl?: string; readonly body
 const LARGE_ANSWER = 64 * 1024
 /** Longer than the pause between a stream's keep-alive comments. */
 const STALLED_MS = 30_000
+
+const targetOf = ({ originalUrl, url }: Incoming): string => originalUrl ?? url ?? ""
+
+export const nodePathOf = (incoming: IncomingMessage): string => pathOf(targetOf(incoming))
+
+/** A body that a parser read before us, in the form in which it was sent. */
+function unparsed({ body = "", headers }: Incoming): Buffer {
+  if (Buffer.isBuffer(body)) return body
+  if (typeof body === "string") return Buffer.from(body)
+  const isForm = /^application\/x-www-form-urlencoded/i.test(headers["content-type"] ?? "")
+  return Buffer.from(isForm ? formText(body as ParsedUrlQueryInput) : JSON.stringify(body))
+}
 
 class NodeRequest extends EdgeRequest {
   readonly method: string
@@ -24,7 +37,7 @@ class NodeRequest extends EdgeRequest {
     this.#incoming = incoming
     this.method = incoming.method ?? ""
     this.host = incoming.headers.host ?? ""
-    this.target = incoming.originalUrl ?? incoming.url ?? ""
+    this.target = targetOf(incoming)
     this.bind = bind
   }
 
@@ -47,12 +60,7 @@ class NodeRequest extends EdgeRequest {
   read(sink: BodySink) {
     const incoming = this.#incoming
     if (incoming.readableEnded) {
-      // A body parser came before us.
-      const { body = "" } = incoming
-      const bytes = Buffer.isBuffer(body)
-        ? body
-        : Buffer.from(typeof body === "string" ? body : JSON.stringify(body))
-      if (sink.chunk(bytes)) sink.end()
+      if (sink.chunk(unparsed(incoming))) sink.end()
       return
     }
     const end = () => sink.end()

@@ -20,6 +20,8 @@ export interface Authenticator<Principal = unknown> {
   authenticate(request: EdgeRequest, resource: Resource): Effect.Effect<Admitted<Principal>, Refusal>
   /** Whether refusals carry a `Bearer` challenge even with no protected resource. */
   readonly alwaysChallenges?: boolean | undefined
+  /** Set when none of its callers is a person, who could sign in to approve. */
+  readonly knowsNoPerson?: boolean | undefined
   /** Throws `InvalidSettings` if it cannot work, or cannot be safe, with this kind of resource. */
   check?(kind: ResourceKind): void
 }

@@ -28,6 +28,7 @@ export const apiKeys = <Principal>({
   header,
   lookup,
 }: ApiKeyOptions<Principal>): Authenticator<Principal> => ({
+  knowsNoPerson: true,
   authenticate: Effect.fnUntraced(function* (request, { url, tenantHost }) {
     const key = header === undefined ? bearerOf(request) : request.header(header.toLowerCase())
     if (!key) return yield* Effect.fail(UNKNOWN_KEY)

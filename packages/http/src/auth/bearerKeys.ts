@@ -11,6 +11,7 @@ export interface BearerKeyOptions {
 /** Each request's bearer is that caller's key to the API, which checks it on every call. */
 export const bearerKeys = ({ isWellFormed, defaults }: BearerKeyOptions = {}): Authenticator<undefined> => ({
   alwaysChallenges: true,
+  knowsNoPerson: true,
   authenticate(request) {
     const key = bearerOf(request)
     if (key === undefined || isWellFormed?.(key) === false) return Effect.fail(NO_BEARER)

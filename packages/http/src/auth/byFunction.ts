@@ -12,6 +12,7 @@ export interface Authenticated<Principal = unknown> extends Connection {
   /** What an OAuth token grants. Leave it out when the API decides. */
   readonly scopes?: Iterable<string> | undefined
   readonly principal?: Principal
+  /** Who may approve this caller's calls on the page, by signing in as this subject. */
   readonly person?: Person | undefined
 }
 
@@ -21,10 +22,12 @@ export interface Refused {
   readonly retryAfterSeconds?: number | undefined
 }
 
+type Answer<Principal> = Authenticated<Principal> | Refused | undefined | null | false
+
 /** The request has its URL, headers and signal, and no body. Answering nothing is a 401. */
 export type Authenticate<Principal = unknown> = (
   request: Request,
-) => Authenticated<Principal> | Refused | undefined | Promise<Authenticated<Principal> | Refused | undefined>
+) => Answer<Principal> | Promise<Answer<Principal>>
 
 function admitted<Principal>(found: Authenticated<Principal>, resource: Resource): Admitted<Principal> {
   const { binding, name, scopes, principal, person } = found
@@ -51,7 +54,7 @@ export const byFunction = <Principal = undefined>(
     Effect.flatMap(
       askApplication(() => authenticate(request.web())),
       (answer) => {
-        const found: Authenticated<Principal> | Refused = answer ?? { refuse: 401 }
+        const found: Authenticated<Principal> | Refused = answer || { refuse: 401 }
         if (!("refuse" in found)) return Effect.succeed(admitted(found, resource))
         const { refuse: status, message = "The request was refused.", retryAfterSeconds } = found
         return Effect.fail({ status, message, retryAfterSeconds })

@@ -28,6 +28,7 @@ export function named({
     scopeSets.set(name, [...(scopeSets.get(name) ?? []), scopes])
 
   return {
+    knowsNoPerson: [...scopeSets.keys()].every((name) => authenticators[name]?.knowsNoPerson),
     check(kind) {
       const namesOne = (names: Array<string>) =>
         names.length === 1 && names.every((name) => Object.hasOwn(authenticators, name))

@@ -1,11 +1,10 @@
 import { type Fetch, isList, isObject, type JsonObject, messageOf } from "@countersign/core"
-import type { JSONWebKeySet } from "jose"
 import { isSecureUrl } from "../origins.ts"
 
 export interface IssuerOptions {
   readonly url: string
   /** Its keys, or their address, for an issuer without discovery. */
-  readonly jwks?: string | JSONWebKeySet | undefined
+  readonly jwks?: string | { readonly keys: ReadonlyArray<object> } | undefined
   /** Our client there, for introspection and token exchange. */
   readonly client?: { readonly id: string; readonly secret: string } | undefined
   /** Among several issuers, the one that is asked about opaque tokens. No other is shown them. */

@@ -22,7 +22,7 @@ const SKEW_SECONDS = 30
 
 const keysOf = keptWith((issuer: Issuer): JWTVerifyGetKey => {
   const { jwks } = issuer
-  if (typeof jwks === "object") return createLocalJWKSet(jwks)
+  if (typeof jwks === "object") return createLocalJWKSet({ keys: [...jwks.keys] })
   return createRemoteJWKSet(new URL("jwks:discovered"), {
     cooldownDuration: KEYS_COOLDOWN_MS,
     async [customFetch]() {

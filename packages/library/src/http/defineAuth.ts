@@ -1,6 +1,7 @@
-import type { Findings } from "@countersign/core"
+import { didYouMean, type Findings, InvalidSettings } from "@countersign/core"
 import { type Authenticator, named, type NamedOptions, type PrincipalOf } from "@countersign/http"
 import type * as Layer from "effect/Layer"
+import { shaped, type Shapes } from "../shapes.ts"
 import { defineTool } from "../tools/defineTool.ts"
 import type { InputSchema } from "../tools/input.ts"
 import type { OwnTool, Units } from "../tools/OwnTool.ts"
@@ -27,29 +28,46 @@ export interface DefinedAuth<Principal, Services> extends Auth<Principal, Servic
 type Authenticators = Readonly<Record<string, Authenticator>>
 
 type UnitsFor<All extends Authenticators> = {
-  readonly [Name in keyof All]: (principal: PrincipalOf<All[Name]>) => Layer.Layer<never, unknown>
+  readonly [Name in keyof All]:
+    | Layer.Layer<never, unknown>
+    | ((principal: PrincipalOf<All[Name]>) => Layer.Layer<never, unknown>)
 }
 
+type LayerOf<Unit> = Unit extends (principal: never) => infer Made ? Made : Unit
+
 /** What every unit provides, so that a tool works whichever authenticator matched. */
-type Common<Chosen> = Chosen[keyof Chosen] extends (principal: never) => Layer.Layer<infer Services, unknown>
+type Common<Chosen> = [LayerOf<Chosen[keyof Chosen]>] extends [Layer.Layer<infer Services, unknown>]
   ? Services
   : never
+
+type AnyOptions = NamedOptions<Authenticators> & { readonly units?: UnitsFor<Authenticators> | undefined }
+
+const OPTIONS: Shapes<AnyOptions> = { authenticators: "object", requires: "list", units: "object" }
 
 export function defineAuth<All extends Authenticators>(
   options: NamedOptions<All> & { readonly units?: undefined },
 ): DefinedAuth<PrincipalOf<All[keyof All]>, never>
-export function defineAuth<All extends Authenticators, Chosen extends UnitsFor<All>>(
+export function defineAuth<All extends Authenticators, Chosen extends Record<keyof All, unknown>>(
   options: NamedOptions<All> & {
-    /** For each authenticator, the Layer of a request's own services. It is released when the call ends. */
+    /** For each authenticator, the Layer of a request's own services, or a function from the principal to it. */
     readonly units: Chosen & UnitsFor<All>
   },
 ): DefinedAuth<PrincipalOf<All[keyof All]>, Common<Chosen>>
-export function defineAuth(
-  options: NamedOptions<Authenticators> & { readonly units?: UnitsFor<Authenticators> | undefined },
-): Auth & { readonly defineTool: unknown } {
+export function defineAuth(given: AnyOptions): Auth & { readonly defineTool: unknown } {
+  const { units = {}, ...options } = shaped(given, OPTIONS, "defineAuth")
+  const names = Object.keys(options.authenticators)
+  const stray = Object.keys(units).find((name) => !names.includes(name))
+  if (stray !== undefined) {
+    throw new InvalidSettings({
+      message: `Each key of units must name an authenticator: ${names.join(", ")}.${didYouMean(stray, names)}`,
+    })
+  }
   return {
     ...named(options),
     defineTool,
-    units: ({ authenticator = "", principal }) => options.units?.[authenticator]?.(principal),
+    units({ authenticator = "", principal }) {
+      const unit = units[authenticator]
+      return typeof unit === "function" ? unit(principal) : unit
+    },
   }
 }

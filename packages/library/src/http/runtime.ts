@@ -5,6 +5,7 @@ import {
   bearerKeys,
   byFunction,
   Edge,
+  edgeSettingsOf,
   layerSignInApprovals,
   listen,
   type Listening,
@@ -17,13 +18,17 @@ import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import { lifetimeOf } from "../approval/lifetime.ts"
 import { signInOf } from "../approval/signIn.ts"
+import { knownOptions } from "../knownOptions.ts"
 import type { StartError } from "../options.ts"
 import type { AnyOptions } from "../runtime/catalog.ts"
-import { layerRuntime, type Runtime } from "../runtime/runtime.ts"
-import type { HandlerOptions, ServeOptions } from "./options.ts"
+import { layerRuntime, needsPage, type Runtime } from "../runtime/runtime.ts"
+import type { HandlerOptions, ResourcePerHost, ServeOptions } from "./options.ts"
 import { ownServer, type ServerFactory } from "./ownServer.ts"
 
 const invalid = (message: string) => new InvalidSettings({ message })
+
+const NO_PEOPLE =
+  "Level approval needs callers who can sign in, and a caller with an API key cannot. Add a jwtAuthenticator, or an authenticate that answers a person."
 
 function authenticatorOf<P, S>({
   auth,
@@ -39,12 +44,19 @@ function authenticatorOf<P, S>({
   return auth ?? bearerKeys()
 }
 
+function layerHosts(hosts: ResourcePerHost["servedHosts"]): Layer.Layer<ServedHosts, StartError> {
+  if (Layer.isLayer(hosts)) return hosts as Layer.Layer<ServedHosts, StartError>
+  if (typeof hosts === "function") return ServedHosts.layerFunction(hosts)
+  return ServedHosts.layerList([hosts as ReadonlyArray<string>].flat())
+}
+
 function layerResource({
   protectedResource: resource,
   resourceMetadataUrl,
 }: Pick<HandlerOptions, "protectedResource" | "resourceMetadataUrl">): Layer.Layer<
   ProtectedResource,
-  StartError
+  InvalidSettings,
+  ServedHosts
 > {
   if (resource && resourceMetadataUrl)
     throw invalid("Give protectedResource or resourceMetadataUrl, not both.")
@@ -52,17 +64,11 @@ function layerResource({
     return resourceMetadataUrl
       ? ProtectedResource.layerMetadataUrl(resourceMetadataUrl)
       : ProtectedResource.layerNone
-  if ("resource" in resource) return ProtectedResource.layerSingle(resource)
-  const { servedHosts: hosts } = resource
-  const served = Layer.isLayer(hosts)
-    ? hosts
-    : typeof hosts === "function"
-      ? ServedHosts.layerFunction(hosts)
-      : ServedHosts.layerList(hosts as ReadonlyArray<string>)
-  return Layer.provide(
-    ProtectedResource.layerPerHost(resource),
-    served as Layer.Layer<ServedHosts, StartError>,
-  )
+  if (!resource.issuers || "resource" in resource === "servedHosts" in resource)
+    throw invalid("protectedResource needs issuers, and one of resource and servedHosts.")
+  return "resource" in resource
+    ? ProtectedResource.layerSingle(resource)
+    : ProtectedResource.layerPerHost(resource)
 }
 
 /** Throws `InvalidSettings` for what can be seen without I/O. */
@@ -70,23 +76,32 @@ export function makeHttpLayer<P, S>(
   options: HandlerOptions<P, S>,
   anyPath: boolean,
 ): Layer.Layer<Edge | Runtime, StartError> {
-  const { auth, server, maxBodyBytes, limits } = options
+  const { auth, server, maxBodyBytes, protectedResource } = options
   if (options.openapi === undefined && !options.tools && !server)
     throw invalid("There is nothing to serve. Give openapi, tools or server.")
+  const [authenticator, resource] = [authenticatorOf(options), layerResource(options)]
+  const limits = { bodyBytes: maxBodyBytes, ...options.limits }
+  edgeSettingsOf({ ...options, server: undefined, limits })
+  // Only the hosts may need I/O, so without them a resource can be built, and found wrong, at once.
+  const { kind } = Effect.runSync(Effect.provide(ProtectedResource, Layer.provide(resource, layerHosts([]))))
+  authenticator.check?.(kind)
+  const hosts = protectedResource && "servedHosts" in protectedResource ? protectedResource.servedHosts : []
   const [signIn, lifetimeMs] = [signInOf(options), lifetimeOf(options.confirmations)]
   const approvals = signIn && layerSignInApprovals(signIn, lifetimeMs)
+  const runtime = layerRuntime(options as AnyOptions, { units: auth?.units }, approvals)
+  if (authenticator.knowsNoPerson && needsPage(options as AnyOptions)) throw invalid(NO_PEOPLE)
   const edge = Effect.gen(function* () {
     return Edge.layer({
       ...options,
       anyPath,
       server: server && (yield* ownServer(server as ServerFactory<never, unknown>, auth?.units)),
       routes: [...(signIn ? yield* signInRoutes(signIn, options.path) : []), ...(options.routes ?? [])],
-      limits: { bodyBytes: maxBodyBytes, ...limits },
+      limits,
     })
   })
   return Layer.unwrap(edge).pipe(
-    Layer.provide([Authentication.layer(authenticatorOf(options)), layerResource(options)]),
-    Layer.provideMerge(layerRuntime(options as AnyOptions, { units: auth?.units }, approvals)),
+    Layer.provide([Authentication.layer(authenticator), Layer.provide(resource, layerHosts(hosts))]),
+    Layer.provideMerge(runtime),
   )
 }
 
@@ -94,13 +109,15 @@ export function makeHttpLayer<P, S>(
 export const layerHttp = <Principal, Services = never>(
   options: HandlerOptions<Principal, Services>,
 ): Layer.Layer<Edge | Runtime, StartError> =>
-  Layer.unwrap(checked(() => makeHttpLayer(options, options.path === undefined)))
+  Layer.unwrap(
+    checked(() => makeHttpLayer(knownOptions(options, "a deployment"), options.path === undefined)),
+  )
 
 /** A deployment of its own, with its listener and probes. Closing the scope drains it. */
 export const serveHttp = <Principal, Services = never>(
   options: ServeOptions<Principal, Services>,
 ): Effect.Effect<Listening, StartError, Scope.Scope> =>
-  checked(() => makeHttpLayer(options, false)).pipe(
+  checked(() => makeHttpLayer(knownOptions(options, "a deployment"), false)).pipe(
     Effect.flatMap(Layer.build),
     Effect.flatMap((services) => Effect.provideContext(listen(options), services)),
   )

@@ -1,10 +1,12 @@
 import {
   type Caller,
   Catalog,
+  CatalogUnavailable,
   checked,
   InvalidSettings,
   Ledger,
   makeToolset,
+  Observers,
   Settings,
   STATUS_TOOL,
   statusTool,
@@ -25,6 +27,7 @@ import { SEARCH_TOOL_NAMES } from "@countersign/search"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { CountersignOptions } from "../options.ts"
+import { isRemote } from "../source.ts"
 import type { Units } from "../tools/OwnTool.ts"
 import { present } from "./toolset.ts"
 
@@ -72,6 +75,24 @@ export function toolsetFor(
   return present({ ...about, ...ours, operations: operations.tools, own }, options)
 }
 
+const UNREADABLE = "The API's description cannot be read. The server's log says why."
+
+/** Over HTTP a caller must not learn our files' paths. A local document is read at the start, and then cannot fail. */
+const forStrangers = Effect.fnUntraced(function* (
+  openapi: Source,
+  { overlays = [], onLoadFailure }: AnyOptions,
+) {
+  const [{ current }, observers] = [yield* Catalog, yield* Observers]
+  if (!isRemote(openapi)) yield* Effect.mapError(current, ({ message }) => new InvalidSettings({ message }))
+  if (overlays.every(isRemote)) return { current }
+  return {
+    current: Effect.mapError(current, (error) => {
+      if (!onLoadFailure) observers.onDefect(error, "catalog")
+      return new CatalogUnavailable({ message: UNREADABLE })
+    }),
+  }
+})
+
 /** Throws `InvalidSettings` for what can be seen without the document. */
 export function layerCatalog(
   options: AnyOptions,
@@ -86,7 +107,7 @@ export function layerCatalog(
         const toolset = yield* checked(() => toolsetFor(options, undefined, ours))
         return Layer.succeed(Catalog, { current: Effect.succeed(toolset) })
       }
-      return layerOpenApiCatalog({
+      const catalog = layerOpenApiCatalog({
         ...documentOptions(options, openapi, documentReader),
         refreshMs,
         onFailure,
@@ -94,6 +115,9 @@ export function layerCatalog(
         onLoad: (api) =>
           onLoad?.({ baseUrl: api.baseUrl(), tools: api.tools.length, skipped: api.skipped.length }),
       })
+      return documentReader
+        ? catalog
+        : Layer.provide(Layer.effect(Catalog, forStrangers(openapi, options)), catalog)
     }),
   )
 }

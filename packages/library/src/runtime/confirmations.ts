@@ -29,6 +29,8 @@ export function layerConfirmations(
 ): Layer.Layer<Ledger | Sealer, StartError> {
   const ring = ringOf(options)
   if (ring && !options.ledger) throw new InvalidSettings({ message: NEEDS_LEDGER })
+  // Built here, so that a short key is thrown at once.
+  const sealer = ring && Effect.runSync(Effect.provide(Sealer, Sealer.layerKeys(ring)))
   const agreeing = Ledger.use(({ shared }) =>
     shared === (ring !== undefined)
       ? Effect.void
@@ -36,6 +38,6 @@ export function layerConfirmations(
   )
   return Layer.effectDiscard(agreeing).pipe(
     Layer.provideMerge(options.ledger ?? layerMemoryLedger()),
-    Layer.provideMerge(ring ? Sealer.layerKeys(ring) : Sealer.layerRandom),
+    Layer.provideMerge(sealer ? Layer.succeed(Sealer, sealer) : Sealer.layerRandom),
   )
 }

@@ -1,4 +1,4 @@
-import { Approvals, InvalidSettings, type Ledger, Pipeline, Scopes, type Sealer } from "@countersign/core"
+import { InvalidSettings, type Ledger, Pipeline, Scopes, type Sealer } from "@countersign/core"
 import { Mcp } from "@countersign/mcp"
 import {
   layerApiClient,
@@ -7,7 +7,6 @@ import {
   parseBaseUrl,
   type Transport,
 } from "@countersign/openapi"
-import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import manifest from "../../../../package.json" with { type: "json" }
 import type { StartError } from "../options.ts"
@@ -25,19 +24,8 @@ export const layerTransport = (options: AnyOptions): Layer.Layer<Transport> =>
 const NO_PAGE =
   "Level approval needs a page, and this server cannot offer one. Over HTTP it needs OAuth callers (--issuer) and a client for their sign-in (COUNTERSIGN_APPROVAL_CLIENT_ID, or confirmations.approvalClient). On stdio it needs a browser (BROWSER, or confirmations.openBrowser)."
 
-const needsPage = ({ confirmations, rules = [], tools = [] }: AnyOptions): boolean =>
+export const needsPage = ({ confirmations, rules = [], tools = [] }: AnyOptions): boolean =>
   [confirmations?.level, ...[...rules, ...tools].map(({ confirm }) => confirm)].includes("approval")
-
-const checkApprovals = (options: AnyOptions) =>
-  Approvals.use((approvals) =>
-    approvals || !needsPage(options)
-      ? Effect.void
-      : Effect.fail(
-          new InvalidSettings({
-            message: NO_PAGE,
-          }),
-        ),
-  )
 
 /** The pipeline with all that it needs. Throws `InvalidSettings` for what can be seen without I/O. */
 export function layerRuntime(
@@ -47,13 +35,13 @@ export function layerRuntime(
 ): Layer.Layer<Runtime, StartError> {
   const { serverInfo: info = { name: "countersign", version: VERSION }, resourceUri, baseUrl } = options
   if (baseUrl !== undefined) parseBaseUrl(baseUrl)
+  if (!approvals && needsPage(options)) throw new InvalidSettings({ message: NO_PAGE })
   return Mcp.layer({ info, resourceUri }).pipe(
     Layer.provideMerge(Pipeline.layer),
     Layer.provide([
       layerCatalog(options, entry),
       layerApiClient(options),
       Scopes.layerGranted({ naming: options.scopeNaming }),
-      Layer.effectDiscard(checkApprovals(options)),
     ]),
     Layer.provide([layerTransport(options), approvals ?? Layer.empty]),
     Layer.provideMerge(layerConfirmations(options.confirmations)),

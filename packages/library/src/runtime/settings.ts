@@ -27,6 +27,9 @@ const TO_STDERR: Observer = {
   onDefect: (cause, where) => console.error(`countersign: a defect in ${where}:`, cause),
 }
 
+export const observersFrom = ({ observers = [TO_STDERR] }: Options): Required<Observer> =>
+  allObservers(observers)
+
 function within(name: string, value: number, least: number, most: number): number {
   if (value >= least && value <= most) return value
   throw new InvalidSettings({ message: `${name} must be a number from ${least} to ${most}.` })
@@ -77,6 +80,6 @@ const layerClock = (now: () => Date | number) =>
 export const layerSettings = (options: Options): Layer.Layer<never> =>
   Layer.mergeAll(
     Layer.succeed(Settings, settingsOf(options)),
-    Layer.succeed(Observers, allObservers(options.observers ?? [TO_STDERR])),
+    Layer.succeed(Observers, observersFrom(options)),
     options.now ? layerClock(options.now) : Layer.empty,
   )

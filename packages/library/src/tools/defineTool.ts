@@ -1,7 +1,9 @@
 import {
   type CallContext,
+  CONFIRM_SETTINGS,
   type Findings,
   InvalidSettings,
+  isDestructive,
   type JsonObject,
   type PrepareContext,
   type PreparedCall,
@@ -12,13 +14,33 @@ import {
   type ToolRefused,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
+import { shaped, type Shapes } from "../shapes.ts"
 import { type Input, inputOf, type InputSchema } from "./input.ts"
-import { attempt, bodyOf } from "./outcome.ts"
+import { attempt, bodyOf, jsonOf } from "./outcome.ts"
 import type { OwnTool, Surroundings } from "./OwnTool.ts"
 import { runOwn } from "./run.ts"
+import { sealedInput } from "./sealedInput.ts"
 import type { PlannedWrite, ToolDefinition } from "./ToolDefinition.ts"
 
 type Definition = Omit<ToolDefinition<InputSchema, never, unknown>, "input">
+
+const FIELDS: Shapes<ToolDefinition<InputSchema>> = {
+  name: "string",
+  title: "string",
+  description: "string",
+  input: "any",
+  jsonSchema: "object",
+  effect: "string",
+  idempotent: "boolean",
+  permissions: "list",
+  confirm: "any",
+  calls: "list",
+  parts: "list",
+  dryRuns: "list",
+  writes: "function",
+  preview: "function",
+  handler: "function",
+}
 
 const replyOf = (value: unknown, refusedParts: ReadonlyArray<JsonObject>): Reply => ({
   body: bodyOf(value),
@@ -26,7 +48,7 @@ const replyOf = (value: unknown, refusedParts: ReadonlyArray<JsonObject>): Reply
 })
 
 const findingsOf = (value: unknown): Findings =>
-  typeof value === "string" ? { details: value } : JSON.parse(JSON.stringify(value ?? {}))
+  typeof value === "string" ? { details: value } : (jsonOf(value ?? {}) as Findings)
 
 function bind(definition: Definition, input: Input, { operations, units }: Surroundings): Tool | undefined {
   const {
@@ -65,7 +87,7 @@ function bind(definition: Definition, input: Input, { operations, units }: Surro
     )
     const shared = (context: CallContext) => ({ context, units, operations: declared })
     return {
-      input: args,
+      input: isDestructive(effect) ? yield* sealedInput(args, decoded, input.decode(args)) : args,
       requests: sealed.flatMap(({ requests }) => requests),
       preview:
         preview &&
@@ -100,11 +122,13 @@ function bind(definition: Definition, input: Input, { operations, units }: Surro
   }
 }
 
-function problemWith({ name, effect }: Definition, { jsonSchema }: Input): string | undefined {
+function problemWith({ name, effect, confirm }: Definition, { jsonSchema }: Input): string | undefined {
   if (!/^[\w.-]{1,64}$/.test(name))
     return "its name must be 1 to 64 letters, digits, underscores, hyphens or dots"
   if (effect !== undefined && !TOOL_EFFECTS.includes(effect))
     return `its effect must be one of: ${TOOL_EFFECTS.join(", ")}`
+  if (confirm !== undefined && !CONFIRM_SETTINGS.includes(confirm))
+    return `its confirm must be one of: ${CONFIRM_SETTINGS.join(", ")}`
   return Object.hasOwn(Object(jsonSchema.properties), TOKEN_ARGUMENT)
     ? `${TOKEN_ARGUMENT} is the gate's argument, so its input cannot have it`
     : undefined
@@ -117,7 +141,8 @@ export function defineTool<
   Services = never,
   Value = unknown,
   Found extends string | Findings = string | Findings,
->(definition: ToolDefinition<S, Principal, Services, Value, Found>): OwnTool<Principal, Services> {
+>(given: ToolDefinition<S, Principal, Services, Value, Found>): OwnTool<Principal, Services> {
+  const definition = shaped(given, FIELDS, "defineTool")
   const erased = definition as unknown as Definition
   const { name, effect = "undeclared", confirm, calls = [] } = definition
   const input = inputOf(name, definition.input, definition.jsonSchema)

@@ -5,12 +5,14 @@ import {
   isObject,
   type JsonObject,
   memberOf,
+  messageOf,
   type Problem,
   type ToolRefused,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "effect/StandardSchema"
+import { closed, unknownKeys } from "./unknownKeys.ts"
 
 /** An Effect Schema, or any Standard Schema such as Zod's. */
 export type InputSchema = Schema.ConstraintDecoder<unknown> | StandardSchemaV1
@@ -69,28 +71,33 @@ export function inputOf(
   schema: InputSchema | undefined,
   published: JsonObject | undefined,
 ): Input {
+  const invalid = (problem: string) => new InvalidSettings({ message: `The input of ${name} ${problem}` })
+  if (schema !== undefined && !Schema.isSchema(schema) && !("~standard" in Object(schema)))
+    throw invalid("is not a schema. Put its fields in z.object({ … }) or Schema.Struct({ … }).")
   const { validate, jsonSchema: converter } = standardOf(schema)
-  if (schema && !converter && !published) {
-    throw new InvalidSettings({
-      message: `The input of ${name} cannot write its own JSON Schema. Give that as jsonSchema.`,
-    })
+  if (schema && !converter && !published)
+    throw invalid("cannot write its own JSON Schema. Give that as jsonSchema.")
+  function written() {
+    try {
+      return converter?.input({ target: "draft-2020-12" }) as JsonObject | undefined
+    } catch (error) {
+      throw invalid(
+        `cannot be written as JSON Schema: ${messageOf(error)}. Take a JSON value and transform it, or give jsonSchema.`,
+      )
+    }
   }
-  const given = published ?? (converter?.input({ target: "draft-2020-12" }) as JsonObject | undefined)
-  const jsonSchema = rootObject(name, given ?? { type: "object", properties: {} })
-  const known = Object.keys(isObject(jsonSchema.properties) ? jsonSchema.properties : {})
+  const jsonSchema = closed(rootObject(name, published ?? written() ?? { type: "object", properties: {} }))
 
   const decode = Effect.fnUntraced(function* (args: JsonObject) {
-    // Zod drops a key that it does not know, and a misspelt filter must not go unnoticed.
-    const unknown =
-      jsonSchema.additionalProperties === false ? Object.keys(args).filter((key) => !known.includes(key)) : []
     const pending = validate?.(args) ?? { value: args }
     const result = pending instanceof Promise ? yield* Effect.promise(() => pending) : pending
+    // Effect has refused every unknown key itself.
+    if (!result.issues && Schema.isSchema(schema)) return result.value
+    const unknown = unknownKeys(jsonSchema, args, result.issues ? undefined : result.value)
+    const named = new Set(unknown.map(({ field }) => field))
     const problems = [
-      ...unknown.map((key) => ({
-        field: fieldName([key]),
-        problem: `is not known. Known here: ${known.join(", ") || "none"}.`,
-      })),
-      ...(result.issues ?? []).map(problemOf).filter(({ field }) => !unknown.includes(field)),
+      ...unknown,
+      ...(result.issues ?? []).map(problemOf).filter(({ field }) => !named.has(field)),
     ]
     return problems.length > 0 || result.issues ? yield* invalidArguments(problems) : result.value
   })

@@ -1,4 +1,4 @@
-import { type Body, ToolRefused } from "@countersign/core"
+import { type Body, isObject, type Json, ToolRefused } from "@countersign/core"
 import * as Effect from "effect/Effect"
 
 type NotAnEffect =
@@ -37,11 +37,24 @@ export function attempt<A, Services>(
   )
 }
 
+/** A Map, a Set, a Promise and their like would be written as `{}`, with all that they hold lost. */
+function refuseHollow(_key: string, value: unknown): unknown {
+  if (!isObject(value)) return value
+  const kind = Object.prototype.toString.call(value)
+  if (kind === "[object Object]" || Object.keys(value).length > 0) return value
+  throw new TypeError(`JSON cannot encode a ${kind.slice("[object ".length, -1)}.`)
+}
+
+/** Throws for a value that JSON cannot encode. */
+export function jsonOf(value: unknown): Json {
+  const text = JSON.stringify(value, refuseHollow) as string | undefined
+  if (text === undefined) throw new TypeError(`JSON cannot encode a ${typeof value}.`)
+  return JSON.parse(text)
+}
+
 /** A string is text, and any other value its JSON. Throws for a value that JSON cannot encode. */
 export function bodyOf(value: unknown): Body {
   if (typeof value === "string") return { kind: "text", text: value }
   if (value === undefined) return { kind: "text", text: "Done." }
-  const text = JSON.stringify(value) as string | undefined
-  if (text === undefined) throw new TypeError(`JSON cannot encode a ${typeof value}.`)
-  return { kind: "json", value: JSON.parse(text), unwrapped: true }
+  return { kind: "json", value: jsonOf(value), unwrapped: true }
 }
