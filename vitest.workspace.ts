@@ -1,4 +1,5 @@
 import { readdirSync } from "node:fs"
+import { availableParallelism } from "node:os"
 import { basename } from "node:path"
 import { defineConfig } from "vitest/config"
 
@@ -20,4 +21,7 @@ const project = (root: string) => ({
 
 const roots = [...readdirSync("packages").map((name) => `packages/${name}`), "examples"]
 
-export default defineConfig({ test: { projects: roots.map(project) } })
+// Tests mostly wait for other processes, so even two cores can keep three workers busy.
+const maxWorkers = Math.max(3, availableParallelism() - 1)
+
+export default defineConfig({ test: { projects: roots.map(project), maxWorkers } })

@@ -31,6 +31,20 @@ describe("choosing tools", () => {
     )
   })
 
+  it.each(["body.admn", "body.owner.nme"])("refuses a rule on %s, which the body lacks", async (argument) => {
+    const owner = { properties: { name: { type: "string" } } }
+    const schema = {
+      allOf: [{ properties: { admin: { type: "boolean" }, owner, labels: { type: "object" } } }],
+    }
+    const openapi = documentOf({ "POST /t": jsonBody(schema) })
+    const hiding = (...hidden: Array<string>) =>
+      serve(openapi, { rules: [{ match: "op", hidden }] }).then(({ client }) => client.listTools())
+    await expect(hiding(argument)).rejects.toThrow(`no tool that it matches takes ${argument}`)
+    expect(JSON.stringify(await hiding("body.admin", "body.owner.name", "body.labels.any"))).not.toContain(
+      "admin",
+    )
+  })
+
   it("leaves no route to what is excluded, a preview's included", async () => {
     const { call, client, requests } = await serve(shop, { listing: "search", exclude: ["get_order"] })
     const args = { path: { id: "1" } }

@@ -24,6 +24,7 @@ const schemas = {
   },
   Cat: { allOf: [ref("Pet"), { properties: { lives: INTEGER } }] },
   Dog: { allOf: [ref("Pet"), { properties: { lives: INTEGER } }] },
+  Closed: { properties: { a: STRING }, additionalProperties: false },
   Self: { anyOf: [ref("Self"), STRING] },
   "a/b c": { $anchor: "slashed", type: "boolean" },
 }
@@ -51,6 +52,18 @@ describe("a schema is published and checked alike", () => {
       ref("Pet"),
       [{ kind: "Cat", lives: 9 }],
       [{}, { kind: "Cat", lives: "x" }],
+    ],
+    [
+      "a closed parent beside a closed part",
+      { allOf: [ref("Closed"), { properties: { b: INTEGER }, additionalProperties: false }] },
+      [{ a: "x", b: 1 }],
+      [{ a: 1 }, { b: "x" }, { c: 1 }],
+    ],
+    [
+      "a closed child of a closed parent",
+      { allOf: [ref("Closed")], properties: { b: INTEGER }, additionalProperties: false },
+      [{ a: "x", b: 1 }],
+      [{ a: 1 }, { c: 1 }],
     ],
     ["a union that holds itself", ref("Self"), ["a"], []],
     [
@@ -129,6 +142,24 @@ describe("a schema is published and checked alike", () => {
     expect((await call("op", { body: {} })).text).toContain("body.constructor is required")
   })
 
+  it("takes null for any field of a merge patch, but not in a list", async () => {
+    const part = { type: "object", properties: { name: STRING } }
+    const schema = { properties: { name: STRING, part, parts: { type: "array", items: part } } }
+    const { call, requests } = await serve(
+      documentOf({
+        "POST /t": jsonBody(schema, "application/merge-patch+json"),
+        "POST /plain": { operationId: "plain", ...jsonBody(schema) },
+      }),
+    )
+    const body = { name: null, part: { name: null } }
+    expect((await call("op", { body: { parts: [{ name: null }] } })).text).toContain(
+      "body.parts[0].name must be",
+    )
+    expect((await call("plain", { body })).text).toContain("body.name must be string")
+    expect((await call("op", { body })).isError).toBe(false)
+    expect(requests).toHaveLength(1)
+  })
+
   it("carries only the components that it reaches, and no keyword that a client chokes on", () => {
     const [tool] = catalogOf(
       { "POST /t": jsonBody({ ...ref("Self"), "x-mcp-header": "!", xml: {} }) },
@@ -147,6 +178,25 @@ describe("patterns", () => {
     ["/^a$/i", undefined],
     ["\\Aa\\z", undefined],
   ])("%s becomes %s", (pattern, portable) => expect(portablePattern(pattern)).toBe(portable))
+
+  it.each([
+    ["^([a-z]+\\s?)*$", "two words", `${"a".repeat(5000)}!`],
+    ["^\\s*.*\\s*\\s*x$", " x", " ".repeat(50_000)],
+    ["^(?!-)[a-z-]+$", "a-b", "-a"],
+    ["^[a-z]{1,2048}$", "a", "A"],
+    ["^\\p{L}.$", "é😀", "1a"],
+  ])("%s is checked without backtracking for ever", async (pattern, good, bad) => {
+    const { call } = await serve(documentOf({ "POST /t": jsonBody({ type: "string", pattern }) }))
+    expect((await call("op", { body: good })).isError).toBe(false)
+    expect((await call("op", { body: bad })).text).toContain("must match")
+  })
+
+  it("are left to the API when only backtracking could check a repeated group", async () => {
+    const { call } = await serve(
+      documentOf({ "POST /t": jsonBody({ type: "string", pattern: "^(?=a)(a+)*$" }) }),
+    )
+    expect((await call("op", { body: `${"a".repeat(60)}!` })).isError).toBe(false)
+  })
 
   it("match what they did before their repair", () => {
     const piece = fc.constantFrom(

@@ -2,12 +2,16 @@ import {
   type ConfirmSetting,
   didYouMean,
   InvalidSettings,
+  type Json,
   type JsonObject,
+  memberOf,
   type Tool,
   type TOOL_EFFECTS,
 } from "@countersign/core"
+import type { OpenApiDocument } from "./Document.ts"
 import { fullName } from "./names.ts"
 import type { DryRun, Operation, Pagination } from "./Operation.ts"
+import { fieldsOf, partsOf } from "./schema/inPlace.ts"
 
 /** A name, an operation id, a tag, `/a/path` or `METHOD /a/path`, in which `*` stands for anything. */
 export type Pattern =
@@ -94,9 +98,29 @@ const GROUPS: Readonly<Record<string, string>> = {
   cookies: "cookie",
 }
 
-function takesArgument({ parameters, body }: Operation, argument: string): boolean {
+/** An object that lists no fields, or says that it takes others, has any. */
+function hasField(
+  document: OpenApiDocument,
+  schema: Json,
+  [name, ...deeper]: ReadonlyArray<string>,
+): boolean {
+  if (name === undefined) return true
+  const fields = fieldsOf(document, schema)
+  const field = memberOf(fields, name)
+  if (field !== undefined) return hasField(document, field, deeper)
+  return (
+    Object.keys(fields).length === 0 || partsOf(document, schema).some((part) => part.additionalProperties)
+  )
+}
+
+function takesArgument(
+  document: OpenApiDocument,
+  { parameters, body }: Operation,
+  argument: string,
+): boolean {
   const [group = "", ...rest] = argument.split(".")
-  if (group === "body") return body !== undefined && rest.length > 0
+  if (group === "body")
+    return rest.length > 0 && (body?.media ?? []).some(({ schema }) => hasField(document, schema, rest))
   if (group === "content_type") return (body?.media.length ?? 0) > 1
   return parameters.some((parameter) => parameter.in === GROUPS[group] && parameter.name === rest.join("."))
 }
@@ -104,9 +128,9 @@ function takesArgument({ parameters, body }: Operation, argument: string): boole
 const takesParameter = ({ parameters }: Operation, name: string): boolean =>
   parameters.some((parameter) => parameter.name === name)
 
-function applyRule(operation: Operation, rule: Rule): Operation {
+function applyRule(document: OpenApiDocument, operation: Operation, rule: Rule): Operation {
   const { permissions, dryRun, pagination } = rule
-  const takes = (argument: string) => takesArgument(operation, argument)
+  const takes = (argument: string) => takesArgument(document, operation, argument)
   return {
     ...operation,
     effect: rule.effect ?? operation.effect,
@@ -119,7 +143,11 @@ function applyRule(operation: Operation, rule: Rule): Operation {
       ...operation.fixed,
       ...Object.fromEntries(Object.entries(rule.fixed ?? {}).filter(([argument]) => takes(argument))),
     },
-    hidden: [...(operation.hidden ?? []), ...(rule.hidden ?? []).filter(takes)],
+    // An API may heed a field that its document leaves out.
+    hidden: [
+      ...(operation.hidden ?? []),
+      ...(rule.hidden ?? []).filter((one) => takes(one) || (operation.body && one.startsWith("body."))),
+    ],
     redact: [...(operation.redact ?? []), ...(rule.redact ?? [])],
     dryRun: dryRun && takesParameter(operation, dryRun.parameter) ? dryRun : operation.dryRun,
     pagination:
@@ -128,10 +156,15 @@ function applyRule(operation: Operation, rule: Rule): Operation {
 }
 
 /** A rule may cover operations that lack its argument, but one of them must have it. */
-function checkRule(matched: ReadonlyArray<Operation>, rule: Rule, at: string): void {
+function checkRule(
+  document: OpenApiDocument,
+  matched: ReadonlyArray<Operation>,
+  rule: Rule,
+  at: string,
+): void {
   const unknown = [
     ...[...Object.keys(rule.fixed ?? {}), ...(rule.hidden ?? [])].filter(
-      (argument) => !matched.some((one) => takesArgument(one, argument)),
+      (argument) => !matched.some((one) => takesArgument(document, one, argument)),
     ),
     ...[rule.dryRun, rule.pagination].flatMap((use) =>
       use && !matched.some((one) => takesParameter(one, use.parameter)) ? [use.parameter] : [],
@@ -157,14 +190,17 @@ export function selection(
 }
 
 export const applyRules = (
+  document: OpenApiDocument,
   all: ReadonlyArray<Operation>,
   rules: ReadonlyArray<Rule>,
 ): ReadonlyArray<Operation> =>
   rules.reduce((operations, rule, index) => {
     const at = rule.at ?? `rule ${index + 1}`
     const matched = matching(operations, [rule.match].flat(), at)
-    checkRule([...matched], rule, at)
-    return operations.map((operation) => (matched.has(operation) ? applyRule(operation, rule) : operation))
+    checkRule(document, [...matched], rule, at)
+    return operations.map((operation) =>
+      matched.has(operation) ? applyRule(document, operation, rule) : operation,
+    )
   }, all)
 
 /** A tool of any kind as a pattern sees it. */

@@ -95,6 +95,7 @@ export function argumentChecker(
     compileValidator(
       check,
       inputOf(document, operation, { headerArguments, media: "kind" in key ? key : undefined }),
+      "kind" in key && key.type.includes("merge-patch"),
     ),
   )
 

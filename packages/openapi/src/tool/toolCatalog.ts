@@ -45,7 +45,7 @@ export function toolsOf(
     ...(chosen ? [parameterKey(chosen.in, chosen.name)] : []),
   ]
   const { operations: all, skipped } = operationsOf(document, { ...options, filled })
-  const corrected = applyRules(all, options.rules ?? [])
+  const corrected = applyRules(document, all, options.rules ?? [])
   const others = (options.otherTools ?? []).map(matchable)
   const remains = selection([...corrected, ...others], options)
   const operations = corrected.filter(remains)

@@ -4,7 +4,7 @@ import { listOf, objectOf, textOf, textsOf } from "../loose.ts"
 import { COMBINATORS, partsOf } from "./inPlace.ts"
 import { annotate, constraintsOf, isNullable, type Keywords } from "./keywords.ts"
 import { portablePattern } from "./patterns.ts"
-import { isExact, isExclusiveChoice, readOnlyFields } from "./traits.ts"
+import { inheritedFields, isExact, isExclusiveChoice, readOnlyFields, shutOut, shutsOut } from "./traits.ts"
 
 export const DEFS = "#/$defs/"
 /** Below this depth, within one component, a value is left for the API to judge. */
@@ -34,6 +34,8 @@ interface Position {
   readonly inUnion?: boolean | undefined
   /** The read-only fields of the whole that this schema is a part of. */
   readonly readOnly?: ReadonlySet<string> | undefined
+  /** All the fields of that whole, when `allOf` makes it. */
+  readonly fields?: ReadonlyArray<string> | undefined
 }
 
 const NONE: ReadonlySet<string> = new Set()
@@ -86,9 +88,10 @@ function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
     if (!isObject(target)) return {}
     const needsCopy =
       !at.inUnion &&
-      textsOf(target.required).some(
+      (textsOf(target.required).some(
         (name) => at.readOnly?.has(name) && !readOnlyFields(document, target).has(name),
-      )
+      ) ||
+        (at.fields !== undefined && shutsOut(document, target, at.fields)))
     if (loopsBack(target, at)) {
       const { $ref: _ref, allOf: _all, anyOf: _any, oneOf: _one, ...own } = target
       return at.inUnion ? {} : convert(own, at)
@@ -113,6 +116,9 @@ function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
       result.properties = each(schema.properties, (name, member) =>
         readOnly.has(name) ? { readOnly: true } : inner(member),
       )
+    const inherited = shutOut(schema, at.fields).map((name) => [name, {}] as const)
+    if (inherited.length > 0)
+      result.properties = { ...objectOf(result.properties), ...Object.fromEntries(inherited) }
     const required = isList(schema.required)
       ? [...new Set(textsOf(schema.required))].filter((name) => !readOnly.has(name))
       : []
@@ -172,8 +178,9 @@ function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
       purpose !== "answer" && hasFields
         ? new Set([...(at.readOnly ?? []), ...readOnlyFields(document, own)])
         : (at.readOnly ?? NONE)
-    const position = readOnly === at.readOnly ? at : { ...at, readOnly }
-    addMembers(result, own, at, readOnly)
+    const fields = own.allOf ? [...(at.fields ?? []), ...inheritedFields(document, own)] : at.fields
+    const position = { ...at, readOnly, fields }
+    addMembers(result, own, position, readOnly)
     addCombinators(result, own, position)
     if (isReference) {
       const target = convertReference(textOf(schema.$ref), position)

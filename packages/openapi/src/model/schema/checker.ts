@@ -11,6 +11,7 @@ import {
 } from "ajv/dist/2020.js"
 import { type Converted, type Converter, DEFS } from "./Converter.ts"
 import type { ErrorObject } from "./problems.ts"
+import { linearRegExp } from "./regExp.ts"
 
 /** Compiles a schema to a function that lists what is wrong with a value. */
 type Checker = (root: Converted) => (value: Json) => ReadonlyArray<ErrorObject>
@@ -26,7 +27,7 @@ const OPTIONS = {
   validateFormats: false,
   inlineRefs: false,
   multipleOfPrecision: 6,
-  code: { optimize: false },
+  code: { optimize: false, regExp: linearRegExp },
 } as const
 
 function firstRepeat(items: ReadonlyArray<Json>): string | undefined {

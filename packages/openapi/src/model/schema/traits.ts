@@ -23,6 +23,22 @@ export function readOnlyFields(document: OpenApiDocument, schema: JsonObject): S
   return new Set(fields.filter(([, field]) => isReadOnly(field)).map(([name]) => name))
 }
 
+/** The fields of every part that a schema is made of with `allOf`. */
+export const inheritedFields = (document: OpenApiDocument, schema: JsonObject): Array<string> =>
+  partsOf(document, schema, ALL_OF).flatMap(({ properties }) => Object.keys(objectOf(properties)))
+
+/** Generators close a parent and its child alike, so that by the letter each refuses the other's fields. */
+export const shutOut = (schema: JsonObject, fields: ReadonlyArray<string> = []): Array<string> =>
+  schema.additionalProperties === false
+    ? fields.filter((name) => !Object.hasOwn(objectOf(schema.properties), name))
+    : []
+
+export const shutsOut = (
+  document: OpenApiDocument,
+  schema: JsonObject,
+  fields: ReadonlyArray<string>,
+): boolean => partsOf(document, schema, ALL_OF).some((part) => shutOut(part, fields).length > 0)
+
 /**
  * Whether a `oneOf` means "this field or that one, not both". The alternatives of most others overlap by accident,
  * or are told apart by a discriminator, so holding a value to exactly one would refuse what the API takes.

@@ -33,8 +33,16 @@ function replacing(
   return copy
 }
 
-export function compileValidator(converter: Converter, schema: Json): Validate {
-  const errorsIn = checkerFor(converter)(converter.convert(schema))
+/** In a merge patch a null removes the field, whatever its type. A list is replaced whole (RFC 7396). */
+const isRemoval = ({ data, instancePath }: ErrorObject, args: JsonObject): boolean =>
+  data === null &&
+  instancePath.startsWith("/body/") &&
+  stepsTo(args, instancePath).every((step) => typeof step === "string")
+
+export function compileValidator(converter: Converter, schema: Json, isMergePatch: boolean): Validate {
+  const check = checkerFor(converter)(converter.convert(schema))
+  const errorsIn = (args: JsonObject) =>
+    check(args).filter((error) => !(isMergePatch && isRemoval(error, args)))
   return (args) => {
     const errors = errorsIn(args)
     if (errors.length === 0) return { args }
