@@ -147,7 +147,7 @@ describe("a schema is published and checked alike", () => {
     const schema = { properties: { name: STRING, part, parts: { type: "array", items: part } } }
     const { call, requests } = await serve(
       documentOf({
-        "POST /t": jsonBody(schema, "application/merge-patch+json"),
+        "POST /t": { "x-effect": "create", ...jsonBody(schema, "application/merge-patch+json") },
         "POST /plain": { operationId: "plain", ...jsonBody(schema) },
       }),
     )
