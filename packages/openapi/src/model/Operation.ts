@@ -9,11 +9,15 @@ export interface Styling {
   readonly allowReserved: boolean
   /** Set when the value is written in a media type, in place of a style. */
   readonly mediaType?: string | undefined
+  /** In Swagger 2, the style of each level of lists inside a list. */
+  readonly itemStyles?: ReadonlyArray<string> | undefined
 }
 
 export interface Parameter extends Styling {
   readonly name: string
   readonly in: Place
+  /** Azure's way to say that a path variable is several segments. */
+  readonly keepsSlashes: boolean
   readonly required: boolean
   /** With the parameter's description. */
   readonly schema: Json

@@ -6,6 +6,7 @@ import type { Body, BodyKind, Media } from "./Operation.ts"
 import { FILE_SCHEMA, isBinary, withFiles } from "./schema/files.ts"
 
 const JSON_TYPE = "application/json"
+const SCALARS = new Set(["string", "integer", "number", "boolean"])
 const PREFERENCE: ReadonlyArray<BodyKind> = ["json", "form", "multipart", "text", "binary"]
 
 const isStructured = (schema: JsonObject): boolean =>
@@ -40,6 +41,7 @@ function schemaFor(
   essence: string,
   declared: Json,
   schema: JsonObject,
+  encoding: Json | undefined,
 ): Json {
   switch (kind) {
     case "json":
@@ -50,11 +52,11 @@ function schemaFor(
     case "form":
       return isStructured(schema) ? declared : { type: "object" }
     case "multipart":
-      return isStructured(schema) ? withFiles(document, declared) : { type: "object" }
+      return isStructured(schema) ? withFiles(document, declared, encoding) : { type: "object" }
     case "text":
       return isBinary(schema)
         ? { anyOf: [{ type: "string" }, FILE_SCHEMA] }
-        : schema.type === "string"
+        : SCALARS.has(textOf(schema.type))
           ? declared
           : { type: "string", description: `The body as ${essence} text.` }
     case "binary":
@@ -75,7 +77,7 @@ function mediaOf(
   return {
     type,
     kind,
-    schema: schemaFor(document, kind, essence, declared ?? {}, schema),
+    schema: schemaFor(document, kind, essence, declared ?? {}, schema, encoding),
     encoding: objectOf(encoding),
     structured: isStructured(schema),
   }

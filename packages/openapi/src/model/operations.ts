@@ -113,7 +113,9 @@ export function operationsOf(
     }
   }
 
-  const entries = Object.entries(objectOf(document.root.paths))
+  // Azure keeps the paths that differ only in their query apart.
+  const entries = ["paths", "x-ms-paths"]
+    .flatMap((key) => orSkip("*", key, () => Object.entries(document.follow(document.root[key]))))
     .filter(([path]) => !path.startsWith("x-"))
     .flatMap(([path, item]) => orSkip("*", path, () => entriesOfItem(document, path, document.follow(item))))
   const names = uniqueNames(entries, options.nameLimit ?? DEFAULT_NAME_LIMIT, options.reservedNames ?? [])

@@ -1,7 +1,7 @@
 import { isList, type Json, type JsonObject, keptWith, memberOf } from "@countersign/core"
 import type { OpenApiDocument } from "./Document.ts"
 import { DocumentError } from "./DocumentError.ts"
-import { described, flagOf, listOf, objectOf, textOf } from "./loose.ts"
+import { described, flagOf, listOf, objectOf, textOf, textsOf } from "./loose.ts"
 import type { Parameter, Place, Styling } from "./Operation.ts"
 import { parseTemplate } from "./request/template.ts"
 import { inlineSchemaOf, stylingOfSwagger } from "./swagger2.ts"
@@ -39,6 +39,7 @@ export function stylingOf(declared: JsonObject, defaultStyle: string): Styling {
     style,
     explode: flagOf(declared.explode) ?? (style === "form" || style === "cookie"),
     allowReserved: flagOf(declared.allowReserved) ?? false,
+    itemStyles: declared.itemStyles ? textsOf(declared.itemStyles) : undefined,
   }
 }
 
@@ -59,6 +60,7 @@ function readParameter(document: OpenApiDocument, declared: JsonObject): Paramet
     required: place === "path" || (flagOf(declared.required) ?? false),
     schema: described(schema, textOf(declared.description)),
     mediaType,
+    keepsSlashes: flagOf(declared["x-ms-skip-url-encoding"]) ?? false,
     ...stylingOf(styled, place === "path" || place === "header" ? "simple" : "form"),
   }
 }

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from "@countersign/core"
+import { isObject, type Json, type JsonObject } from "@countersign/core"
 import { flagOf, textOf, textsOf } from "./loose.ts"
 
 const FORM = "application/x-www-form-urlencoded"
@@ -21,10 +21,16 @@ export function inlineSchemaOf({
   return keywords.schema ?? keywords
 }
 
+const itemStylesOf = (items: Json | undefined): Array<string> =>
+  isObject(items) && items.type === "array"
+    ? [STYLES[textOf(items.collectionFormat)] ?? "form", ...itemStylesOf(items.items)]
+    : []
+
 /** `collectionFormat` as OpenAPI 3 writes it. The default is `csv`. */
-export const stylingOfSwagger = ({ collectionFormat }: JsonObject): JsonObject => ({
+export const stylingOfSwagger = ({ collectionFormat, items }: JsonObject): JsonObject => ({
   style: STYLES[textOf(collectionFormat)],
   explode: collectionFormat === "multi",
+  itemStyles: itemStylesOf(items),
 })
 
 /** The `body` or `formData` parameters as a Request Body Object. */

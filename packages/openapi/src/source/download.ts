@@ -17,10 +17,17 @@ export interface DocumentAccess {
 
 const isRefusal = (status: number): boolean => status === 401 || status === 403
 
-function refusal(url: URL, status: number, sentCredential: boolean): DocumentError {
-  const hint = sentCredential
-    ? " Check the credential."
-    : " It was asked without a credential. The API's goes only to the origin of --base-url: give that, or set COUNTERSIGN_DOCUMENT_TOKEN."
+function refusal(
+  url: URL,
+  status: number,
+  hasCredential: boolean,
+  foreign: boolean | undefined,
+): DocumentError {
+  const hint = !hasCredential
+    ? " It was asked without a credential. Set COUNTERSIGN_DOCUMENT_TOKEN to one that may read it."
+    : foreign
+      ? " It was asked without a credential. The API's goes only to the origin of --base-url: give that, or set COUNTERSIGN_DOCUMENT_TOKEN."
+      : " Check the credential."
   return new DocumentError(
     `${nameOf(url)} answered ${status}.${isRefusal(status) ? hint : ""}`,
     status >= 500 || status === 429,
@@ -59,7 +66,7 @@ export function downloader(
     const { request, response } = wantsBasic ? yield* get({ ...placement, orBasic: true }) : first
     if (response.status >= 300)
       return yield* Effect.fail(
-        refusal(url, response.status, !request.foreign && caller.credential !== undefined),
+        refusal(url, response.status, caller.credential !== undefined, request.foreign),
       )
     if (response.incomplete)
       return yield* Effect.fail(new DocumentError(`Cannot read ${nameOf(url)}. ${response.incomplete}`, true))

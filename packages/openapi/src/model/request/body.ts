@@ -15,7 +15,7 @@ import type { Media } from "../Operation.ts"
 import { stylingOf } from "../parameters.ts"
 import { type FileArgument, isFile } from "../schema/files.ts"
 import { encodeMultipart, type Part } from "./multipart.ts"
-import { asIs, type Pair, pairsOf, queryOf, textOfValue } from "./styles.ts"
+import { asIs, deepEntries, type Pair, pairsOf, queryOf, textOfValue } from "./styles.ts"
 import { Unsendable } from "./Unsendable.ts"
 
 const OCTETS = "application/octet-stream"
@@ -71,6 +71,8 @@ function partsOf(name: string, value: Json, encoding: JsonObject): Array<Part> {
       },
     ]
   }
+  if (encoding.style === "deepObject" && isObject(value))
+    return deepEntries(name, value, isFile).flatMap(([key, member]) => partsOf(key, member, {}))
   const holdsFiles = isList(value) && value.some(isFile)
   if (!holdsFiles && isStyled(encoding))
     return pairsOf(name, value, stylingOf(encoding, "form"), asIs).map(([key, text]) => textPart(key, text))
@@ -100,6 +102,17 @@ function fieldsInOrder(body: Json, declared: ReadonlyArray<string>): Array<[stri
   return entriesOf(body).sort(([a], [b]) => position(a) - position(b) || (a < b ? -1 : 1))
 }
 
+/** In Latin-1 where that is declared and can hold the text. Otherwise in UTF-8, and labelled so. */
+function inCharset(text: string, type: string): Pick<EncodedBody, "contentType" | "bytes"> {
+  const [label = "", charset = "utf-8"] = /charset="?([\w-]+)"?/i.exec(type) ?? []
+  if (/^(iso-8859-1|latin-?1)$/i.test(charset) && !/[\u0100-\uffff]/.test(text))
+    return { contentType: type, bytes: Buffer.from(text, "latin1") }
+  return {
+    contentType: /^utf-?8$/i.test(charset) ? type : type.replace(label, "charset=utf-8"),
+    bytes: Buffer.from(text),
+  }
+}
+
 export function encodeBody(
   body: Json,
   { type, kind, encoding }: Media,
@@ -107,13 +120,11 @@ export function encodeBody(
 ): EncodedBody {
   const encodingOf = (name: string) => objectOf(memberOf(encoding, name))
   const asText = (text: string): EncodedBody => ({
-    contentType: type,
-    bytes: Buffer.from(text),
+    ...inCharset(text, type),
     shown: text,
     isJson: false,
   })
-  if (kind === "json")
-    return { contentType: type, bytes: Buffer.from(printJson(body)), shown: body, isJson: true }
+  if (kind === "json") return { ...inCharset(printJson(body), type), shown: body, isJson: true }
   if (kind === "form") {
     return asText(
       queryOf(

@@ -10,7 +10,7 @@ import {
   memberOf,
 } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
-import { essenceOf } from "../mediaTypes.ts"
+import { essenceOf, isJsonType } from "../mediaTypes.ts"
 import type { Media, Operation, Parameter } from "../Operation.ts"
 import { parameterKey } from "../parameters.ts"
 import { acceptOf } from "../responses.ts"
@@ -20,6 +20,7 @@ import { credentialParameters } from "../security.ts"
 import type { Target } from "../servers.ts"
 import { encodeBody } from "./body.ts"
 import { pathFiller } from "./path.ts"
+import type { Route } from "./rivals.ts"
 import { asIs, escapeAll, expand, type Pair, pairsOf, queryOf } from "./styles.ts"
 import { Unsendable } from "./Unsendable.ts"
 
@@ -30,13 +31,17 @@ export interface RequestSettings {
   /** Parameters that the operator's settings fill, as `parameterKey` writes them. */
   readonly filled: ReadonlyArray<string>
   /** Every route of the document, the excluded ones too. */
-  readonly routes: ReadonlyArray<Pick<Operation, "method" | "path">>
+  readonly routes: ReadonlyArray<Route>
 }
 
 /** From valid arguments to the request. Throws `Unsendable`. */
 export type BuildRequest = (args: JsonObject, media: Media | undefined) => ApiRequest
 
 const FORM = { style: "form", explode: true, allowReserved: false }
+const METHOD_OVERRIDE = /^x-(http-method(-override)?|method-override)$/i
+
+const asciiJson = (json: string): string =>
+  json.replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`)
 
 export function requestBuilder(
   document: OpenApiDocument,
@@ -85,8 +90,18 @@ export function requestBuilder(
     return pairs
   }
 
+  /** Another method is another operation, so a person must see it, or the operator must have set it. */
+  const mayOverride = (parameter: Parameter, by: string): boolean =>
+    by === method || kind === "destructive" || memberOf(operation.fixed, fieldOf(parameter)) !== undefined
+
   function headerValue(parameter: Parameter, value: Json): string {
-    const text = expand(parameter.name, value, parameter, asIs)
+    const { name, mediaType = "" } = parameter
+    const text = expand(name, value, parameter, isJsonType(essenceOf(mediaType)) ? asciiJson : asIs)
+    if (METHOD_OVERRIDE.test(name) && !mayOverride(parameter, text.toUpperCase()))
+      throw new Unsendable(
+        fieldOf(parameter),
+        "would change the method of a call that is not confirmed: leave it out",
+      )
     if (/[^\t -~\xa0-\xff]/.test(text))
       throw new Unsendable(
         fieldOf(parameter),

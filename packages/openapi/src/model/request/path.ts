@@ -1,29 +1,32 @@
-import type { Json } from "@countersign/core"
+import { type Json, lazily } from "@countersign/core"
 import type { Operation, Parameter } from "../Operation.ts"
-import { escapeAll, expand } from "./styles.ts"
+import { farRivalsOf, matcherOf, rivalsOf, type Route, spansOf } from "./rivals.ts"
+import { type Escape, escapeAll, expand } from "./styles.ts"
 import { escapeLiteral, parseTemplate, VARIABLE } from "./template.ts"
 import { Unsendable } from "./Unsendable.ts"
-
-type Route = Pick<Operation, "method" | "path">
 
 /** Also between escaped slashes, which some proxies undo before they route. */
 const DOT_SEGMENT = /(^|%2F|%5C)\.\.?($|%2F|%5C|%3B)/
 
-const segmentsOf = (path: string): Array<string> => parseTemplate(path).path.split("/")
+/** Bounds the work of matching a path against every route. */
+const MAX_RESERVED_PATH = 2048
 
-/** The routes that spell out a segment where this one has a variable, and which a server therefore tries first. */
-function rivalsOf({ method, path }: Route, routes: ReadonlyArray<Route>): Array<ReadonlyArray<string>> {
-  const own = segmentsOf(path)
-  const isVariable = (segment = "") => segment.includes("{")
-  const narrows = (segment: string, at: number) =>
-    isVariable(own[at]) && !isVariable(segment) && segment !== ""
-  const fits = (segment: string, at: number) =>
-    segment === own[at] || narrows(segment, at) || (isVariable(own[at]) && /^\{[^{}]+\}$/.test(segment))
-  const stem = path.slice(0, path.indexOf("{"))
-  return routes
-    .filter((route) => route.method === method && route.path.startsWith(stem))
-    .map((route) => segmentsOf(route.path))
-    .filter((other) => other.length === own.length && other.every(fits) && other.some(narrows))
+/** The reserved characters that neither end a segment nor mean something else to a server, as `;` and `+` do. */
+const escapeInSegment: Escape = (text) => escapeAll(text).replace(/%(24|2C|3A|3D|40)/g, decodeURIComponent)
+
+function withSlashes(name: string, text: string, glob: string): string {
+  const spanning = text.replaceAll("%2F", "/")
+  if (/^\/|\/\/|\/$|%3F|%23|%5C/.test(spanning))
+    throw new Unsendable(
+      `path.${name}`,
+      "must hold no ?, # or backslash, and no slash that is first, last or doubled",
+    )
+  if (spanning.length > MAX_RESERVED_PATH || !matcherOf(glob).test(spanning))
+    throw new Unsendable(
+      `path.${name}`,
+      `must have the form ${glob}, in at most ${MAX_RESERVED_PATH} characters`,
+    )
+  return spanning
 }
 
 /** Fills the variables of an operation's path, and of any query that its key holds. */
@@ -36,6 +39,24 @@ export function pathFiller(
     operation.parameters.filter((one) => one.in === "path").map((one) => [one.name, one]),
   )
   const rivals = parameters.size > 0 ? rivalsOf(operation, routes) : []
+  const spans = spansOf(operation)
+  const keepsReserved = ({ name, allowReserved }: Parameter) => allowReserved || spans.has(name)
+  const anyKeepsReserved = [...parameters.values()].some(keepsReserved)
+  const farRivals = lazily(() => farRivalsOf(operation, routes))
+
+  function rivalAt(path: string): string | undefined {
+    const segments = rivals.length > 0 ? path.split("/") : []
+    const near = rivals.find(
+      (other) =>
+        other.length === segments.length &&
+        other.every((segment, at) => segment.includes("{") || segment === segments[at]),
+    )
+    if (near || !anyKeepsReserved) return near?.join("/")
+    if (path.length > MAX_RESERVED_PATH)
+      throw new Unsendable("path", `must be at most ${MAX_RESERVED_PATH} characters long`)
+    return farRivals().find(({ matcher }) => matcher.test(path))?.path
+  }
+
   // Literals are at the even positions, and the names of variables at the odd ones.
   const piecesOf = (text: string) =>
     text
@@ -46,21 +67,23 @@ export function pathFiller(
   return (valueOf) => {
     const write = (piece: string | Parameter): string => {
       if (typeof piece === "string") return piece
-      const text = expand(piece.name, valueOf(piece) ?? null, piece, escapeAll)
+      const text = expand(
+        piece.name,
+        valueOf(piece) ?? null,
+        piece,
+        keepsReserved(piece) ? escapeInSegment : escapeAll,
+      )
       if (text === "" || DOT_SEGMENT.test(text))
         throw new Unsendable(
           `path.${piece.name}`,
           'must not be empty, "." or "..", nor hold those between slashes',
         )
-      return text
+      const glob = spans.get(piece.name)
+      return glob ? withSlashes(piece.name, text, glob) : text
     }
     const path = pathPieces.map(write).join("")
-    const segments = rivals.length > 0 ? path.split("/") : []
-    const rival = rivals.find((other) =>
-      other.every((segment, at) => segment.includes("{") || segment === segments[at]),
-    )
-    if (rival)
-      throw new Unsendable("path", `would reach another operation, ${operation.method} ${rival.join("/")}`)
+    const rival = rivalAt(path)
+    if (rival) throw new Unsendable("path", `would reach another operation, ${operation.method} ${rival}`)
     return { path, query: queryPieces.map(write).join("") }
   }
 }

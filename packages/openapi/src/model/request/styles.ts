@@ -52,14 +52,26 @@ function joined(value: Json, style: string, escape: Escape): string {
   return texts.map(escape).join(delimiter ? escape(delimiter) : ",")
 }
 
-function deepPairs(name: string, value: Json): Array<Pair> {
+/** Turns the lists inside a list into text, each level in its own style. */
+const flattened = (value: Json, [style, ...deeper]: ReadonlyArray<string> = []): Json =>
+  style && isList(value)
+    ? value.map((item) => (item === null ? item : joined(flattened(item, deeper), style, asIs)))
+    : value
+
+/** Each value under its name in brackets, as in `a[b][]`. */
+export function deepEntries(
+  name: string,
+  value: Json,
+  isWhole?: (value: Json) => boolean,
+): Array<readonly [string, Json]> {
+  if (isWhole?.(value)) return [[name, value]]
   if (isObject(value))
-    return entriesOf(value).flatMap(([key, member]) => deepPairs(`${name}[${key}]`, member))
+    return entriesOf(value).flatMap(([key, member]) => deepEntries(`${name}[${key}]`, member, isWhole))
   if (isList(value))
     return value.flatMap((item, index) =>
-      deepPairs(`${name}[${typeof item === "object" ? index : ""}]`, item),
+      deepEntries(`${name}[${typeof item === "object" && !isWhole?.(item) ? index : ""}]`, item, isWhole),
     )
-  return [[name, value === null ? "" : textOfValue(value)]]
+  return [[name, value ?? ""]]
 }
 
 /** A value for a query, a form or a cookie. The names are not escaped yet, and the values are. */
@@ -69,15 +81,19 @@ export function pairsOf(
   styling: Styling,
   escapeBy: Escape = escapeAll,
 ): Array<Pair> {
-  const { style, explode, mediaType, allowReserved } = styling
+  const { style, explode, mediaType, allowReserved, itemStyles } = styling
   const escape = allowReserved && escapeBy === escapeAll ? escapeUnreserved : escapeBy
   if (mediaType) return [[name, escape(inMediaType(value, mediaType))]]
   if (value === null) return []
   if (typeof value !== "object") return [[name, escape(textOfValue(value))]]
-  if (style === "deepObject") return deepPairs(name, value).map(([key, text]) => [key, escape(text)])
-  const members = membersOf(value)
-  if (explode) return members.map(([key, text]) => [key ?? name, escape(text)])
-  return members.length > 0 ? [[name, joined(value, style, escape)]] : []
+  if (style === "deepObject")
+    return deepEntries(name, value).map(([key, member]) => [key, escape(textOfValue(member))])
+  const flat = flattened(value, itemStyles)
+  if (!explode) return membersOf(flat).length > 0 ? [[name, joined(flat, style, escape)]] : []
+  // A list repeats its key, also inside an object.
+  return (isObject(flat) ? entriesOf(flat) : [[name, flat] as const]).flatMap(([key, member]) =>
+    membersOf(isList(member) ? member : [member]).map(([, text]): Pair => [key, escape(text)]),
+  )
 }
 
 export const queryOf = (pairs: ReadonlyArray<Pair>): string =>
@@ -87,7 +103,7 @@ export const queryOf = (pairs: ReadonlyArray<Pair>): string =>
 export function expand(
   name: string,
   value: Json,
-  { style, explode, mediaType }: Styling,
+  { style, explode, mediaType, itemStyles }: Styling,
   escape: Escape,
 ): string {
   if (mediaType) return escape(inMediaType(value, mediaType))
@@ -97,7 +113,7 @@ export function expand(
   }
   const lead = style === "label" ? "." : ""
   if (typeof value === "string") return lead + escape(textOfValue(value))
-  if (!explode) return lead + joined(value, style, escape)
+  if (!explode) return lead + joined(flattened(value, itemStyles), style, escape)
   return (
     lead +
     membersOf(value)

@@ -15,10 +15,33 @@ export interface Template {
 const variablesIn = (text: string): Array<string> =>
   [...new Set(text.match(VARIABLE))].map((found) => found.slice(1, -1))
 
-export function parseTemplate(
+type Declared = ReadonlyArray<Pick<Parameter, "in" | "name">>
+
+/** RFC 6570's `{+name}`, gRPC's `{name=shelves/*}` and Express's `/:name`. */
+const DIALECT = /\{\+([^{}]+)\}|\{([\w.]+)=([^{}]+)\}|(?<=\/):(\w+)/g
+
+/** The key with each variable as `{name}`, and the segments that a variable spans, where `**` is any. */
+export function inPlainForm(
   key: string,
-  parameters: ReadonlyArray<Pick<Parameter, "in" | "name">> = [],
-): Template {
+  parameters: Declared,
+): { plain: string; spans: Map<string, string> } {
+  const isDeclared = (name: string) => parameters.some((one) => one.in === "path" && one.name === name)
+  const spans = new Map<string, string>()
+  const plain = key.replace(
+    DIALECT,
+    (found, reserved?: string, bound?: string, glob?: string, bare?: string) => {
+      if (bare) return isDeclared(bare) ? `{${bare}}` : found
+      if (isDeclared(found.slice(1, -1))) return found
+      const name = reserved ?? bound ?? ""
+      if (glob !== "*") spans.set(name, glob ?? "**")
+      return `{${name}}`
+    },
+  )
+  return { plain, spans }
+}
+
+export function parseTemplate(written: string, parameters: Declared = []): Template {
+  const key = /[+=:]/.test(written) ? inPlainForm(written, parameters).plain : written
   if (/^\/[^?#]*$/.test(key)) return { path: key, query: "", variables: variablesIn(key), fixedQuery: [] }
   // An RFC 6570 query expression only repeats what the parameters declare.
   const [, path = "", query = ""] = /^([^?#]*)\??([^#]*)/.exec(key.replace(/\{[?&][^{}]*\}/g, "")) ?? []

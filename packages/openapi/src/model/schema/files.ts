@@ -1,6 +1,6 @@
-import { isList, isObject, type Json, type JsonObject, memberOf } from "@countersign/core"
+import { isObject, type Json, type JsonObject, memberOf } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
-import { textOf } from "../loose.ts"
+import { objectOf, textOf } from "../loose.ts"
 import { rewriteInPlace } from "./inPlace.ts"
 
 export interface FileArgument {
@@ -32,22 +32,35 @@ export const isBinary = (schema: JsonObject): boolean =>
     schema.contentEncoding === undefined &&
     !/json|^text/.test(textOf(schema.contentMediaType)))
 
+/** How many lists and objects may lie around a file in a `deepObject` field. */
+const DEEP_LEVELS = 4
+
 /** The schema of a multipart body, with each of its file fields as the caller gives one. */
-export function withFiles(document: OpenApiDocument, body: Json): Json {
-  const asField = (field: Json, inList: boolean): Json =>
+export function withFiles(document: OpenApiDocument, body: Json, encoding: Json | undefined): Json {
+  /** The same object where nothing changes, so that a reference to it stays one. */
+  function rewriting(holder: JsonObject, rewrite: (member: Json, key: string) => Json): JsonObject {
+    const entries = Object.entries(holder).map(
+      ([key, member]) => [key, member && rewrite(member, key)] as const,
+    )
+    return entries.some(([key, member]) => member !== holder[key]) ? Object.fromEntries(entries) : holder
+  }
+  const withFields = (schema: JsonObject, rewrite: (field: Json, name: string) => Json) =>
+    rewriting(schema, (member, keyword) => {
+      if (keyword === "additionalProperties") return rewrite(member, "")
+      return /^(properties|patternProperties)$/.test(keyword) ? rewriting(objectOf(member), rewrite) : member
+    })
+  const asField = (field: Json, levels: number, deep: boolean): Json =>
     rewriteInPlace(document, field, (schema) => {
       if (isBinary(schema))
         return { ...FILE_SCHEMA, description: `A file. ${textOf(schema.description)}`.trim() }
-      const items = inList || isList(schema.items) ? undefined : schema.items
-      const asFiles = items && asField(items, true)
-      return asFiles === items ? schema : { ...schema, items: asFiles }
+      if (levels === 0) return schema
+      const inner = (member: Json) => asField(member, levels - 1, deep)
+      const withItems = rewriting(schema, (member, keyword) => (keyword === "items" ? inner(member) : member))
+      return deep ? withFields(withItems, inner) : withItems
     })
-  return rewriteInPlace(document, body, (schema) => {
-    if (!isObject(schema.properties)) return schema
-    const fields = Object.keys(schema.properties).map((name) => [
-      name,
-      asField(memberOf(schema.properties, name) ?? {}, false),
-    ])
-    return { ...schema, properties: Object.fromEntries(fields) }
-  })
+  // In any other style an object is sent as text, which cannot hold a file.
+  const isDeep = (name: string) => memberOf(memberOf(encoding, name), "style") === "deepObject"
+  return rewriteInPlace(document, body, (schema) =>
+    withFields(schema, (field, name) => asField(field, isDeep(name) ? DEEP_LEVELS : 1, isDeep(name))),
+  )
 }
