@@ -1,4 +1,5 @@
 import { defaultLimits, type ListenOptions } from "@countersign/http"
+import type { Rule } from "@countersign/openapi"
 import type { HandlerOptions, ResourcePerHost, SingleResource } from "./http/options.ts"
 import type { CallerOptions } from "./oneCaller.ts"
 import type { ConfirmationOptions, CountersignOptions } from "./options.ts"
@@ -58,6 +59,20 @@ const CONFIRMATIONS: Shapes<ConfirmationOptions> = {
   approvalTimeoutMs: "number",
 }
 
+const RULE: Shapes<Rule> = {
+  match: "list",
+  at: "string",
+  effect: "string",
+  description: "string",
+  permissions: "list",
+  confirm: "string",
+  fixed: "object",
+  hidden: "list",
+  redact: "list",
+  dryRun: "object",
+  pagination: "object",
+}
+
 const ONE_CALLER: Shapes<CountersignOptions & CallerOptions> = {
   ...COMMON,
   credential: "any",
@@ -110,15 +125,16 @@ function placeOf(key: string): string | undefined {
   return other && ` It is an option of ${other}.`
 }
 
-type Nested = Pick<HandlerOptions, "openapi" | "confirmations" | "protectedResource" | "limits">
+type Nested = Pick<HandlerOptions, "openapi" | "rules" | "confirmations" | "protectedResource" | "limits">
 
 /** The options as their types have them. Throws `InvalidSettings` for an unknown key or a wrong shape. */
 export function knownOptions<Options extends Nested>(given: Options, entry: keyof typeof ENTRIES): Options {
   const options = shaped(given, ENTRIES[entry], entry, placeOf)
-  const { openapi, confirmations, protectedResource, limits } = options
+  const { openapi, rules, confirmations, protectedResource, limits } = options
   return {
     ...options,
     openapi: openapi && sourceOf(openapi),
+    rules: rules?.map((rule, index) => shaped(rule, RULE, `rule ${index + 1}`)),
     confirmations: confirmations && shaped(confirmations, CONFIRMATIONS, "confirmations"),
     protectedResource: protectedResource && shaped(protectedResource, RESOURCE, "protectedResource"),
     limits: limits && shaped(limits, LIMITS, "limits"),

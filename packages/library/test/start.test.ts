@@ -36,6 +36,7 @@ it.each<[object, string]>([
   [{ readonly: true }, "Did you mean readOnly"],
   [{ confirm: "ask" }, "Did you mean confirmations.level"],
   [{ confirmations: { key: "a" } }, "Did you mean keys"],
+  [{ rules: [{ match: "*", hiden: ["body.admin"] }] }, "of rule 1. Did you mean hidden"],
   [{ limits: { callPerSecond: 1 } }, "Did you mean callsPerSecond"],
   [{ port: 80 }, "It is an option of a deployment"],
   [{ readOnly: "false" }, "must be true or false"],
