@@ -45,6 +45,9 @@ const wouldRound = (digits: string): boolean =>
     ? !Number.isSafeInteger(Number(digits))
     : significant(digits) !== significant(String(Number(digits)))
 
+/** Whether the text is a number that a double cannot hold. */
+export const isLongNumber = (text: string): boolean => JSON_NUMBER.test(text) && wouldRound(text)
+
 function isEscaped(text: string, position: number): boolean {
   let start = position
   while (text[start - 1] === "\\") start--
@@ -56,7 +59,7 @@ function withMarks(text: string): string {
   let quote = text.indexOf('"')
   let quoted = false
   return text.replace(LONG_NUMBER, (digits: string, position: number) => {
-    if (!JSON_NUMBER.test(digits) || !wouldRound(digits)) return digits
+    if (!isLongNumber(digits)) return digits
     for (; quote >= 0 && quote < position; quote = text.indexOf('"', quote + 1))
       if (!isEscaped(text, quote)) quoted = !quoted
     return quoted ? digits : `"${MARK}${digits}"`

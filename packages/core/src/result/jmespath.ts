@@ -4,17 +4,31 @@ import {
   type JSONValue,
   TreeInterpreter,
 } from "@jmespath-community/jmespath"
-import { isList, isObject, type Json } from "../json.ts"
+import { isList, isLongNumber, isObject, type Json, parseJson, plainJson } from "../json.ts"
+import { compare, numberOf, ordered } from "./order.ts"
 
 const MAX_LENGTH = 2000
 /** Steps, and members or characters made. Enough to visit the largest answer a few times over. */
 const MAX_WORK = 30_000_000
 /** Each can make a huge string in one step. */
 const REFUSED = new Set(["pad_left", "pad_right", "replace"])
+const ORDERING = /^(?:sort|min|max)(_by)?$/
+/** A raw string, a quoted name or a JSON literal. */
+const QUOTED = /(['"`])(?:\\.|(?!\1)[^\\])*\1/gs
 
 type Interpreter = typeof TreeInterpreter
 type Visit = Interpreter["visit"]
 type Expression = ReturnType<typeof compile>
+
+const literal = (value: unknown) => ({ type: "Literal", value }) as Expression
+
+/** A long number in a literal becomes its digits, as it is in the data, before the library can round it. */
+const withExactLiterals = (source: string): string =>
+  source.replace(QUOTED, (quoted) =>
+    quoted.startsWith("`") && !quoted.includes("\\`")
+      ? `\`${JSON.stringify(plainJson(parseJson(quoted.slice(1, -1))))}\``
+      : quoted,
+  )
 
 function checkFunctions(node: unknown): void {
   if (isList(node)) return node.forEach(checkFunctions)
@@ -46,7 +60,13 @@ function meteredInterpreter(): Interpreter {
   const Base = TreeInterpreter.constructor as new () => Interpreter
   class Metered extends Base {
     override visit(...[node, value]: Parameters<Visit>): ReturnType<Visit> {
-      if (node.type === "Comparator") spend(sizeOf(this.visit(node.left, value)))
+      if (node.type === "Comparator") {
+        const [left, right] = [this.visit(node.left, value), this.visit(node.right, value)]
+        spend(5 + sizeOf(left))
+        const [a, b] = node.name === "EQ" || node.name === "NE" ? [] : [numberOf(left), numberOf(right)]
+        const [first, second] = a === undefined || b === undefined ? [left, right] : [compare(a, b), 0]
+        return super.visit({ ...node, left: literal(first), right: literal(second) }, value)
+      }
       const result =
         node.type === "Function" ? this.call(node.name, node.children, value) : super.visit(node, value)
       const builds = node.type.startsWith("MultiSelect") || node.type === "Function" || node.type === "Slice"
@@ -59,6 +79,19 @@ function meteredInterpreter(): Interpreter {
       const args = operands.map((operand) => this.visit(operand, value))
       if (name !== "length") spend(sizeOf(args))
       if (name === "join" && Array.isArray(args[1])) spend(sizeOf(args[0]) * args[1].length)
+      const [subject, key] = args
+      if (name === "to_number" && typeof subject === "string" && isLongNumber(subject)) return subject
+      const [orders, by] = ORDERING.exec(name) ?? []
+      if (
+        orders &&
+        Array.isArray(subject) &&
+        (by ? operands[1]?.type === "ExpressionReference" : !operands[1])
+      )
+        return ordered(
+          name,
+          subject,
+          by ? subject.map((item) => this.visit(key as Expression, item)) : subject,
+        )
       return this.runtime.callFunction(name, args)
     }
     override withScope(scope: Parameters<Interpreter["withScope"]>[0]) {
@@ -71,7 +104,7 @@ function meteredInterpreter(): Interpreter {
 /** Throws when the expression cannot be used, and so does the function that it gives. */
 export function compileExpression(source: string): (value: Json) => Json {
   if (source.length > MAX_LENGTH) throw new Error(`it is longer than ${MAX_LENGTH} characters`)
-  const expression: Expression = compile(source)
+  const expression: Expression = compile(withExactLiterals(source))
   checkFunctions(expression)
   return (value) => meteredInterpreter().search(expression, value as JSONValue) ?? null
 }

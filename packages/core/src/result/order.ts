@@ -1,0 +1,36 @@
+import { isLongNumber } from "../json.ts"
+
+type Key = number | bigint | string
+
+/** A number, also one that is a string of digits here because a double cannot hold it. */
+export function numberOf(value: unknown): number | bigint | undefined {
+  if (typeof value === "number") return value
+  if (typeof value !== "string" || !isLongNumber(value)) return undefined
+  return /^-?\d{1,100}$/.test(value) ? BigInt(value) : Number(value)
+}
+
+export const compare = (a: Key, b: Key): number => (a < b ? -1 : a > b ? 1 : 0)
+
+function keysOf(values: ReadonlyArray<unknown>): ReadonlyArray<Key> {
+  const numbers = values.map(numberOf)
+  if (numbers.every((number) => number !== undefined)) return numbers
+  if (values.every((value) => typeof value === "string")) return values
+  throw new Error("what is put in order must be all numbers or all strings")
+}
+
+/**
+ * `sort`, `min` and `max`, with or without `_by`. The library's own know no long numbers, sort numbers as text,
+ * and find no `max_by` among strings.
+ */
+export function ordered<A>(
+  name: string,
+  items: ReadonlyArray<A>,
+  values: ReadonlyArray<unknown>,
+): Array<A> | A | null {
+  const direction = name.startsWith("max") ? -1 : 1
+  const sorted = keysOf(values)
+    .map((key, index) => ({ key, item: items[index] as A }))
+    .sort((a, b) => direction * compare(a.key, b.key))
+    .map(({ item }) => item)
+  return name.startsWith("sort") ? sorted : (sorted[0] ?? null)
+}
