@@ -203,10 +203,9 @@ describe("6. outcomes", () => {
     const server = serverOf()
     await server.confirm()
     await server.confirm({ headers: { "idempotency-key": "mine" } })
-    expect(server.sent.map(({ headers }) => headers["idempotency-key"])).toEqual([
-      server.audits[0]?.confirmation,
-      "mine",
-    ])
+    const [derived, given] = server.sent.map(({ headers }) => headers["idempotency-key"])
+    expect(derived).toMatch(/^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/)
+    expect([derived?.replaceAll("-", ""), given]).toEqual([server.audits[0]?.confirmation, "mine"])
   })
 })
 

@@ -151,7 +151,7 @@ describe("a preview", () => {
         .sort((a, b) => (a.join() < b.join() ? -1 : 1)),
     ).toEqual([
       ["GET", "/t", undefined, undefined],
-      ["PATCH", "/t", '"v1"', expect.stringMatching(/^\w{32}$/)],
+      ["PATCH", "/t", '"v1"', expect.stringMatching(/^\w{8}(-\w{4}){3}-\w{12}$/)],
       ["PATCH", "/t?dryRun=All", undefined, undefined],
     ])
   })

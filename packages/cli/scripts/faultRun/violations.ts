@@ -15,7 +15,7 @@ export function violationsOf(
   const orders = new Map(plan.map((order) => [order.id, order]))
   const rows = new Map(entries.map((entry) => [entry.id, entry]))
   const arrived = new Set<number>()
-  const rowOf = ({ headers }: Arrival) => rows.get(String(headers["idempotency-key"]))
+  const rowOf = ({ headers }: Arrival) => rows.get(String(headers["idempotency-key"]).replaceAll("-", ""))
 
   function problemWith(arrival: Arrival): string | undefined {
     const [order, state] = [orders.get(orderIdOf(arrival)), rowOf(arrival)?.state]

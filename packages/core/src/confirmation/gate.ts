@@ -19,7 +19,7 @@ import { Writes } from "./Writes.ts"
 const START_AGAIN = "Nothing was sent. Make the call again without it, for a new preview."
 const EXPIRED = "has expired"
 const MISMATCH =
-  "is not for this call: it was issued for other arguments, for another caller or before a restart, or it was altered"
+  "is not for this call: it was issued for other arguments (a default that has changed since the preview counts), for another caller or before a restart, or it was altered"
 
 /** Lets a destructive call run only on a verified challenge and an explicit yes, and then once. */
 export const passGate = Effect.fnUntraced(function* (

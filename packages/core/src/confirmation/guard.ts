@@ -33,9 +33,15 @@ export function stateAfter(status: number): Outcome["state"] {
   return status >= 400 && status < 500 && status !== 421 ? "failed" : "unknown"
 }
 
+/** The id as the UUID that many APIs demand. A call's further writes each differ from it in the first group. */
+function idempotencyKey(id: string, position: number): string {
+  const first = ((Number.parseInt(id.slice(0, 8), 16) ^ position) >>> 0).toString(16).padStart(8, "0")
+  return first + id.slice(8).replace(/(.{4})(.{4})(.{4})/, "-$1-$2-$3-")
+}
+
 function withSealedHeaders(request: ApiRequest, { id, etag }: Challenge, position: number): ApiRequest {
   const headers = {
-    ...(request.takesIdempotencyKey && { "idempotency-key": position === 0 ? id : `${id}-${position}` }),
+    ...(request.takesIdempotencyKey && { "idempotency-key": idempotencyKey(id, position) }),
     ...(request.takesIfMatch && etag !== undefined && { "if-match": etag }),
     ...request.headers,
   }

@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto"
+import { randomUUID } from "node:crypto"
 import * as Effect from "effect/Effect"
 import { type LedgerUnavailable, ToolRefused } from "../errors.ts"
 import { type Findings, type Preview, previewText } from "../preview/Preview.ts"
@@ -67,7 +67,7 @@ export const issueChallenge = Effect.fnUntraced(function* (
     warnings: warningsFrom(history),
   }
   const challenge: Challenge = {
-    id: randomBytes(16).toString("hex"),
+    id: randomUUID().replaceAll("-", ""),
     level,
     expiresAt: history.now + (level === "approval" && page ? page.lifetimeMs : CHALLENGE_LIFETIME_MS),
     etag: findings.etag,

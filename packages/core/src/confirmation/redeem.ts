@@ -55,7 +55,7 @@ export const redeem = Effect.fnUntraced(function* (
     const declinedOnPage = kind === "declined" && approver !== undefined && verdict.entry.state === "declined"
     return declinedOnPage ? declinedReply(id, reason) : recordedReply(verdict.entry)
   }
-  if (verdict.kind === "blocked") return yield* blockedRefusal(verdict.entry)
+  if (verdict.kind === "blocked") return yield* blockedRefusal(verdict.entry, ledger.shared)
   if (kind === "declined") {
     audit({ outcome: "declined" })
     return declinedReply(id, reason)

@@ -115,7 +115,7 @@ async function play({ ledger, advance }: Timeline, script: ReadonlyArray<Round>)
   expect([...declined].flatMap(({ arrivals }) => arrivals)).toEqual([])
   const arrivals = questions.flatMap((question) => question.arrivals)
   for (const { headers } of arrivals) {
-    const entry = await Effect.runPromise(ledger.find(headers["idempotency-key"] ?? ""))
+    const entry = await Effect.runPromise(ledger.find(headers["idempotency-key"]?.replaceAll("-", "") ?? ""))
     expect(entry?.state === "failed" ? entry.status : entry?.state).toBeOneOf([
       409,
       "succeeded",
