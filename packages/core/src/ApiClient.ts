@@ -49,6 +49,8 @@ export interface ApiResponse {
   readonly body: Uint8Array
   /** Why the body is not whole. The status is still the API's word. */
   readonly incomplete?: string | undefined
+  /** A credential was taken out of the body. */
+  readonly scrubbed?: boolean
 }
 
 /** No status came back. */

@@ -46,6 +46,61 @@ describe("an answer", () => {
     expect(await answered("{oops", "application/json")).toMatchObject({ text: "{oops", isError: false })
   })
 
+  const latin1 = (text: string) => Buffer.from(text, "latin1")
+  const utf16 = (text: string) => Buffer.from(`\ufeff${text}`, "utf16le")
+
+  it.each<[string, string, Uint8Array]>([
+    ["application/json; charset=ISO-8859-1", '{"a":"é"}', Buffer.from('{"a":"é"}')],
+    ["text/plain; charset=utf8mb4", "é", Buffer.from("é")],
+    ["text/csv; charset=utf-16", "é,b", utf16("é,b").swap16()],
+    ["text/xml", '<?xml encoding="latin1"?><é/>', latin1('<?xml encoding="latin1"?><é/>')],
+  ])("as %s reads %s", async (type, text, bytes) => {
+    expect((await answered(bytes, type)).text).toBe(text)
+  })
+
+  it("of a text type stays text when bytes are wrong, and says so", async () => {
+    const _response = { undecodable: expect.stringContaining("not valid utf-8") }
+    expect((await answered(latin1('{"n":"José"}'), "application/json")).structured).toEqual({
+      n: "Jos\ufffd",
+      _response,
+    })
+    expect((await answered(latin1("Ungültig: x"), "text/html", { status: 400 })).structured).toMatchObject({
+      body: "Ung\ufffdltig: x",
+      _response,
+    })
+  })
+
+  it.each(["", "application/pdf; charset=ISO-8859-1"])(
+    "of type %j stays binary unless it is UTF-8",
+    async (type) => {
+      expect((await answered(latin1("é"), type)).content).toMatchObject([{ resource: { blob: "6Q==" } }])
+    },
+  )
+
+  it.each<[string, (text: string) => Uint8Array]>([
+    ["UTF-8", (text) => Buffer.from(text)],
+    ["UTF-16LE", utf16],
+    ["UTF-16BE", (text) => utf16(text).swap16()],
+  ])("in %s loses a credential, and says so", async (_, encode) => {
+    const credential = "s3cret/token"
+    const { call } = await serve(
+      read,
+      { headers: { "x-api-key": credential } },
+      () => new Response(encode(`€ ${credential}`), { headers: { "content-type": "text/plain" } }),
+    )
+    expect((await call("op")).structured).toEqual({
+      text: "€ [redacted]",
+      _response: { redacted: expect.stringContaining("replaced") },
+    })
+  })
+
+  it("of 202 does not look finished", async () => {
+    expect((await answered('{"a":1}', "application/json", { status: 202 })).structured).toEqual({
+      a: 1,
+      _response: { status: 202, message: expect.stringContaining("may not have finished") },
+    })
+  })
+
   it("is an image, or else an embedded resource", async () => {
     const bytes = Uint8Array.of(0, 255)
     expect((await answered(bytes, "image/png")).content).toEqual([
@@ -171,6 +226,25 @@ describe("pages and select", () => {
       meta: { next: "c" },
       items: [1, 2],
       _response: { pages: { more: true, stopped_because: expect.stringContaining("410") } },
+    })
+  })
+
+  it("join every list but those about the page, and tell the cursor that select drops", async () => {
+    const rules = [{ match: "op", pagination: { cursor: "next", parameter: "after" } }]
+    const { call } = await serve(read, { rules }, ({ url }) => {
+      const page = Number(new URL(url).searchParams.get("after") ?? 1)
+      const included = page === 1 ? ["a", "b"] : undefined
+      return { data: [page], included, columns: [1, 2, 3], links: [{ rel: "self", page }], next: page + 1 }
+    })
+    expect((await call("op", { pages: 2 })).structured).toMatchObject({
+      data: [1, 2],
+      included: ["a", "b"],
+      columns: [1, 2, 3],
+      links: [{ page: 2 }],
+    })
+    expect((await call("op", { pages: 2, select: "data" })).structured).toMatchObject({
+      data: [1, 2],
+      _response: { pages: { more: true, next_cursor: "3" } },
     })
   })
 

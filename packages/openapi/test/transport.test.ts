@@ -1,7 +1,7 @@
 import { createServer, type ServerResponse } from "node:http"
 import { createServer as createTlsServer } from "node:https"
 import { connect as connectTcp } from "node:net"
-import { brotliCompressSync, gzipSync } from "node:zlib"
+import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib"
 import { Effect, Fiber, type Layer } from "effect"
 import { generate } from "selfsigned"
 import { describe, expect, it, vi } from "vitest"
@@ -44,22 +44,22 @@ describe.each(Object.entries({ undici: layerUndiciTransport(), fetch: layerFetch
       ])
     })
 
-    it.each(Object.entries({ gzip: gzipSync, br: brotliCompressSync }))(
-      "undoes %s, up to the limit",
-      async (coding, compress) => {
-        const api = await httpServer((response, _seen, count) =>
-          response
-            .writeHead(200, { "content-encoding": coding })
-            .end(compress(count === 1 ? "é" : Buffer.alloc(1e6))),
-        )
-        expect(Buffer.from((await succeeding(layer, api.url)).body).toString()).toBe("é")
-        expect(await succeeding(layer, api.url)).toMatchObject({
-          status: 200,
-          body: { length: 0 },
-          incomplete: expect.stringContaining("over the limit"),
-        })
-      },
-    )
+    it.each([
+      ...Object.entries({ gzip: gzipSync, br: brotliCompressSync, deflate: deflateSync }),
+      ["deflate", deflateRawSync] as const,
+    ])("undoes %s, up to the limit", async (coding, compress) => {
+      const api = await httpServer((response, _seen, count) =>
+        response
+          .writeHead(200, { "content-encoding": coding })
+          .end(compress(count === 1 ? "é" : Buffer.alloc(1e6))),
+      )
+      expect(Buffer.from((await succeeding(layer, api.url)).body).toString()).toBe("é")
+      expect(await succeeding(layer, api.url)).toMatchObject({
+        status: 200,
+        body: { length: 0 },
+        incomplete: expect.stringContaining("over the limit"),
+      })
+    })
 
     it("stops reading an endless answer at the limit", async () => {
       const pour = (response: ServerResponse): unknown =>
@@ -140,5 +140,7 @@ describe("undici over TLS", async () => {
         (await succeeding(layerUndiciTransport({ ca: pem, proxy: { https, bypass } }), origin)).status,
       ).toBe(200)
     expect(tunnels).toEqual([new URL(origin).host])
+    await succeeding(layerUndiciTransport({ ca: pem, proxy: { https: new URL(https).host } }), origin)
+    expect(tunnels).toHaveLength(2)
   })
 })

@@ -1,5 +1,5 @@
 import { promisify } from "node:util"
-import { brotliDecompress, constants, gunzip, inflate } from "node:zlib"
+import { brotliDecompress, constants, gunzip, inflate, inflateRaw } from "node:zlib"
 import { type ApiResponse, isObject } from "@countersign/core"
 import { brokeOff, overLimit } from "./failures.ts"
 
@@ -7,6 +7,7 @@ const CODINGS = new Map([
   ["gzip", gunzip],
   ["x-gzip", gunzip],
   ["deflate", inflate],
+  ["deflate-raw", inflateRaw],
   ["br", brotliDecompress],
 ])
 
@@ -16,7 +17,9 @@ export async function decompress(response: ApiResponse, maxBytes: number): Promi
   let { body } = response
   try {
     for (const coding of codings.reverse()) {
-      const undo = CODINGS.get(coding)
+      // Some servers leave out the zlib header, whose low four bits are 8.
+      const isRaw = coding === "deflate" && (body[0] ?? 0) % 16 !== 8
+      const undo = CODINGS.get(isRaw ? "deflate-raw" : coding)
       const partial = response.incomplete && {
         finishFlush: coding === "br" ? constants.BROTLI_OPERATION_FLUSH : constants.Z_SYNC_FLUSH,
       }

@@ -2,6 +2,9 @@ import type { Dispatcher } from "undici"
 import Agent from "undici/lib/dispatcher/agent.js"
 import type { NetworkOptions } from "./Transport.ts"
 
+/** As for curl, a proxy without a scheme speaks HTTP. */
+const proxyUrl = (given = ""): string => (given === "" || given.includes("://") ? given : `http://${given}`)
+
 export async function makeDispatcher({ ca, clientCertificate, proxy }: NetworkOptions): Promise<Dispatcher> {
   const tls = ca || clientCertificate ? await import("node:tls") : undefined
   const secureContext = tls?.createSecureContext({
@@ -15,8 +18,8 @@ export async function makeDispatcher({ ca, clientCertificate, proxy }: NetworkOp
   // An empty string keeps it from reading the environment.
   return new EnvHttpProxyAgent({
     ...options,
-    httpProxy: proxy.http ?? "",
-    httpsProxy: proxy.https ?? "",
+    httpProxy: proxyUrl(proxy.http),
+    httpsProxy: proxyUrl(proxy.https),
     noProxy: proxy.bypass ?? "",
   })
 }

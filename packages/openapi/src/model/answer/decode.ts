@@ -1,27 +1,43 @@
 import { type ApiResponse, type Body, type Json, parseJson } from "@countersign/core"
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js"
 import { essenceOf, isJsonLinesType, isJsonType, isTextType } from "../mediaTypes.ts"
 
-const utf8 = new TextDecoder("utf-8", { fatal: true })
+export interface Decoded {
+  readonly body: Body
+  /** Says so when the text is not all that the bytes meant. */
+  readonly undecodable?: string | undefined
+}
 
-/** Nothing for bytes that are not text in the charset that they claim. */
-function textOf({ body, headers, incomplete }: ApiResponse): string | undefined {
-  const charset = /charset="?([^";\s]+)/i.exec(headers["content-type"] ?? "")?.[1]?.toLowerCase() ?? "utf-8"
+const utf8 = new TextDecoder("utf-8", { fatal: true })
+const CHARSET = /charset="?(?!binary)([^";\s]+)/i
+const XML_DECLARATION = /^<\?xml[^>]*\sencoding\s*=\s*["']([\w-]+)/
+
+function attempt<A>(make: () => A): A | undefined {
   try {
-    // As a stream, a body may end inside a character.
-    return charset === "utf-8" && !incomplete
-      ? utf8.decode(body)
-      : new TextDecoder(charset, { fatal: true }).decode(body, { stream: true })
+    return make()
   } catch {
     return undefined
   }
 }
 
-function attempt(parse: () => Json): Json | undefined {
-  try {
-    return parse()
-  } catch {
-    return undefined
-  }
+/** What a text says that it is in, in the order of RFC 7303. JSON has no charset (RFC 8259). */
+function encodingOf({ body, headers }: ApiResponse, mediaType: string): string {
+  const label =
+    getBOMEncoding(body) ??
+    (isJsonType(mediaType) || isJsonLinesType(mediaType)
+      ? undefined
+      : (
+          CHARSET.exec(headers["content-type"] ?? "") ??
+          XML_DECLARATION.exec(String.fromCharCode(...body.subarray(0, 100)))
+        )?.[1])
+  return (label && attempt(() => new TextDecoder(label).encoding)) || "utf-8"
+}
+
+function textOf({ body, incomplete }: ApiResponse, encoding: string, fatal: boolean): string {
+  if (encoding === "utf-8" && fatal && !incomplete) return utf8.decode(body)
+  const decoder = new TextDecoder(encoding, { fatal })
+  // A body that was cut off may end inside a character.
+  return decoder.decode(body, { stream: true }) + (incomplete ? "" : decoder.decode())
 }
 
 /** One value to a line, as a watch sends them. A stream that was cut off may end in half a line. */
@@ -32,28 +48,39 @@ function parseLines(text: string, cutOff: boolean): Json | undefined {
   return lines.length > 0 ? attempt(() => lines.map(parseJson)) : undefined
 }
 
-/** The answer's own `Content-Type` decides, since documents are often wrong about it. */
-export function decodeBody(response: ApiResponse, source: string): Body {
-  if (response.body.length === 0) return { kind: "empty" }
-  const mediaType = essenceOf(response.headers["content-type"] ?? "")
+function bodyOf(text: string, mediaType: string, cutOff: boolean): Body {
   const mayBeJson = mediaType === "" || isJsonType(mediaType)
-  const isText =
-    mayBeJson ||
-    isTextType(mediaType) ||
-    response.status >= 400 ||
-    /charset=/i.test(response.headers["content-type"] ?? "")
-  const text = isText && !/^image\/(?!svg)/.test(mediaType) ? textOf(response) : undefined
-  if (text === undefined)
-    return {
-      kind: "binary",
-      bytes: response.body,
-      mediaType: mediaType || "application/octet-stream",
-      source,
-    }
   let value = mayBeJson ? attempt(() => parseJson(text)) : undefined
-  if (value === undefined && (mayBeJson || isJsonLinesType(mediaType)))
-    value = parseLines(text, response.incomplete !== undefined)
+  if (value === undefined && (mayBeJson || isJsonLinesType(mediaType))) value = parseLines(text, cutOff)
   return value === undefined
     ? { kind: "text", text, mediaType: mediaType || "text/plain" }
     : { kind: "json", value }
+}
+
+/** The answer's own `Content-Type` decides, since documents are often wrong about it. */
+export function decodeBody(response: ApiResponse, source: string): Decoded {
+  const { body: bytes, headers, status } = response
+  if (bytes.length === 0) return { body: { kind: "empty" } }
+  const mediaType = essenceOf(headers["content-type"] ?? "")
+  const cutOff = response.incomplete !== undefined
+  if (isJsonType(mediaType) || isTextType(mediaType)) {
+    const encoding = encodingOf(response, mediaType)
+    const valid = attempt(() => textOf(response, encoding, true))
+    return {
+      body: bodyOf(valid ?? textOf(response, encoding, false), mediaType, cutOff),
+      undecodable:
+        valid === undefined ? `Some bytes are not valid ${encoding}, and are shown as U+FFFD.` : undefined,
+    }
+  }
+  // Some servers put a charset on every type, so any other is text only if it is UTF-8.
+  const mayBeText =
+    (mediaType === "" || status >= 400 || CHARSET.test(headers["content-type"] ?? "")) &&
+    !mediaType.startsWith("image/")
+  const text = mayBeText ? attempt(() => textOf(response, "utf-8", true)) : undefined
+  return {
+    body:
+      text === undefined
+        ? { kind: "binary", bytes, mediaType: mediaType || "application/octet-stream", source }
+        : bodyOf(text, mediaType, cutOff),
+  }
 }

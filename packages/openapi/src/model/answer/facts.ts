@@ -14,6 +14,9 @@ const FACTS = new Map([
   ["deprecation", "deprecation"],
   ["sunset", "sunset"],
 ])
+const ACCEPTED = { status: 202, message: "The API accepted the call, and may not have finished it yet." }
+const SCRUBBED =
+  "The answer held the text of a credential. That was replaced, so it is not the API's own data."
 const PAGING_HEADER = /cursor|next-?(page|token|link)|continuation/
 
 /** The target of `rel="next"` in an RFC 8288 `Link` header. */
@@ -25,9 +28,9 @@ export function nextLinkOf({ headers }: ApiResponse): string | undefined {
   return undefined
 }
 
-/** What the model needs of the headers, if anything. */
-export function factsOf(response: ApiResponse): JsonObject | undefined {
-  let facts: Record<string, Json> | undefined
+/** What the model needs beside the body, if anything. */
+export function factsOf(response: ApiResponse, undecodable: string | undefined): JsonObject | undefined {
+  let facts: Record<string, Json> | undefined = response.status === 202 ? { ...ACCEPTED } : undefined
   for (const header in response.headers) {
     const name = FACTS.get(header) ?? (PAGING_HEADER.test(header) ? header : undefined)
     const value = response.headers[header]
@@ -38,5 +41,7 @@ export function factsOf(response: ApiResponse): JsonObject | undefined {
   const next = nextLinkOf(response)
   if (next) (facts ??= {}).next_page = next.slice(0, MAX_FACT)
   if (response.incomplete) (facts ??= {}).incomplete = response.incomplete
+  if (response.scrubbed) (facts ??= {}).redacted = SCRUBBED
+  if (undecodable) (facts ??= {}).undecodable = undecodable
   return facts
 }

@@ -60,11 +60,11 @@ export function replyOf(
   redact?: Redact,
 ): Reply {
   const { status, incomplete } = response
-  const decoded = decodeBody(response, request.path.split("?", 1).join())
+  const { body: decoded, undecodable } = decodeBody(response, request.path.split("?", 1).join())
   // Half of a file is a damaged file.
   const whole: Body = incomplete && decoded.kind === "binary" ? { kind: "empty" } : decoded
   const body = redact ? redact(whole) : whole
-  const facts = factsOf(response)
+  const facts = factsOf(response, undecodable)
   const isRead = request.kind === "read"
   if (!(status === 304 || (isRead ? status < 300 : stateAfter(status) === "succeeded"))) {
     const error = {
@@ -88,8 +88,8 @@ export function replyOf(
       status,
       facts: {
         status,
-        message: "The write succeeded, but its answer did not arrive whole. Do not repeat it.",
         ...facts,
+        message: "The write succeeded, but its answer did not arrive whole. Do not repeat it.",
       },
     }
   return {
