@@ -128,6 +128,9 @@ describe("countersign.yaml", () => {
     ["rules:\n  - match: me\n    efect: read", "countersign.yaml:4: rules[0].efect is not known"],
     ["rules:\n  - match: me\n  - match: nothing", 'countersign.yaml:4: "nothing" matches no tool'],
     ["exclude:\n  - me\n  - nothing", 'countersign.yaml:4: "nothing" matches no tool'],
+    ["rules:\n  - {match: me, redact: password}", 'countersign.yaml:3: redact: "password" is not JSONPath'],
+    ["rules:\n  - match: *\n    effect: read", "countersign.yaml:3: YAML takes a leading * for an alias"],
+    ["exclude: *_orders", "countersign.yaml:2: YAML takes a leading * for an alias"],
     ["tools: all\ntools: search", "countersign.yaml:3: Map keys must be unique"],
   ])("names the line of %j", async (lines, message) => {
     expect(await inspectWith(`openapi: docs/api.json\n${lines}\n`)).toMatchObject({
@@ -157,6 +160,21 @@ it("connect writes an entry with absolute paths, and no secret", async () => {
     "--read-only",
   ])
   expect([written.includes("COUNTERSIGN_TOKEN"), written.includes("the-credential")]).toEqual([true, false])
+})
+
+it("connect refuses a document that does not exist", async () => {
+  expect(await countersign(["connect", "vscode", "--print", "--openapi", "/missing.yaml"])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("Cannot read /missing.yaml"),
+  })
+})
+
+it("call says that --yes is not a person's word", async () => {
+  const args = ["--openapi", file(), "--base-url", "https://api.test", "--confirm", "ask", "--yes"]
+  expect(await countersign(["call", "drop_orders", ...args])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("--yes does not count"),
+  })
 })
 
 it("doctor proves the credential with a read, or says what to change", async () => {

@@ -15,4 +15,4 @@ export { type ToolCatalog, type ToolOptions, toolsOf } from "./tool/toolCatalog.
 export { problemsFrom } from "./model/schema/problems.ts"
 export { DocumentError } from "./model/DocumentError.ts"
 export { fingerprintOf } from "./source/Fingerprints.ts"
-export { type Read, readLocal } from "./source/read.ts"
+export { locate, type Read, readLocal } from "./source/read.ts"

@@ -58,6 +58,12 @@ const confirmed = Effect.fnUntraced(function* (first: Call, yes: boolean) {
       continue
     }
     const { confirmation, structured } = answer.result
+    const isFirst = call.args[TOKEN_ARGUMENT] === undefined
+    const needsPerson = confirmation?.url !== undefined || structured?.code === "no_person"
+    if (yes && isFirst && needsPerson)
+      console.error(
+        `A person must confirm ${call.name}, so --yes does not count. To be asked, run it on a terminal without --yes.`,
+      )
     if (!confirmation)
       return {
         result: answer.result,
@@ -65,7 +71,6 @@ const confirmed = Effect.fnUntraced(function* (first: Call, yes: boolean) {
           (call.resumed ?? call.args[TOKEN_ARGUMENT]) !== undefined &&
           memberOf(structured?.outcome, "state") === "declined",
       }
-    const isFirst = call.args[TOKEN_ARGUMENT] === undefined
     if (confirmation.url && isFirst) console.error(`Waiting for approval at ${confirmation.url}`)
     if (!confirmation.url && !yes) {
       console.error(

@@ -1,8 +1,11 @@
 import { realpathSync } from "node:fs"
 import { homedir } from "node:os"
+import { messageOf } from "@countersign/core"
+import { locate, readLocal } from "@countersign/openapi"
 import type { Invocation } from "../Command.ts"
 import { connect } from "../connect/connect.ts"
 import { hasLogins } from "../credentials/LoginFile.ts"
+import { isFile } from "../serving/untilStopped.ts"
 import { variablesIn } from "../settings/apiOptions.ts"
 import type { Environment } from "../settings/Flag.ts"
 import { configPathOf, documentOf, settingsOf } from "../settings/load.ts"
@@ -26,6 +29,16 @@ function secretsOf(client: string, settings: Settings, env: Environment): Array<
   ]
 }
 
+/** An assistant hides why a server did not start, so a missing file is named here. */
+async function checkFiles(settings: Settings): Promise<void> {
+  for (const source of [documentOf(settings), ...(settings.overlay ?? [])]) {
+    if (!isFile({ openapi: source })) continue
+    await readLocal(locate(source)).catch((error) => {
+      throw new UsageError(messageOf(error))
+    })
+  }
+}
+
 export async function run({ given, positionals: [client], env, folder }: Invocation): Promise<void> {
   if (client === undefined)
     throw new UsageError("Name the assistant to connect. See countersign connect --help.")
@@ -33,7 +46,7 @@ export async function run({ given, positionals: [client], env, folder }: Invocat
   const settings = await settingsOf(flags, folder)
   if (settings.http)
     throw new UsageError("connect sets up a stdio server. For one with --http, give the assistant its URL.")
-  documentOf(settings)
+  await checkFiles(settings)
   const config = configPathOf(flags, folder)
   const args = [
     realpathSync(process.argv[1] ?? ""),

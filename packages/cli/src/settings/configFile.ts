@@ -44,6 +44,14 @@ export async function readConfig(path: string): Promise<Config> {
     prettyErrors: false,
   })
   const lineAt = (offset = 0) => `${path}:${lineCounter.linePos(offset).line}`
+  visit(document, {
+    Alias(_, alias) {
+      if (!alias.resolve(document))
+        throw new UsageError(
+          `${lineAt(alias.range?.[0])}: YAML takes a leading * for an alias. Put the pattern in quotes, as in "*".`,
+        )
+    },
+  })
   const [broken] = document.errors
   if (broken) throw new UsageError(`${lineAt(broken.pos[0])}: ${broken.message}.${hintFor(text)}`)
   // An unquoted 1.10 or 007 stays as it was written.
