@@ -40,8 +40,8 @@ export interface Endpoint {
   /** The prose that the API wrote, apart from the summary. */
   readonly details: string
   readonly hasDryRun: boolean
-  /** Whether a URI alone is enough to read it. */
-  readonly addressable: boolean
+  /** Its path with each variable as `{name}`, if a URI alone is enough to read it. */
+  readonly address: string | undefined
   /** Turns the text of a URI's path values into arguments of the declared types. */
   argumentsFor(values: Readonly<Record<string, string>>): JsonObject
   /** The words of its parameters and answer, for search. */

@@ -6,6 +6,7 @@ import {
   connect,
   documentOf,
   httpServer,
+  serve,
   INTEGER,
   jsonBody,
   parameter,
@@ -65,7 +66,24 @@ describe("parameters", () => {
   )
 })
 
+it("lets no unconfirmed call name another method in a _method field", async () => {
+  const refused = { request: undefined, said: expect.stringContaining("would change the method") }
+  const inQuery = { "GET /t": { parameters: [parameter("query", "_method")] } }
+  expect(await sent(inQuery, { query: { _method: "delete" } })).toEqual(refused)
+  const inBody = { "POST /t": { ...CREATE, ...jsonBody({ type: "object" }) } }
+  expect(await sent(inBody, { body: { _method: "PUT" } })).toEqual(refused)
+  expect((await sent(inBody, { body: { _method: "post" } })).request?.method).toBe("POST")
+})
+
 describe("path variables", () => {
+  it.each(["/t/{+v}", "/t/{v=*}", "/t/:v"])("%s is a resource too", async (path) => {
+    const { client, requests } = await serve(
+      documentOf({ [`GET ${path}`]: { parameters: [parameter("path", "v")] } }),
+    )
+    await client.readResource({ uri: "countersign://api/t/7" })
+    expect(requests).toMatchObject([{ method: "GET", path: "/t/7" }])
+  })
+
   const OTHERS = { "GET /v1/{+parent}/secrets": {}, "GET /v1/keys/{id}": {}, "GET /v1/{id}:wipe": {} }
   const fill = (
     path: string,

@@ -56,7 +56,7 @@ export const checkConnection = (
 /** The reads that need no argument, with those that most likely need a credential first. */
 function plainReads(tools: ReadonlyArray<Tool>): Array<{ readonly name: string; readonly path: string }> {
   const reads = tools.flatMap(({ name, endpoint }) =>
-    endpoint?.addressable && !endpoint.path.includes("{") ? [{ name, path: endpoint.path }] : [],
+    endpoint?.address?.includes("{") === false ? [{ name, path: endpoint.address }] : [],
   )
   const rank = ({ path }: { path: string }) => path.length - (ABOUT_THE_CALLER.test(path) ? 1000 : 0)
   return reads.toSorted((a, b) => rank(a) - rank(b)).slice(0, MAX_READS)

@@ -52,7 +52,7 @@ export function makeShop() {
         tags: [],
         deprecated: false,
         details: "",
-        addressable: true,
+        address: "/orders/{id}",
         hasDryRun: false,
         argumentsFor: (path) => ({ path }),
         vocabulary: () => ({ inputs: "", outputs: "" }),

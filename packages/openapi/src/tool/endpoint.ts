@@ -1,6 +1,7 @@
 import { type Endpoint, type Json, type JsonObject, memberOf } from "@countersign/core"
 import { listOf, objectOf, textOf, textsOf } from "../model/loose.ts"
 import { dryRunParameterOf, type Operation } from "../model/Operation.ts"
+import { inPlainForm } from "../model/request/template.ts"
 import { answerOf } from "../model/responses.ts"
 import { convertersOf } from "../model/schema/Converter.ts"
 import { fieldsOf, partsOf } from "../model/schema/inPlace.ts"
@@ -98,7 +99,10 @@ export function endpointOf(api: Api, operation: Operation): Endpoint {
     deprecated,
     details: description,
     hasDryRun: dryRunParameterOf(operation) !== undefined,
-    addressable: method === "GET" && effect === "read" && !needsMore && !/[?#]/.test(path),
+    address:
+      method === "GET" && effect === "read" && !needsMore && !/[?#]/.test(path)
+        ? inPlainForm(path, parameters).plain
+        : undefined,
     argumentsFor: (values) => argumentsFor(api, operation, values),
     vocabulary: () => vocabularyOf(api, operation),
     schemaOf: (part, budget) => schemaOf(api, operation, part, budget),

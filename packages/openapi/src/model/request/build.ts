@@ -21,7 +21,7 @@ import type { Target } from "../servers.ts"
 import { encodeBody } from "./body.ts"
 import { pathFiller } from "./path.ts"
 import type { Route } from "./rivals.ts"
-import { asIs, escapeAll, expand, type Pair, pairsOf, queryOf } from "./styles.ts"
+import { asIs, escapeAll, expand, type Pair, pairsOf, queryOf, textOfValue } from "./styles.ts"
 import { Unsendable } from "./Unsendable.ts"
 
 export interface RequestSettings {
@@ -39,6 +39,9 @@ export type BuildRequest = (args: JsonObject, media: Media | undefined) => ApiRe
 
 const FORM = { style: "form", explode: true, allowReserved: false }
 const METHOD_OVERRIDE = /^x-(http-method(-override)?|method-override)$/i
+
+/** Rails, Laravel and Spring read a method from this field. */
+const METHOD_FIELD = "_method"
 
 const asciiJson = (json: string): string =>
   json.replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`)
@@ -85,23 +88,24 @@ export function requestBuilder(
       ([key]) => key !== name && claimed.has(parameterKey(place === "cookie" ? place : "query", key)),
     )
     if (intruder) throw new Unsendable(`${fieldOf(parameter)}.${intruder[0]}`, "would set another parameter")
+    if (place !== "cookie")
+      for (const [key, text] of pairs) if (key === METHOD_FIELD) checkOverride(fieldOf(parameter), text)
     if (style === "cookie" && pairs.some(([, text]) => /[^!-~]|;/.test(text)))
       throw new Unsendable(fieldOf(parameter), "must hold no space, semicolon or control character")
     return pairs
   }
 
   /** Another method is another operation, so a person must see it, or the operator must have set it. */
-  const mayOverride = (parameter: Parameter, by: string): boolean =>
-    by === method || kind === "destructive" || memberOf(operation.fixed, fieldOf(parameter)) !== undefined
+  function checkOverride(field: string, by: Json | undefined): void {
+    if (by === undefined || kind === "destructive" || memberOf(operation.fixed, field) !== undefined) return
+    if (textOfValue(by).toUpperCase() !== method)
+      throw new Unsendable(field, "would change the method of a call that is not confirmed: leave it out")
+  }
 
   function headerValue(parameter: Parameter, value: Json): string {
     const { name, mediaType = "" } = parameter
     const text = expand(name, value, parameter, isJsonType(essenceOf(mediaType)) ? asciiJson : asIs)
-    if (METHOD_OVERRIDE.test(name) && !mayOverride(parameter, text.toUpperCase()))
-      throw new Unsendable(
-        fieldOf(parameter),
-        "would change the method of a call that is not confirmed: leave it out",
-      )
+    if (METHOD_OVERRIDE.test(name)) checkOverride(fieldOf(parameter), text)
     if (/[^\t -~\xa0-\xff]/.test(text))
       throw new Unsendable(
         fieldOf(parameter),
@@ -132,6 +136,7 @@ export function requestBuilder(
       else if (pairs.length > 0) query.push(queryOf(pairs))
     }
     if (cookies.length > 0) headers.cookie = cookies.map((pair) => queryOf([pair])).join("; ")
+    checkOverride(`body.${METHOD_FIELD}`, memberOf(args.body, METHOD_FIELD))
     const body =
       media && args.body !== undefined ? encodeBody(args.body, media, () => fieldNames(media)) : undefined
     if (body) headers["content-type"] = body.contentType
