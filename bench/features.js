@@ -57,7 +57,7 @@ function confirmedWrite(size) {
 const callers = (bearerOf) => ({
   size: 10,
   unit: "callers",
-  uses: 2000,
+  uses: 16_000, // With fewer, the JIT compiler outweighs the difference between two kinds of caller.
   atOnce: 16,
   through: SHARED,
   prepare(size, api) {
