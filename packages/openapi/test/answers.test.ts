@@ -51,6 +51,7 @@ describe("an answer", () => {
 
   it.each<[string, string, Uint8Array]>([
     ["application/json; charset=ISO-8859-1", '{"a":"é"}', Buffer.from('{"a":"é"}')],
+    ["application/json; charset=ISO-8859-1", '{"a":"ü"}', latin1('{"a":"ü"}')],
     ["text/plain; charset=utf8mb4", "é", Buffer.from("é")],
     ["text/csv; charset=utf-16", "é,b", utf16("é,b").swap16()],
     ["text/xml", '<?xml encoding="latin1"?><é/>', latin1('<?xml encoding="latin1"?><é/>')],

@@ -145,7 +145,7 @@ describe("a schema is published and checked alike", () => {
   it("takes null for any field of a merge patch, but not in a list", async () => {
     const part = { type: "object", properties: { name: STRING } }
     const schema = { properties: { name: STRING, part, parts: { type: "array", items: part } } }
-    const { call, requests } = await serve(
+    const { call, client, requests } = await serve(
       documentOf({
         "POST /t": { "x-effect": "create", ...jsonBody(schema, "application/merge-patch+json") },
         "POST /plain": { operationId: "plain", ...jsonBody(schema) },
@@ -155,6 +155,7 @@ describe("a schema is published and checked alike", () => {
     expect((await call("op", { body: { parts: [{ name: null }] } })).text).toContain(
       "body.parts[0].name must be",
     )
+    expect(accepts((await client.listTools()).tools[0]?.inputSchema as JsonObject, { body })).toBe(true)
     expect((await call("plain", { body })).text).toContain("body.name must be string")
     expect((await call("op", { body })).isError).toBe(false)
     expect(requests).toHaveLength(1)

@@ -16,7 +16,7 @@ import { essenceOf } from "../model/mediaTypes.ts"
 import type { Media, Operation } from "../model/Operation.ts"
 import { valueAt, withValue } from "../model/paths.ts"
 import { convertersOf } from "../model/schema/Converter.ts"
-import { argumentOf, inputOf, stepsOf, withheldArguments } from "../model/schema/input.ts"
+import { argumentOf, inputOf, isMergePatch, stepsOf, withheldArguments } from "../model/schema/input.ts"
 import { compileValidator } from "../model/schema/validate.ts"
 import type { Api } from "./Api.ts"
 
@@ -95,7 +95,7 @@ export function argumentChecker(
     compileValidator(
       check,
       inputOf(document, operation, { headerArguments, media: "kind" in key ? key : undefined }),
-      "kind" in key && key.type.includes("merge-patch"),
+      "kind" in key && isMergePatch(key),
     ),
   )
 

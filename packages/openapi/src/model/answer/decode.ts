@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer"
 import { type ApiResponse, type Body, type Json, parseJson } from "@countersign/core"
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js"
 import { essenceOf, isJsonLinesType, isJsonType, isTextType } from "../mediaTypes.ts"
@@ -20,11 +21,11 @@ function attempt<A>(make: () => A): A | undefined {
   }
 }
 
-/** What a text says that it is in, in the order of RFC 7303. JSON has no charset (RFC 8259). */
+/** What a text says that it is in, in the order of RFC 7303. JSON has no charset (RFC 8259), unless it is not UTF-8. */
 function encodingOf({ body, headers }: ApiResponse, mediaType: string): string {
   const label =
     getBOMEncoding(body) ??
-    (isJsonType(mediaType) || isJsonLinesType(mediaType)
+    ((isJsonType(mediaType) || isJsonLinesType(mediaType)) && isUtf8(body)
       ? undefined
       : (
           CHARSET.exec(headers["content-type"] ?? "") ??

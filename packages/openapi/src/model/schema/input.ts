@@ -1,8 +1,8 @@
-import { isObject, type Json, type JsonObject, memberOf } from "@countersign/core"
+import { entriesOf, isObject, type Json, type JsonObject, memberOf } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
-import { described, textsOf } from "../loose.ts"
+import { described, objectOf, textsOf } from "../loose.ts"
 import type { Body, Media, Operation, Parameter } from "../Operation.ts"
-import { rewriteInPlace } from "./inPlace.ts"
+import { partsOf, rewriteInPlace } from "./inPlace.ts"
 import { ARGUMENTS } from "./traits.ts"
 
 /** Headers that get an argument of their own, by their name in lower case. */
@@ -63,8 +63,26 @@ function withoutField(
   })
 }
 
-function bodySchema({ media, description }: Body): Json {
-  if (media.length === 1) return described(media[0]?.schema ?? {}, description)
+export const isMergePatch = ({ type }: Media): boolean => type.includes("merge-patch")
+
+/** In a merge patch a null removes a field. What a field refers to is shared, and is shown as it is. */
+const removable = (document: OpenApiDocument, schema: Json): Json =>
+  rewriteInPlace(document, schema, (part) => {
+    if (!isObject(part.properties)) return part
+    const fields = entriesOf(part.properties).map(([name, field]) => [
+      name,
+      {
+        ...objectOf(partsOf(document, field).length === 1 ? removable(document, field) : field),
+        nullable: true,
+      },
+    ])
+    return { ...part, properties: Object.fromEntries(fields) }
+  })
+
+function bodySchema(document: OpenApiDocument, { media, description }: Body): Json {
+  const [only] = media
+  if (only && media.length === 1)
+    return described(isMergePatch(only) ? removable(document, only.schema) : only.schema, description)
   const distinct = [
     ...new Map(
       media.map(({ schema }) => [
@@ -111,7 +129,7 @@ export function inputOf(
     const inBody = withheld.map(stepsOf).filter(([group]) => group === "body")
     const schema = inBody.reduce(
       (rest, [, ...steps]) => withoutField(document, rest, steps),
-      media ? media.schema : bodySchema(body),
+      media ? media.schema : bodySchema(document, body),
     )
     members.push(["body", schema, body.required])
     if (body.media.length > 1 && !withheld.includes("content_type")) {
