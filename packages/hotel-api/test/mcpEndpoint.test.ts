@@ -1,19 +1,13 @@
 import { connectClient } from "@countersign/testing"
-import {
-  Client,
-  type OAuthClientProvider,
-  StreamableHTTPClientTransport,
-  UnauthorizedError,
-} from "@modelcontextprotocol/client"
+import { Client, StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client"
 import { Effect } from "effect"
 import { SqlClient } from "effect/sql/SqlClient"
 import { afterAll, expect, it, onTestFinished, vi } from "vitest"
-import { PUBLIC_CLIENT, startIssuer } from "../../testing/test/issuer.ts"
+import { startIssuer } from "../../testing/test/issuer.ts"
+import { CALLBACK, signInState } from "../../testing/test/signInState.ts"
 import { permissions, startHotel } from "../src/index.ts"
 import { mcpEndpoint } from "../src/mcpEndpoint.ts"
 import { bearer, freshDatabase, now } from "./hotel.ts"
-
-const CALLBACK = "http://127.0.0.1/callback"
 
 const issuer = await startIssuer()
 afterAll(issuer.close)
@@ -31,20 +25,7 @@ async function callbackFrom(page: URL, cookie = ""): Promise<URLSearchParams> {
 }
 
 it("the official client signs in, steps up, and changes a booking as its user", async () => {
-  const kept: { tokens?: Awaited<ReturnType<OAuthClientProvider["tokens"]>>; verifier: string; page: URL } = {
-    verifier: "",
-    page: new URL("none:"),
-  }
-  const authProvider: OAuthClientProvider = {
-    redirectUrl: CALLBACK,
-    clientMetadata: { redirect_uris: [CALLBACK] },
-    clientInformation: () => ({ client_id: PUBLIC_CLIENT }),
-    tokens: () => kept.tokens,
-    saveTokens: (tokens) => void (kept.tokens = tokens),
-    codeVerifier: () => kept.verifier,
-    saveCodeVerifier: (verifier) => void (kept.verifier = verifier),
-    redirectToAuthorization: (page) => void (kept.page = page),
-  }
+  const { kept, provider: authProvider } = signInState()
   const transport = () => new StreamableHTTPClientTransport(new URL(hotel.mcpUrl), { authProvider })
   const refused = transport()
   await expect(new Client({ name: "test", version: "1" }).connect(refused)).rejects.toThrow(UnauthorizedError)

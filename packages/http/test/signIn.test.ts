@@ -1,44 +1,16 @@
 import { randomBytes } from "node:crypto"
 import { Ledger, layerMemoryLedger, Sealer } from "@countersign/core"
-import {
-  Client,
-  type OAuthClientProvider,
-  StreamableHTTPClientTransport,
-  UnauthorizedError,
-} from "@modelcontextprotocol/client"
+import { Client, StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client"
 import { Effect, Layer } from "effect"
 import { decodeJwt } from "jose"
 import { expect, it, onTestFinished } from "vitest"
 import { INFO, MODERN } from "../../mcp/test/http/shop.ts"
-import {
-  ACCOUNT,
-  MACHINE_CLIENT,
-  PUBLIC_CLIENT,
-  SERVER_CLIENT,
-  startIssuer,
-} from "../../testing/test/issuer.ts"
+import { ACCOUNT, MACHINE_CLIENT, SERVER_CLIENT, startIssuer } from "../../testing/test/issuer.ts"
+import { CALLBACK, signInState } from "../../testing/test/signInState.ts"
 import { ProtectedResource } from "../src/index.ts"
 import { layerOAuth, bearer, call, serve } from "./serve.ts"
 
 const RESOURCE = "https://mcp.example/mcp"
-const CALLBACK = "http://127.0.0.1/callback"
-
-/** What a client remembers while it signs in. */
-function signInState() {
-  const kept: { tokens?: Awaited<ReturnType<OAuthClientProvider["tokens"]>>; verifier: string; page?: URL } =
-    { verifier: "" }
-  const provider: OAuthClientProvider = {
-    redirectUrl: CALLBACK,
-    clientMetadata: { redirect_uris: [CALLBACK] },
-    clientInformation: () => ({ client_id: PUBLIC_CLIENT }),
-    tokens: () => kept.tokens,
-    saveTokens: (tokens) => void (kept.tokens = tokens),
-    codeVerifier: () => kept.verifier,
-    saveCodeVerifier: (verifier) => void (kept.verifier = verifier),
-    redirectToAuthorization: (page) => void (kept.page = page),
-  }
-  return { kept, provider }
-}
 
 /** Follows the issuer's redirects as a browser would, up to the one that comes back to the client. */
 async function callbackFrom(page: URL | undefined, cookies: Array<string> = []): Promise<URLSearchParams> {
@@ -91,7 +63,7 @@ it("the official client signs in, steps up, and confirms a write across two repl
 
   const refused = transport()
   await expect(newClient().connect(refused)).rejects.toThrow(UnauthorizedError)
-  expect(Object.fromEntries(kept.page?.searchParams ?? [])).toMatchObject({
+  expect(Object.fromEntries(kept.page.searchParams)).toMatchObject({
     resource: RESOURCE,
     code_challenge_method: "S256",
   })
@@ -106,7 +78,7 @@ it("the official client signs in, steps up, and confirms a write across two repl
 
   const remove = () => client.callTool({ name: "delete_order", arguments: { id: 7 } })
   await expect(remove()).rejects.toThrow(UnauthorizedError)
-  expect(kept.page?.searchParams.get("scope")?.split(" ")).toEqual(expect.arrayContaining(["read", "write"]))
+  expect(kept.page.searchParams.get("scope")?.split(" ")).toEqual(expect.arrayContaining(["read", "write"]))
   await signedIn.finishAuth(await callbackFrom(kept.page))
   expect((await remove()).isError).toBeUndefined()
 

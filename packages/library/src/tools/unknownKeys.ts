@@ -9,12 +9,10 @@ import {
   memberOf,
   type Problem,
 } from "@countersign/core"
+import { listOf, objectOf } from "@countersign/openapi"
 
 const HOLD_SCHEMAS = new Set(["items", "prefixItems", "additionalProperties", "anyOf", "oneOf"])
 const NAME_SCHEMAS = new Set(["properties", "patternProperties", "$defs"])
-
-const listOf = (value: Json | undefined): ReadonlyArray<Json> => (isList(value) ? value : [])
-const objectOf = (value: Json | undefined): JsonObject => (isObject(value) ? value : {})
 
 const mapValues = (object: JsonObject, change: (value: Json, key: string) => Json): JsonObject =>
   Object.fromEntries(entriesOf(object).map(([key, value]) => [key, change(value, key)]))

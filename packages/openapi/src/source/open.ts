@@ -9,7 +9,6 @@ import {
 import * as Effect from "effect/Effect"
 import { makeApiClient } from "../client/apiClient.ts"
 import { Transport } from "../client/Transport.ts"
-import type { Rule } from "../model/curation.ts"
 import type { OpenApiDocument } from "../model/Document.ts"
 import { BEARER, chosenPlacement } from "../model/security.ts"
 import { parseBaseUrl } from "../model/servers.ts"
@@ -71,23 +70,10 @@ export const reading = <A>(options: OpenApiOptions, use: (read: Read) => Promise
     }),
   )
 
-/** Loaded only for rules that need it. A bad expression is reported with the place of its rule. */
-async function redactionFor(rules: ReadonlyArray<Rule>) {
-  const { compileRedaction } = await import("../model/answer/redact.ts")
-  return (expressions: ReadonlyArray<string>) => {
-    try {
-      return compileRedaction(expressions)
-    } catch (error) {
-      const at = rules.find(({ redact }) => redact === expressions)?.at
-      throw at ? new InvalidSettings({ message: `${at}: ${messageOf(error)}` }) : error
-    }
-  }
-}
-
 export async function apiFrom(options: OpenApiOptions, read: Read): Promise<OpenedApi> {
   const document = await loadDocument(options, read)
   const redaction = options.rules?.some(({ redact }) => redact)
-    ? await redactionFor(options.rules)
+    ? (await import("../model/answer/redact.ts")).compileRedaction
     : undefined
   return { ...toolsOf(document, options, redaction), document }
 }

@@ -49,7 +49,7 @@ export function toolsOf(
   const others = (options.otherTools ?? []).map(matchable)
   const remains = selection([...corrected, ...others], options)
   const operations = corrected.filter(remains)
-  for (const { redact } of options.rules ?? []) if (redact) redaction?.(redact)
+  for (const { redact, at } of options.rules ?? []) if (redact) redaction?.(redact, at)
 
   const baseUrl = lazily(() => baseUrlOf(document, options))
   const readers = lazily(

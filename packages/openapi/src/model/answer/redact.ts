@@ -4,19 +4,19 @@ import { type Redact, REDACTED } from "./reply.ts"
 
 const environment = new JSONPathEnvironment({ maxRecursionDepth: 500 })
 
-function compile(expression: string) {
+function compile(expression: string, at: string | undefined) {
   try {
     return environment.compile(expression)
   } catch (error) {
     throw new InvalidSettings({
-      message: `redact: "${expression}" is not JSONPath, such as $.data.* or $..password: ${messageOf(error)}`,
+      message: `${at ? `${at}: ` : ""}redact: "${expression}" is not JSONPath, such as $.data.* or $..password: ${messageOf(error)}`,
     })
   }
 }
 
 /** Replaces what the expressions match. An answer in which they cannot be looked for is withheld. */
-export function compileRedaction(expressions: ReadonlyArray<string>): Redact {
-  const queries = expressions.map(compile)
+export function compileRedaction(expressions: ReadonlyArray<string>, at?: string): Redact {
+  const queries = expressions.map((expression) => compile(expression, at))
   return (body) => {
     if (body.kind === "empty") return body
     if (body.kind !== "json")

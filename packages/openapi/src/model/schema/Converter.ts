@@ -102,12 +102,8 @@ function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
     return { $ref: DEFS + name }
   }
 
-  function addMembers(
-    result: Keywords,
-    schema: JsonObject,
-    at: Position,
-    readOnly: ReadonlySet<string>,
-  ): void {
+  function addMembers(result: Keywords, schema: JsonObject, at: Position): void {
+    const { readOnly = NONE } = at
     const inner = (member: Json) => convert(member, { refs: at.refs, depth: at.depth + 1 })
     const each = (members: JsonObject, to: (name: string, member: Json) => Json) =>
       Object.fromEntries(entriesOf(members).map(([name, member]) => [name, to(name, member)]))
@@ -180,7 +176,7 @@ function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
         : (at.readOnly ?? NONE)
     const fields = own.allOf ? [...(at.fields ?? []), ...inheritedFields(document, own)] : at.fields
     const position = { ...at, readOnly, fields }
-    addMembers(result, own, position, readOnly)
+    addMembers(result, own, position)
     addCombinators(result, own, position)
     if (isReference) {
       const target = convertReference(textOf(schema.$ref), position)

@@ -23,9 +23,13 @@ export function partsOf(
 }
 
 /** The properties that any part of the schema declares. */
-export const fieldsOf = (document: OpenApiDocument, schema: Json | undefined): JsonObject =>
+export const fieldsOf = (
+  document: OpenApiDocument,
+  schema: Json | undefined,
+  through?: ReadonlyArray<string>,
+): JsonObject =>
   Object.fromEntries(
-    partsOf(document, schema).flatMap(({ properties }) =>
+    partsOf(document, schema, through).flatMap(({ properties }) =>
       isObject(properties) ? Object.entries(properties) : [],
     ),
   )

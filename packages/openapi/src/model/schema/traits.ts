@@ -1,7 +1,7 @@
 import { entriesOf, isList, isObject, type Json, type JsonObject } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
 import { listOf, objectOf, textsOf } from "../loose.ts"
-import { partsOf } from "./inPlace.ts"
+import { fieldsOf, partsOf } from "./inPlace.ts"
 import { portablePattern } from "./patterns.ts"
 
 const ALL_OF = ["allOf"]
@@ -25,7 +25,7 @@ export function readOnlyFields(document: OpenApiDocument, schema: JsonObject): S
 
 /** The fields of every part that a schema is made of with `allOf`. */
 export const inheritedFields = (document: OpenApiDocument, schema: JsonObject): Array<string> =>
-  partsOf(document, schema, ALL_OF).flatMap(({ properties }) => Object.keys(objectOf(properties)))
+  Object.keys(fieldsOf(document, schema, ALL_OF))
 
 /** Generators close a parent and its child alike, so that by the letter each refuses the other's fields. */
 export const shutOut = (schema: JsonObject, fields: ReadonlyArray<string> = []): Array<string> =>
