@@ -58,6 +58,22 @@ describe("effects", () => {
     ["/users/{id}/delete", { operationId: "getUsersDelete" }, true],
     ["/t", { operationId: "getDeletedUsers" }, false],
     ["/settings", { operationId: "settings.list" }, false],
+    ["/pki/crl/rotate", { operationId: "pki-rotate-crl" }, true],
+    ["/pki/crl", { operationId: "pki-rotate-crl" }, true],
+    ["/t", { operationId: "user_remove_from_list" }, true],
+    ["/t", { operationId: "cacheFlush" }, true],
+    ["/cache/force-flush", { operationId: "cache" }, true],
+    ["/keys/{id}/rotate", { operationId: "getKeysByIdRotate" }, true],
+    ["/keys/{id}/rotate", { operationId: "keys__id__rotate_get" }, true],
+    ["/vms/{id}/stop", { operationId: "vm" }, true],
+    ["/t?_method=DELETE", {}, true],
+    ["/merge_requests/{id}", { operationId: "get_merge_request" }, false],
+    ["/update-jobs", { operationId: "list_update_jobs" }, false],
+    ["/pulls/{id}/merge", { operationId: "repoPullRequestIsMerged" }, false],
+    ["/repo/merge_base", { operationId: "repo_merge_base" }, false],
+    ["/vm/reboot-status", { operationId: "vm_reboot_status" }, false],
+    ["/keys/rotate/config", { operationId: "keys-read-rotate-configuration" }, false],
+    ["/stop/{id}", { operationId: "bus_stop" }, false],
   ])("GET %s %j is guessed to act: %s", (path, operation, acts) => {
     expect(catalogOf({ [`GET ${path}`]: operation }).tools[0]?.confirmed).toBe(acts)
   })
