@@ -19,9 +19,10 @@ import { argumentOf, type HeaderArguments } from "../schema/input.ts"
 import { credentialParameters } from "../security.ts"
 import type { Target } from "../servers.ts"
 import { encodeBody } from "./body.ts"
+import { type MethodOverride, methodOverridesIn } from "./methodOverride.ts"
 import { pathFiller } from "./path.ts"
-import type { Route } from "./rivals.ts"
-import { asIs, escapeAll, expand, type Pair, pairsOf, queryOf, textOfValue } from "./styles.ts"
+import { mayServe, type Route } from "./rivals.ts"
+import { asIs, escapeAll, expand, type Pair, pairsOf, queryOf } from "./styles.ts"
 import { Unsendable } from "./Unsendable.ts"
 
 export interface RequestSettings {
@@ -38,10 +39,6 @@ export interface RequestSettings {
 export type BuildRequest = (args: JsonObject, media: Media | undefined) => ApiRequest
 
 const FORM = { style: "form", explode: true, allowReserved: false }
-const METHOD_OVERRIDE = /^x-(http-method(-override)?|method-override)$/i
-
-/** Rails, Laravel and Spring read a method from this field. */
-const METHOD_FIELD = "_method"
 
 const asciiJson = (json: string): string =>
   json.replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`)
@@ -88,24 +85,38 @@ export function requestBuilder(
       ([key]) => key !== name && claimed.has(parameterKey(place === "cookie" ? place : "query", key)),
     )
     if (intruder) throw new Unsendable(`${fieldOf(parameter)}.${intruder[0]}`, "would set another parameter")
-    if (place !== "cookie")
-      for (const [key, text] of pairs) if (key === METHOD_FIELD) checkOverride(fieldOf(parameter), text)
     if (style === "cookie" && pairs.some(([, text]) => /[^!-~]|;/.test(text)))
       throw new Unsendable(fieldOf(parameter), "must hold no space, semicolon or control character")
     return pairs
   }
 
-  /** Another method is another operation, so a person must see it, or the operator must have set it. */
-  function checkOverride(field: string, by: Json | undefined): void {
-    if (by === undefined || kind === "destructive" || memberOf(operation.fixed, field) !== undefined) return
-    if (textOfValue(by).toUpperCase() !== method)
-      throw new Unsendable(field, "would change the method of a call that is not confirmed: leave it out")
+  const isFixed = ({ field, method: other }: MethodOverride): boolean =>
+    operation.path.toUpperCase().includes(`${field.replace("query.", "")}=${other}`.toUpperCase()) ||
+    entriesOf(operation.fixed ?? {}).some(([argument]) => argument.toLowerCase() === field.toLowerCase())
+
+  /** Another method is another operation, with rules of its own. A person must see one that the document lacks. */
+  function checkOverrides(request: ApiRequest, path: string): void {
+    for (const override of methodOverridesIn(request)) {
+      if (isFixed(override)) continue
+      if (kind !== "destructive")
+        throw new Unsendable(
+          override.field,
+          "would change the method of a call that is not confirmed: leave it out",
+        )
+      const reached = settings.routes.find(
+        (route) => route.method === override.method && mayServe(route, path),
+      )
+      if (reached)
+        throw new Unsendable(
+          override.field,
+          `would reach another operation, ${reached.method} ${reached.path}: leave it out, and call that operation's own tool if it has one`,
+        )
+    }
   }
 
   function headerValue(parameter: Parameter, value: Json): string {
     const { name, mediaType = "" } = parameter
     const text = expand(name, value, parameter, isJsonType(essenceOf(mediaType)) ? asciiJson : asIs)
-    if (METHOD_OVERRIDE.test(name)) checkOverride(fieldOf(parameter), text)
     if (/[^\t -~\xa0-\xff]/.test(text))
       throw new Unsendable(
         fieldOf(parameter),
@@ -136,12 +147,11 @@ export function requestBuilder(
       else if (pairs.length > 0) query.push(queryOf(pairs))
     }
     if (cookies.length > 0) headers.cookie = cookies.map((pair) => queryOf([pair])).join("; ")
-    checkOverride(`body.${METHOD_FIELD}`, memberOf(args.body, METHOD_FIELD))
     const body =
       media && args.body !== undefined ? encodeBody(args.body, media, () => fieldNames(media)) : undefined
     if (body) headers["content-type"] = body.contentType
     const path = (target.prefix + filled.path || "/") + (query.length > 0 ? `?${query.join("&")}` : "")
-    return {
+    const request: ApiRequest = {
       method,
       origin: target.origin,
       path,
@@ -153,5 +163,7 @@ export function requestBuilder(
       takesIfMatch,
       takesIdempotencyKey,
     }
+    checkOverrides(request, filled.path)
+    return request
   }
 }

@@ -1,6 +1,6 @@
 import { type Json, lazily } from "@countersign/core"
 import type { Operation, Parameter } from "../Operation.ts"
-import { farRivalsOf, matcherOf, rivalsOf, type Route, spansOf } from "./rivals.ts"
+import { decodedRivalOf, farRivalsOf, matcherOf, rivalsOf, type Route, spansOf } from "./rivals.ts"
 import { type Escape, escapeAll, expand } from "./styles.ts"
 import { escapeLiteral, parseTemplate, VARIABLE } from "./template.ts"
 import { Unsendable } from "./Unsendable.ts"
@@ -51,10 +51,11 @@ export function pathFiller(
         other.length === segments.length &&
         other.every((segment, at) => segment.includes("{") || segment === segments[at]),
     )
-    if (near || !anyKeepsReserved) return near?.join("/")
-    if (path.length > MAX_RESERVED_PATH)
+    if (near) return near.join("/")
+    if (path.length > MAX_RESERVED_PATH && (anyKeepsReserved || /%2F|%5C/.test(path)))
       throw new Unsendable("path", `must be at most ${MAX_RESERVED_PATH} characters long`)
-    return farRivals().find(({ matcher }) => matcher.test(path))?.path
+    const far = anyKeepsReserved ? farRivals().find(({ matcher }) => matcher.test(path)) : undefined
+    return (far ?? (path.includes("%") ? decodedRivalOf(operation, routes, path) : undefined))?.path
   }
 
   // Literals are at the even positions, and the names of variables at the odd ones.

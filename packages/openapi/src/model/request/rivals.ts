@@ -1,3 +1,5 @@
+import { unescape } from "node:querystring"
+import { keptWith } from "@countersign/core"
 import type { Operation } from "../Operation.ts"
 import { escapeLiteral, inPlainForm, parseTemplate, VARIABLE } from "./template.ts"
 
@@ -5,6 +7,8 @@ export type Route = Pick<Operation, "method" | "path"> & Partial<Pick<Operation,
 
 const segmentsOf = ({ path, parameters }: Route): Array<string> =>
   parseTemplate(path, parameters).path.split("/")
+
+const isWholeVariable = (segment: string): boolean => /^\{[^{}]+\}$/.test(segment)
 
 /** The routes that spell out a segment where this one has a variable, and which a server therefore tries first. */
 export function rivalsOf(route: Route, routes: ReadonlyArray<Route>): Array<ReadonlyArray<string>> {
@@ -14,7 +18,7 @@ export function rivalsOf(route: Route, routes: ReadonlyArray<Route>): Array<Read
   const narrows = (segment: string, at: number) =>
     isVariable(own[at]) && !isVariable(segment) && segment !== ""
   const fits = (segment: string, at: number) =>
-    segment === own[at] || narrows(segment, at) || (isVariable(own[at]) && /^\{[^{}]+\}$/.test(segment))
+    segment === own[at] || narrows(segment, at) || (isVariable(own[at]) && isWholeVariable(segment))
   const stem = path.slice(0, path.search(/[{:]/))
   return routes
     .filter((other) => other.method === method && other.path.startsWith(stem))
@@ -66,4 +70,80 @@ export function farRivalsOf(
         ? []
         : { path: other.path, matcher: matcherOf(glob) }
     })
+}
+
+/** A path as a server sees it that undoes escapes, merges slashes and ignores case before it routes. */
+const decodedSegments = (path: string): Array<string> =>
+  unescape(path)
+    .toLowerCase()
+    .split(/[/\\]+/)
+    .filter(Boolean)
+
+/** Whether a segment of a template, such as `{id}:wipe`, can be this text. */
+function segmentFits(template: string, text: string): boolean {
+  const [first = "", ...literals] = template.split(/\{[^{}]+\}/)
+  const last = literals.pop()
+  if (last === undefined) return template === text
+  let at = first.length
+  for (const literal of literals) {
+    const found = text.indexOf(literal, at + 1)
+    if (found < 0) return false
+    at = found + literal.length
+  }
+  return text.startsWith(first) && text.endsWith(last) && text.length - last.length > at
+}
+
+const templateSegments = keptWith((route: Route) => decodedSegments(segmentsOf(route).join("/")))
+
+/** Whether the route fits these segments, if each of its variables from `spanFrom` on may take several. */
+function routeFits(route: Route, segments: ReadonlyArray<string>, spanFrom: number): boolean {
+  let positions = [0]
+  for (const [index, template] of templateSegments(route).entries()) {
+    const [earliest] = positions
+    if (earliest === undefined) return false
+    const starts =
+      index >= spanFrom && template.startsWith("{") ? [...segments.keys()].slice(earliest) : positions
+    positions = starts
+      .filter((at) => at < segments.length && segmentFits(template, segments[at] ?? ""))
+      .map((at) => at + 1)
+  }
+  return positions.includes(segments.length)
+}
+
+/** Whether some server could answer this path with the route. */
+export const mayServe = (route: Route, path: string): boolean =>
+  routeFits(route, decodedSegments(path), Infinity) ||
+  routeFits(
+    route,
+    path
+      .split("/")
+      .filter(Boolean)
+      .map((segment) => unescape(segment).toLowerCase()),
+    spansOf(route).size > 0 ? 0 : Infinity,
+  )
+
+/**
+ * The other route that a path with escapes leads to on a server that undoes them before it routes, as Vault does.
+ * There `a/b/tune` for `/mounts/{path}` reaches `/mounts/{path}/tune`, so a variable of a more exact route may span too.
+ */
+export function decodedRivalOf(route: Route, routes: ReadonlyArray<Route>, path: string): Route | undefined {
+  const segments = decodedSegments(path)
+  const firstSlash = path
+    .split("/")
+    .filter(Boolean)
+    .findIndex((segment) => /%2F|%5C/i.test(segment))
+  const shapeOf = (one: Route) => templateSegments(one).join("/").replace(VARIABLE, "*")
+  const exactness = (one: Route) =>
+    templateSegments(one).filter((segment) => !isWholeVariable(segment)).length
+  const endsInSlash = (one: Route) => segmentsOf(one).at(-1) === ""
+  const endsInEscapedSlash = !endsInSlash(route) && /%2F$/i.test(path)
+
+  function isReached(other: Route): boolean {
+    const isMoreExact = exactness(other) > exactness(route)
+    if (!routeFits(other, segments, isMoreExact && firstSlash >= 0 ? firstSlash : Infinity)) return false
+    if (shapeOf(other) === shapeOf(route)) return endsInEscapedSlash && endsInSlash(other)
+    // Where this route fits too, a server prefers it to a vaguer one.
+    return isMoreExact || !routeFits(route, segments, Infinity)
+  }
+  return routes.find((other) => other.method === route.method && isReached(other))
 }
