@@ -75,6 +75,97 @@ it("lets no unconfirmed call name another method in a _method field", async () =
   expect((await sent(inBody, { body: { _method: "post" } })).request?.method).toBe("POST")
 })
 
+describe("a method override on a confirmed call", () => {
+  const FORM = "application/x-www-form-urlencoded"
+  const orders = (type: string, schema: JsonObject, others: Record<string, JsonObject>) =>
+    documentOf({
+      "POST /orders/{id}": {
+        "x-dry-run": "check",
+        parameters: [
+          parameter("query", "check", {}),
+          parameter("query", "more", {}),
+          parameter("header", "X-HTTP-Method"),
+        ],
+        requestBody: { content: { [type]: { schema } } },
+      },
+      ...others,
+    })
+  const OBJECT = { type: "object" }
+  const WAYS: Array<[string, JsonObject, JsonObject]> = [
+    ["application/json", OBJECT, { body: { _method: "DELETE" } }],
+    [FORM, OBJECT, { body: { _METHOD: ["post", "delete"] } }],
+    [FORM, STRING, { body: "a=1&%5Fmethod=delete" }],
+    ["multipart/form-data", OBJECT, { body: { _method: "delete" } }],
+    [FORM, OBJECT, { query: { more: { _method: "DELETE" } } }],
+    [FORM, OBJECT, { query: { more: { "x-http-method-override": "DELETE" } } }],
+    [FORM, OBJECT, { headers: { "X-HTTP-Method": "DELETE" } }],
+  ]
+
+  it.each(WAYS)("gets no dry run: %s %j %j", async (type, schema, args) => {
+    const { call, requests } = await serve(orders(type, schema, {}))
+    expect(JSON.stringify(await call("op", { path: { id: 7 }, ...args }))).toContain("confirmation_token")
+    expect(requests).toEqual([])
+    await call("op", { path: { id: 7 } })
+    expect(requests).toHaveLength(1)
+  })
+
+  it.each(WAYS)("never reaches another operation: %s %j %j", async (type, schema, args) => {
+    const document = orders(type, schema, { "DELETE /orders/{order}": {} })
+    const { call, requests } = await serve(document, { exclude: ["DELETE /orders"] })
+    expect(JSON.stringify(await call("op", { path: { id: 7 }, ...args }))).toContain(
+      "would reach another operation, DELETE /orders/{order}",
+    )
+    expect(requests).toEqual([])
+  })
+})
+
+describe("escapes in a path value, which some servers undo before they route", () => {
+  const ROUTES = [
+    "/keys/{v}",
+    "/keys/{v}/rotate",
+    "/keys/{v}:wipe",
+    "/data/{v}",
+    "/meta/{v}",
+    "/meta/{v}/",
+    "/repos/{repo}/contents/{v}",
+    "/repos/{repo}/tags",
+  ]
+  const fill = (method: string, path: string, v: string) =>
+    sent(
+      Object.fromEntries(
+        [path, ...ROUTES].map((route) => [
+          `${method} ${route}`,
+          { "x-effect": method === "GET" ? "read" : "create" },
+        ]),
+      ),
+      { path: { v, ...(path.includes("{repo}") && { repo: "r" }) } },
+    )
+
+  it.each([
+    ["/keys/{v}", "k/rotate"],
+    ["/keys/{v}", "a/b/ROTATE/"],
+    ["/keys/{v}", "k//rotate"],
+    ["/keys/{v}", "k\\rotate"],
+    ["/keys/{v}", "k:wipe"],
+    ["/meta/{v}", "folder/"],
+  ])("%s refuses %s", async (path, value) => {
+    for (const method of ["GET", "POST"])
+      expect(await fill(method, path, value)).toEqual({
+        request: undefined,
+        said: expect.stringContaining("would reach another operation"),
+      })
+  })
+
+  it.each([
+    ["/data/{v}", "team/app/rotate", "/data/team%2Fapp%2Frotate"],
+    ["/keys/{v}", "rotate/k", "/keys/rotate%2Fk"],
+    ["/meta/{v}/", "team/app", "/meta/team%2Fapp/"],
+    ["/repos/{repo}/contents/{v}", "src/tags", "/repos/r/contents/src%2Ftags"],
+  ])("%s takes %s", async (path, value, url) => {
+    expect((await fill("GET", path, value)).request?.url).toBe(url)
+  })
+})
+
 describe("path variables", () => {
   it.each(["/t/{+v}", "/t/{v=*}", "/t/:v"])("%s is a resource too", async (path) => {
     const { client, requests } = await serve(

@@ -17,6 +17,7 @@ import { objectOf } from "../model/loose.ts"
 import { dryRunParameterOf, type Operation } from "../model/Operation.ts"
 import { withValue } from "../model/paths.ts"
 import { requestBuilder } from "../model/request/build.ts"
+import { overridesMethod } from "../model/request/methodOverride.ts"
 import { Unsendable } from "../model/request/Unsendable.ts"
 import { argumentOf } from "../model/schema/input.ts"
 import type { Api } from "./Api.ts"
@@ -49,7 +50,8 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
 
   function rehearsalOf({ args, media }: Checked, request: ApiRequest): ApiRequest | undefined {
     // Kubernetes reads a DELETE's options from its body when it has one, ignores the query, and really deletes.
-    if (!dryRunParameter || (request.method === "DELETE" && request.body)) return undefined
+    if (!dryRunParameter || overridesMethod(request) || (request.method === "DELETE" && request.body))
+      return undefined
     const steps = argumentOf(dryRunParameter, api.headerArguments).filter((step) => step !== undefined)
     // A dry run must not use the real call's idempotency key up.
     const rehearsed = objectOf(
