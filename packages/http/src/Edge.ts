@@ -34,7 +34,7 @@ const make = Effect.fnUntraced(function* (options: EdgeOptions) {
   const { pipeline } = mcp
   const exchange = makeExchange(mcp, options.server)
   const traffic = makeTraffic(limits)
-  const targetOf = makeRouter({
+  const responderFor = makeRouter({
     authenticator,
     exchange,
     pipeline,
@@ -64,8 +64,8 @@ const make = Effect.fnUntraced(function* (options: EdgeOptions) {
   }
 
   function handle(request: EdgeRequest, send: (answer: HttpAnswer) => void): void {
-    const target = targetOf(request.path)
-    const origin = target?.guardsOrigin ? request.header("origin") : undefined
+    const responder = responderFor(request.path)
+    const origin = responder?.guardsOrigin ? request.header("origin") : undefined
     const cors = origin !== undefined && origins.has(origin) ? corsHeaders(origin) : undefined
     let sent: number | undefined
     if (onRequest) {
@@ -88,12 +88,12 @@ const make = Effect.fnUntraced(function* (options: EdgeOptions) {
     }
 
     const refusal = hostRefusal(request) ?? (origin !== undefined && !cors ? FOREIGN_ORIGIN : undefined)
-    if (refusal || !target) return reply(refusalAnswer(refusal ?? NOT_FOUND))
+    if (refusal || !responder) return reply(refusalAnswer(refusal ?? NOT_FOUND))
     const ticket = closed ? undefined : traffic.enter()
     if (!ticket) return reply(refusalAnswer(closed ? CLOSED : BUSY))
 
     let ended = false
-    const fiber = mcp.fork(Effect.suspend(() => target.answer(request, ticket)))
+    const fiber = mcp.fork(Effect.suspend(() => responder.answer(request, ticket)))
     request.onEnd(() => {
       ended = true
       ticket.release()
@@ -119,7 +119,7 @@ const make = Effect.fnUntraced(function* (options: EdgeOptions) {
     }),
   )
   yield* Effect.addFinalizer(() => drain)
-  return Edge.of({ path, handle, drain, serves: (wanted) => targetOf(wanted) !== undefined })
+  return Edge.of({ path, handle, drain, serves: (wanted) => responderFor(wanted) !== undefined })
 })
 
 /** Everything between a socket and the pipeline: guards, limits, authentication and the protocol's HTTP form. */

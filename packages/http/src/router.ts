@@ -15,7 +15,8 @@ export interface Route {
   answer(request: EdgeRequest): Effect.Effect<HttpAnswer, Refusal>
 }
 
-export interface Target {
+/** What answers the requests for one path. */
+export interface Responder {
   /** Whether `Origin` must be an allowed one, which then gets CORS. */
   readonly guardsOrigin: boolean
   answer(request: EdgeRequest, ticket: Ticket): Effect.Effect<HttpAnswer, Refusal>
@@ -34,7 +35,7 @@ const UNSERVED: Refusal = { status: 401, message: "Unauthorized." }
 const ENDPOINT_METHODS = new Set(["POST", "GET", "DELETE"])
 
 /** Gives what answers for a path, if anything of ours does. */
-export function makeRouter(parts: RouterParts): (path: string) => Target | undefined {
+export function makeRouter(parts: RouterParts): (path: string) => Responder | undefined {
   const { resources, authenticator, pipeline, path: endpointPath } = parts
   const { published } = resources
   const serve = makeEndpoint(parts)
@@ -52,7 +53,7 @@ export function makeRouter(parts: RouterParts): (path: string) => Target | undef
       at: Resource | undefined,
       ticket: Ticket,
     ) => Effect.Effect<HttpAnswer, Refusal>,
-  ): Target => ({
+  ): Responder => ({
     guardsOrigin: true,
     answer: (request, ticket) =>
       Effect.flatMap(resources.at(request, endpointPath), (resource) =>

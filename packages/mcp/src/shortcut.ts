@@ -1,7 +1,16 @@
-import { type Caller, isDestructive, isObject, type JsonObject, type Reach } from "@countersign/core"
+import {
+  type Call,
+  isDestructive,
+  isObject,
+  type Json,
+  type JsonObject,
+  type Progress,
+} from "@countersign/core"
 import {
   classifyInboundRequest,
   CLIENT_CAPABILITIES_META_KEY,
+  isInputRequiredResult,
+  type JSONRPCNotification,
   type JSONRPCResponse,
   PROTOCOL_VERSION_META_KEY,
   type RequestId,
@@ -40,12 +49,16 @@ function isValidEnvelope(envelope: JsonObject): boolean {
   return true
 }
 
+/** A request's id and a progress token take the same values. */
+const isId = (value: unknown): value is RequestId => typeof value === "string" || Number.isSafeInteger(value)
+
 function eraOf(meta: JsonObject): Era | undefined {
-  if (meta.progressToken !== undefined) return undefined
-  const reserved = Object.entries(meta).filter(([key]) => key.startsWith(RESERVED))
-  if (reserved.length === 0) return "legacy"
+  if (meta.progressToken !== undefined && !isId(meta.progressToken)) return undefined
+  let envelope: Record<string, Json | undefined> | undefined
+  for (const key in meta) if (key.startsWith(RESERVED)) (envelope ??= {})[key] = meta[key]
+  if (!envelope) return "legacy"
   try {
-    return isValidEnvelope(Object.fromEntries(reserved)) ? "modern" : undefined
+    return isValidEnvelope(envelope) ? "modern" : undefined
   } catch {
     return undefined // Too deeply nested to print.
   }
@@ -55,8 +68,7 @@ function eraOf(meta: JsonObject): Era | undefined {
 export function plainCallOf(message: unknown): PlainCall | undefined {
   if (!isObject(message) || message.method !== "tools/call" || message.jsonrpc !== "2.0") return undefined
   const { id, params } = message
-  if (typeof id !== "string" && !(typeof id === "number" && Number.isSafeInteger(id))) return undefined
-  if (!isObject(params) || Object.keys(message).length !== 4) return undefined
+  if (!isId(id) || !isObject(params) || Object.keys(message).length !== 4) return undefined
   for (const key in params) if (key !== "name" && key !== "arguments" && key !== "_meta") return undefined
   const { name, arguments: args = {}, _meta: meta } = params
   if (typeof name !== "string" || !isObject(args) || Object.hasOwn(args, "__proto__")) return undefined
@@ -65,32 +77,53 @@ export function plainCallOf(message: unknown): PlainCall | undefined {
   return era && { id, era, name, args, meta }
 }
 
-/**
- * Takes a plain call straight to the pipeline. `done` gets nothing when the call is one for the SDK after all,
- * because it may put a question to the client. The function that is given back cancels the call.
- */
+/** Where the messages of a call go. */
+export interface Recipient {
+  /** Told of progress if the client asked for it, and never after `done`. */
+  readonly notify: (notification: JSONRPCNotification) => void
+  /** Gets nothing when the call is one for the SDK after all, because it puts a question to the client. */
+  readonly done: (response: JSONRPCResponse | undefined) => void
+}
+
+/** Takes a plain call straight to the pipeline. The function that is given back cancels the call. */
 export function takeShortcut(
   mcp: Mcp["Service"],
   { id, era, name, args, meta }: PlainCall,
-  caller: Caller,
-  connectionReach: Reach | undefined,
-  done: (response: JSONRPCResponse | undefined) => void,
+  { caller, reach: connectionReach, carrier }: Pick<Call, "caller" | "reach" | "carrier">,
+  { notify, done }: Recipient,
 ): () => void {
   const reach = era === "modern" ? reachOf(meta?.[CLIENT_CAPABILITIES_META_KEY]) : connectionReach
-  const called = mcp.callTool({ name, args, caller, meta, reach, message: { method: "tools/call", id } })
-  const mayAsk = Effect.match(mcp.pipeline.toolset, {
-    onFailure: () => true,
-    onSuccess: (toolset) => isDestructive(toolset.find(name)?.effect ?? "read"),
+  const progressToken = meta?.progressToken
+  let ended = false
+  function onProgress(progress: Progress): void {
+    if (progressToken === undefined || ended) return
+    notify({ jsonrpc: "2.0", method: "notifications/progress", params: { ...progress, progressToken } })
+  }
+  const called = mcp.callTool({
+    name,
+    args,
+    caller,
+    meta,
+    reach,
+    message: { method: "tools/call", id },
+    carrier,
+    onProgress,
   })
-  const fiber = mcp.fork(
-    reach ? Effect.flatMap(mayAsk, (asks) => (asks ? Effect.undefined : called)) : called,
-  )
+  // A call that is likely to ask goes to the SDK at once, so that its preview is not made twice.
+  const unlessAsking = () =>
+    Effect.matchEffect(mcp.pipeline.toolset, {
+      onFailure: () => Effect.undefined,
+      onSuccess: (toolset) =>
+        isDestructive(toolset.find(name)?.effect ?? "read") ? Effect.undefined : called,
+    })
+  const fiber = mcp.fork(reach ? unlessAsking() : called)
   fiber.addObserver((exit) => {
+    ended = true
     if (!Exit.isSuccess(exit)) {
       const { code, message } = errorFor(exit.cause, mcp.onDefect)
       return done({ jsonrpc: "2.0", id, error: { code, message } })
     }
-    if (!exit.value) return done(undefined)
+    if (!exit.value || isInputRequiredResult(exit.value)) return done(undefined)
     const stamps = era === "modern" && { resultType: "complete", _meta: { [SERVER_INFO_META_KEY]: mcp.info } }
     done({ jsonrpc: "2.0", id, result: stamps ? { ...exit.value, ...stamps } : exit.value })
   })

@@ -36,7 +36,7 @@ const printed = new WeakMap<object, Buffer>()
 /** The JSON of a page's tools, if these are one. It is made once, because a list can run to megabytes. */
 export const printedTools = (tools: object): Buffer | undefined => printed.get(tools)
 
-/** A page that stands for this JSON, and holds no tools itself. */
+/** An empty list for which `printedTools` gives this JSON, so that a cached page is sent without being parsed. */
 export function pageOfPrinted(json: Buffer): Array<Tool> {
   const page: Array<Tool> = []
   printed.set(page, json)

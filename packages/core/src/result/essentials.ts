@@ -60,6 +60,6 @@ export function innerSize(value: Json, rank: number, depth = 0): number {
   return size && size + 2
 }
 
-/** A thing with an id of its own is named well enough without the ids of what it embeds. */
+/** When an object has its own id, the ids of the objects within it are not essential. Only their cursors are. */
 export const rankForEmbedded = (keys: ReadonlyArray<string>, rank: number): number =>
   keys.some((key) => OWN_ID.test(key)) ? 0 : rank

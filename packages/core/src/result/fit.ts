@@ -34,7 +34,7 @@ interface Part {
   readonly path: string
   readonly overhead: number
   readonly size: number
-  /** The room that is promised to it. */
+  /** The room that is reserved for it. */
   floor: number
   fitted?: Json | undefined
 }
@@ -44,7 +44,7 @@ const sum = (numbers: ReadonlyArray<number>): number => numbers.reduce((total, n
 const stepTo = (path: string, step: string): string => (path ? `${path}.${step}` : step)
 const quoted = (key: string): string => (/^[A-Za-z_]\w*$/.test(key) ? key : JSON.stringify(key.slice(0, 80)))
 
-/** Promises room to cursors, then to ids, then to names, for as long as there is any. */
+/** Reserves room for cursors, then for ids, then for names, for as long as there is any. */
 function reserveEssentials(parts: ReadonlyArray<Part>, room: number): void {
   const embeddedRank = rankForEmbedded(
     parts.map(({ key }) => key),
@@ -56,7 +56,7 @@ function reserveEssentials(parts: ReadonlyArray<Part>, room: number): void {
       const isEmbedded = isObject(part.value)
       if (isEmbedded && rank > embeddedRank) continue
       const more = essentialSize(part.key, part.value, rank) - part.floor
-      // An object makes what it can of less, but half of an identifier is of no use.
+      // When room is short, an object gets what is left. An identifier gets none, since a part of one is useless.
       const granted = more <= free ? more : isEmbedded ? free : 0
       part.floor += granted
       free -= granted
@@ -82,7 +82,7 @@ function leading<A>(members: ReadonlyArray<A>, room: number, partOf: (member: A)
   return parts.filter(({ floor, size }) => (left -= Math.max(floor, Math.min(size, SAMPLE_ITEM, room))) >= 0)
 }
 
-/** Shares `budget` out so that identifiers and cursors come first, then small values, then large ones. */
+/** Shortens a value to `budget` characters. It keeps identifiers and cursors first, then small values, and cuts large ones. */
 export function fit(whole: Json, budget: number, root = "", atLeast = new Map<object, number>()): Fitted {
   const losses = new Map<string, Loss>()
   const lose = (loss: Loss) => losses.set(`${loss.kind} ${loss.path}`, loss)
@@ -98,7 +98,7 @@ export function fit(whole: Json, budget: number, root = "", atLeast = new Map<ob
     return `${startOf(exactDigits(value) ?? value, room - 1)}…`
   }
 
-  /** Gives each part its floor and an even share of the rest. What a small one leaves goes to the larger ones. */
+  /** Fits each part in its reserved room plus an even share of the rest. Small parts go first, so large ones get what they leave. */
   function share(parts: ReadonlyArray<Part>, room: number, depth: number): void {
     let spare = room - sum(parts.map(({ floor }) => floor))
     for (const [index, part] of parts.toSorted((a, b) => a.size - a.floor - (b.size - b.floor)).entries()) {

@@ -13,9 +13,9 @@ const LARGE_ANSWER = 64 * 1024
 /** Longer than the pause between a stream's keep-alive comments. */
 const STALLED_MS = 30_000
 
-const targetOf = ({ originalUrl, url }: Incoming): string => originalUrl ?? url ?? ""
+const pathAndQueryOf = ({ originalUrl, url }: Incoming): string => originalUrl ?? url ?? ""
 
-export const nodePathOf = (incoming: IncomingMessage): string => pathOf(targetOf(incoming))
+export const nodePathOf = (incoming: IncomingMessage): string => pathOf(pathAndQueryOf(incoming))
 
 /** A body that a parser read before us, in the form in which it was sent. */
 function unparsed({ body = "", headers }: Incoming): Buffer {
@@ -37,7 +37,7 @@ class NodeRequest extends EdgeRequest {
     this.#incoming = incoming
     this.method = incoming.method ?? ""
     this.host = incoming.headers.host ?? ""
-    this.target = targetOf(incoming)
+    this.target = pathAndQueryOf(incoming)
     this.bind = bind
   }
 

@@ -1,9 +1,11 @@
 import type { Caller, CatalogUnavailable } from "@countersign/core"
+import { type JSONRPCResponse, ProtocolErrorCode, type RequestId } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import type { Mcp } from "../Mcp.ts"
 import { serverFor } from "../server.ts"
 import { plainCallOf, takeShortcut } from "../shortcut.ts"
 import { callIn, type NamedCall } from "./calls.ts"
+import { type EventStream, openEventStream } from "./EventStream.ts"
 import { headersAgree } from "./headers.ts"
 import { type HttpAnswer, type HttpRequest, jsonAnswer } from "./messages.ts"
 import { answerByOwnServer, type OwnServer } from "./OwnServer.ts"
@@ -39,24 +41,46 @@ const carriedBy = (carrier: HttpRequest, mcp: Mcp["Service"]): Mcp["Service"] =>
   pipeline: { ...mcp.pipeline, call: (call) => mcp.pipeline.call({ carrier, ...call }) },
 })
 
+/** The SDK cannot take over an answer that has begun. */
+const cannotAsk = (id: RequestId): JSONRPCResponse => ({
+  jsonrpc: "2.0",
+  id,
+  error: {
+    code: ProtocolErrorCode.InternalError,
+    message: "The call needs a confirmation, and has not run. Repeat it without a progress token.",
+  },
+})
+
 export function makeExchange(mcp: Mcp["Service"], build?: OwnServer): Exchange {
   const sdk = makeSdk()
   const open = new Set<Promise<void>>()
 
   function ours(request: HttpRequest, body: unknown, caller: Caller): Effect.Effect<HttpAnswer> {
-    const carried = carriedBy(request, mcp)
     const bySdk = Effect.promise(() =>
-      sdk.answer(request.web(), body, (era) => serverFor(carried, caller, era)),
+      sdk.answer(request.web(), body, (era) => serverFor(carriedBy(request, mcp), caller, era)),
     )
     const call = plainCallOf(body)
     if (!call || !headersAgree(call, request)) return bySdk
-    return Effect.callback((resume) =>
-      Effect.sync(
-        takeShortcut(carried, call, caller, undefined, (response) =>
-          resume(response ? Effect.sync(() => jsonAnswer(200, response)) : bySdk),
-        ),
-      ),
-    )
+    return Effect.callback((resume) => {
+      // The answer is JSON, unless progress comes first. Only then is it a stream.
+      let events: EventStream | undefined
+      const cancel = takeShortcut(
+        mcp,
+        call,
+        { caller, carrier: request },
+        {
+          notify(notification) {
+            if (!events) resume(Effect.succeed((events = openEventStream()).answer))
+            events.offer(notification)
+          },
+          done(response) {
+            if (events) events.end(response ?? cannotAsk(call.id))
+            else resume(response ? Effect.sync(() => jsonAnswer(200, response)) : bySdk)
+          },
+        },
+      )
+      request.onEnd(cancel)
+    })
   }
 
   return {

@@ -60,15 +60,20 @@ function connect(mcp: Mcp["Service"], caller: Caller, { input, output }: Streams
     if (call && call.era === connection?.era) {
       const { id } = call
       pending.set(id, undefined)
+      const reach = reachOf(connection.server.getClientCapabilities())
       const cancel = takeShortcut(
         mcp,
         call,
-        caller,
-        reachOf(connection.server.getClientCapabilities()),
-        (response) => {
-          if (!pending.has(id)) return
-          if (response) send(response)
-          else passToSdk(message)
+        { caller, reach },
+        {
+          notify(notification) {
+            if (pending.has(id)) wire.send(notification)
+          },
+          done(response) {
+            if (!pending.has(id)) return
+            if (response) send(response)
+            else passToSdk(message)
+          },
         },
       )
       if (pending.has(id)) pending.set(id, cancel)

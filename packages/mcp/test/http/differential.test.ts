@@ -4,6 +4,7 @@ import { Effect, Layer, ManagedRuntime } from "effect"
 import fc from "fast-check"
 import { afterAll, expect, it } from "vitest"
 import { makeExchange, Mcp, parseBody, serverFor } from "../../src/index.ts"
+import assistants from "../assistants.json" with { type: "json" }
 import { envelope, INFO, LEGACY, makeShop, memoryLayers, MODERN, POST_HEADERS } from "./shop.ts"
 
 const runtime = ManagedRuntime.make(
@@ -51,13 +52,15 @@ const SAME = Symbol("the tool's name")
 const ODD_META = [
   null,
   [],
-  { progressToken: 1 },
+  { progressToken: 1.5 },
+  { progressToken: null },
+  { progressToken: 2 ** 60 },
   { progressToken: {} },
   envelope({}, "2099-01-01"),
   envelope({ elicitation: 3 }),
   { "io.modelcontextprotocol/protocolVersion": MODERN },
   { "io.modelcontextprotocol/related-task": 1 },
-  { ...envelope(), progressToken: "p" },
+  { ...envelope(), progressToken: true },
   { ...envelope(), "io.modelcontextprotocol/clientInfo": { name: 1 } },
 ]
 
@@ -80,11 +83,19 @@ const requestsOf = (modern: boolean) =>
       arguments: mostly([{}, { a: [1, "é"] }, undefined], null, [], "x", JSON.parse('{"__proto__":{"a":1}}')),
       _meta: modern
         ? mostly(
-            [envelope(), envelope({ elicitation: {} }), { ...envelope(), traceparent: "x" }],
+            [
+              envelope(),
+              envelope({ elicitation: {} }),
+              { ...envelope(), traceparent: "x", progressToken: 0 },
+            ],
             undefined,
             ...ODD_META,
           )
-        : mostly([undefined, {}, { traceparent: 1 }], envelope(), ...ODD_META),
+        : mostly(
+            [undefined, { progressToken: "" }, { traceparent: 1, progressToken: 3 }],
+            envelope(),
+            ...ODD_META,
+          ),
       requestState: mostly([undefined], "forged", 1),
       task: mostly([undefined], {}),
     }),
@@ -120,3 +131,17 @@ it.each([
   expect(shortcuts).toBeGreaterThan(150)
   expect(shortcuts).toBeLessThan(450)
 })
+
+it.each(assistants)(
+  "answers what $version sends as the SDK alone does, with its calls on the shortcut",
+  async ({ http }) => {
+    for (const recorded of http) {
+      const headers: Record<string, string> = JSON.parse(JSON.stringify(recorded.headers))
+      const message = JSON.stringify(recorded.message)
+      expect(await throughBoth(headers, message)).toBe(recorded.message.method === "tools/call")
+      // This tool reports progress.
+      const counting = JSON.parse(JSON.stringify(headers).replace("get_order", "count"))
+      await throughBoth(counting, message.replace("get_order", "count"))
+    }
+  },
+)
