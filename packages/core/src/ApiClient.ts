@@ -9,8 +9,9 @@ import type { Json } from "./json.ts"
 export interface CredentialPlacement {
   readonly in: "header" | "query" | "cookie"
   readonly name: string
-  /** `prefixed` puts `Bearer ` before a value that has no prefix of its own. */
+  /** `prefixed` puts `prefix`, or else `Bearer`, before a value that has no prefix of its own. */
   readonly as: "bearer" | "basic" | "prefixed" | "raw"
+  readonly prefix?: string | undefined
   /** Basic is accepted too, so a `user:password` goes that way. */
   readonly orBasic?: boolean
 }

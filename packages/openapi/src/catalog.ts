@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
 import { Transport } from "./client/Transport.ts"
+import { lacksComponents } from "./model/Document.ts"
 import { makeFingerprints } from "./source/Fingerprints.ts"
 import { apiFrom, type OpenApiOptions, type OpenedApi, reading } from "./source/open.ts"
 import type { Read } from "./source/read.ts"
@@ -19,7 +20,9 @@ export interface CatalogOptions extends OpenApiOptions {
 
 const make = Effect.fnUntraced(function* (options: CatalogOptions) {
   const [transport, scope] = [yield* Transport, yield* Effect.scope]
-  let loaded: { readonly origin: string; readonly toolset: Effect.Effect<Toolset> } | undefined
+  let loaded:
+    | { readonly origin: string; readonly toolset: Effect.Effect<Toolset>; readonly tools: number }
+    | undefined
   let loading: Fiber.Fiber<Toolset, CatalogUnavailable> | undefined
 
   /** The origin is fixed at the first load, so that whoever can change the document cannot redirect credentials. */
@@ -30,8 +33,13 @@ const make = Effect.fnUntraced(function* (options: CatalogOptions) {
         message: `The document now names ${origin} as its server, and not ${loaded.origin}. Restart to accept that.`,
       })
     }
+    if (loaded && loaded.tools > 0 && (api.tools.length === 0 || lacksComponents(api.document))) {
+      throw new InvalidSettings({
+        message: `The document now has no ${api.tools.length === 0 ? "operations" : "components, though it refers to some"}, as if it were cut short. Restart to accept that.`,
+      })
+    }
     const toolset = options.toolsetOf(api)
-    loaded = { origin, toolset: Effect.succeed(toolset) }
+    loaded = { origin, toolset: Effect.succeed(toolset), tools: api.tools.length }
     options.onLoad?.(api)
     return toolset
   }

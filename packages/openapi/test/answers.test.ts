@@ -1,5 +1,6 @@
 import type { JsonObject } from "@countersign/core"
 import { describe, expect, it } from "vitest"
+import { askedWaitOf } from "../src/model/answer/rateLimit.ts"
 import { connect, documentOf, httpServer, INTEGER, parameter, sendJson, serve } from "./support.ts"
 
 const read = documentOf({
@@ -187,6 +188,73 @@ describe("a read", () => {
       data: [{ n: 1 }, { n: 2 }],
       _response: { incomplete: expect.stringContaining("time ran out") },
     })
+  })
+})
+
+describe("what the document declares of an answer", () => {
+  const declaring = async (responses: JsonObject, answer: Response) =>
+    (await serve(documentOf({ "GET /t": { responses } }), {}, () => answer)).call("op")
+
+  it("gives its headers, but for cookies", async () => {
+    const headers = { "X-Id": "7", "Set-Cookie": "s=1", "X-Other": "8" }
+    const { structured } = await declaring(
+      { "2XX": { headers: { "X-Id": {}, "Set-Cookie": {} } } },
+      Response.json({}, { headers }),
+    )
+    expect(structured).toEqual({ _response: { headers: { "x-id": "7" } } })
+  })
+
+  it("makes a redirect the result", async () => {
+    const location = `https://store.test/log?sig=${"a".repeat(3000)}`
+    const result = await declaring({ 302: {} }, new Response(null, { status: 302, headers: { location } }))
+    expect(result).toMatchObject({ isError: false, structured: { _response: { location } } })
+  })
+
+  it.each([
+    ["text/plain", {}, { a: 1 }],
+    ["application/octet-stream", {}, { a: 1 }],
+    ["application/octet-stream", { "content-disposition": "attachment" }, '{ "a": 1 }'],
+  ])("reads JSON that is labelled %s %j", async (type, more, expected) => {
+    const answer = new Response('{ "a": 1 }', { headers: { "content-type": type, ...more } })
+    const { text } = await declaring({ 200: { content: { "application/json": {} } } }, answer)
+    expect(text).toBe(typeof expected === "string" ? expected : JSON.stringify(expected))
+  })
+})
+
+describe("a rate limit", () => {
+  const inAnHour = () => String(Math.round(Date.now() / 1000) + 3600)
+  const answer = (status: number, headers: Record<string, string>) => ({
+    status,
+    headers,
+    body: new Uint8Array(),
+  })
+
+  it.each<[number, Record<string, string>, number | undefined]>([
+    [429, { "retry-after": "1.5" }, 1500],
+    [429, { "retry-after": "-1" }, undefined],
+    [429, { "ratelimit-reset": "7" }, 7000],
+    [503, { "retry-after": "Wed, 21 Oct 2015 07:28:00 GMT" }, 0],
+  ])("%d %j asks to wait %j", (status, headers, wait) =>
+    expect(askedWaitOf(answer(status, headers))).toBe(wait),
+  )
+
+  it("may be a 403, but not one that only carries the usual headers", async () => {
+    const limited = (remaining: string) =>
+      answered("{}", "application/json", {
+        status: 403,
+        headers: { "x-ratelimit-remaining": remaining, "x-ratelimit-reset": inAnHour() },
+      })
+    expect((await limited("0")).structured).toMatchObject({
+      error: expect.stringContaining("rate limit"),
+      _response: { retry_after: expect.stringMatching(/^3[56]\d\d$/) },
+    })
+    expect((await limited("4999")).text).not.toMatch(/rate limit|retry_after/)
+  })
+
+  it("is waited out when that is short", async () => {
+    const answers = [new Response(null, { status: 403, headers: { "retry-after": "0.01" } }), { ok: true }]
+    const { call } = await serve(read, {}, () => answers.shift())
+    expect((await call("op")).structured).toEqual({ ok: true })
   })
 })
 

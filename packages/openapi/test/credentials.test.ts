@@ -52,6 +52,56 @@ describe("the credential goes as the scheme says", () => {
   })
 })
 
+describe("schemes as frameworks write them", () => {
+  async function refused(schemes: JsonObject, security: Array<JsonObject> | undefined, options = {}) {
+    const { call, requests } = await serve(
+      documentOf({ "GET /t": {} }, { components: { securitySchemes: schemes }, security }),
+      { credential: "abc", ...options },
+      () => new Response(null, { status: 401 }),
+    )
+    const { text } = await call("op")
+    const { accept: _accept, "user-agent": _agent, ...headers } = requests[0]?.headers ?? {}
+    return { text, headers }
+  }
+  const described = (description: string) => ({ ...securitySchemes.authorization, description })
+
+  it.each<[JsonObject, JsonObject]>([
+    [{ type: "http", scheme: "Token" }, { authorization: "Token abc" }],
+    [described('Token-based authentication with required prefix "Token"'), { authorization: "Token abc" }],
+    [described("Send `Authorization: Api-Key <key>`"), { authorization: "Api-Key abc" }],
+    [{ ...securitySchemes.header, description: 'Keys have the prefix "sk"' }, { "x-key": "abc" }],
+  ])("%j, required or not", async (main, headers) => {
+    for (const security of [[{ main: [] }], undefined])
+      expect((await refused({ main }, security)).headers).toEqual(headers)
+  })
+
+  it.each<JsonObject>([
+    { type: "http", scheme: "digest" },
+    { type: "http", scheme: "AWS4-HMAC-SHA256" },
+    { ...securitySchemes.authorization, "x-amazon-apigateway-authtype": "awsSigv4" },
+  ])("%j cannot be performed, so the secret stays here", async (main) => {
+    expect(await refused({ main }, [{ main: [] }])).toEqual({
+      headers: {},
+      text: expect.stringContaining("cannot perform"),
+    })
+    expect((await refused({ main }, [{ main: [] }], { sendCredentialAs: "bearer" })).headers).toEqual({
+      authorization: "Bearer abc",
+    })
+  })
+
+  it("of two keys, the credential is the one that no setting gives", async () => {
+    const [schemes, both] = [
+      { app: key("header", "X-App"), key: key("header", "X-Key") },
+      [{ app: [], key: [] }],
+    ]
+    expect((await refused(schemes, both, { headers: { "X-App": "7" } })).headers).toEqual({
+      "x-app": "7",
+      "x-key": "abc",
+    })
+    expect((await refused(schemes, both)).text).toContain("also asks for the header x-key")
+  })
+})
+
 describe("the credential reaches no result", () => {
   it.each([TOKEN, encodeURIComponent(TOKEN), String.raw`s3cret\/tok\u002Ben=`, "s3cret&#x2F;tok&#43;en="])(
     "when the API repeats it as %s",

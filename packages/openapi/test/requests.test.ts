@@ -276,6 +276,9 @@ describe("documents", () => {
     ["!If [!Sub x, !Map {b: 1}]", ["x", { b: 1 }]],
     ["it\x92s", "it\ufffds"],
     ["{{id}}", {}],
+    ["[\n  x,\ny\n]", ["x", "y"]],
+    ['"x\ny"', "x y"],
+    ["{b: 'x\ny'\n}", { b: "x y" }],
   ])("reads the YAML %j", (text, a) => expect(parseYaml(`a: ${text}`)).toEqual({ a }))
 
   it("does not take an included file's name for its content", () => {

@@ -5,7 +5,7 @@ import { escapeAll } from "../model/request/styles.ts"
 export function withQuery(path: string, name: string, value: string): string {
   const at = path.indexOf("?")
   const pairs = at < 0 ? [] : path.slice(at + 1).split("&")
-  const others = pairs.filter((pair) => !pair.startsWith(`${escapeAll(name)}=`))
+  const others = pairs.filter((pair) => !new URLSearchParams(pair).has(name))
   return `${at < 0 ? path : path.slice(0, at)}?${[...others, `${escapeAll(name)}=${escapeAll(value)}`].join("&")}`
 }
 
@@ -30,7 +30,7 @@ export function place(
     const cookie = `${name}=${secret.replace(/[^!-~]|[;,]/g, encodeURIComponent)}`
     headers.cookie = headers.cookie ? `${headers.cookie}; ${cookie}` : cookie
   } else {
-    headers[name] = as === "raw" || hasPrefix(secret) ? secret : `Bearer ${secret}`
+    headers[name] = as === "raw" || hasPrefix(secret) ? secret : `${placement.prefix ?? "Bearer"} ${secret}`
   }
   return path
 }

@@ -1,20 +1,15 @@
 import { type ApiResponse, type Deadline, type NoAnswer, timeLeft } from "@countersign/core"
 import * as Effect from "effect/Effect"
+import { askedWaitOf, isRateLimited } from "../model/answer/rateLimit.ts"
 
 const BACKOFF_MS = [150, 600]
 /** Rather than wait longer, we pass `Retry-After` on to the model. */
 const LONGEST_WAIT_MS = 10_000
 const TIME_TO_TRY_MS = 500
 
-function retryAfterMs(header: string | undefined): number | undefined {
-  if (header === undefined) return undefined
-  const wait = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now()
-  return Number.isNaN(wait) ? undefined : Math.max(0, wait)
-}
-
-function waitAfter({ status, headers }: ApiResponse, backoff: number): number | undefined {
-  if (status !== 429 && status !== 502 && status !== 503 && status !== 504) return undefined
-  return retryAfterMs(headers["retry-after"]) ?? backoff
+function waitAfter(response: ApiResponse, backoff: number): number | undefined {
+  const mayPass = isRateLimited(response) || (response.status >= 502 && response.status <= 504)
+  return mayPass ? (askedWaitOf(response) ?? backoff) : undefined
 }
 
 /** Tries a read again after a failure that may pass, while the deadline allows. */

@@ -117,3 +117,8 @@ export function aboutOf({ root }: OpenApiDocument): { readonly title: string; re
     .split(/\n\s*\n/, 1)
   return { title: textOf(title).trim().slice(0, 200), summary: summary.slice(0, 600) }
 }
+
+/** Whether it refers to a section that it does not have, as a file does that ends early. */
+export const lacksComponents = ({ root }: OpenApiDocument): boolean =>
+  !isObject(root.components ?? root.definitions) &&
+  /"#\/(components|definitions)\//.test(JSON.stringify(root.paths ?? {}))

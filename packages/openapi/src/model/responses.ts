@@ -13,18 +13,38 @@ export function followOrNothing(document: OpenApiDocument, node: Json | undefine
   }
 }
 
-const successesOf = (document: OpenApiDocument, { source }: Operation): Array<JsonObject> =>
+export const successesOf = (
+  document: OpenApiDocument,
+  { source }: Pick<Operation, "source">,
+): Array<JsonObject> =>
   Object.entries(objectOf(source.responses))
     .filter(([status], _, all) => status.startsWith("2") || (status === "default" && all.length === 1))
     .map(([, response]) => followOrNothing(document, response))
 
-/** JSON if the operation offers it, and otherwise whatever it offers. */
-export function acceptOf(document: OpenApiDocument, operation: Operation): string {
+/** The names of the headers, in lower case, of each response that is declared, by its status or its range. */
+export const declaredResponses = (
+  document: OpenApiDocument,
+  { source }: Operation,
+): ReadonlyMap<string, ReadonlyArray<string>> =>
+  new Map(
+    Object.entries(objectOf(source.responses)).map(([status, response]) => [
+      status.toLowerCase(),
+      Object.keys(objectOf(followOrNothing(document, response).headers)).map((name) => name.toLowerCase()),
+    ]),
+  )
+
+/** The media types in which the operation answers. */
+export function offeredTypes(document: OpenApiDocument, operation: Pick<Operation, "source">): Array<string> {
   const declared =
     document.version === "2.0"
       ? textsOf(operation.source.produces ?? document.root.produces)
       : successesOf(document, operation).flatMap(({ content }) => Object.keys(objectOf(content)))
-  const types = [...new Set(declared)].filter((type) => /^[\w.+*-]+\/[ -~]+$/.test(type))
+  return [...new Set(declared)].filter((type) => /^[\w.+*-]+\/[ -~]+$/.test(type))
+}
+
+/** JSON if the operation offers it, and otherwise whatever it offers. */
+export function acceptOf(document: OpenApiDocument, operation: Operation): string {
+  const types = offeredTypes(document, operation)
   return (
     types.find((type) => type === "application/json") ??
     types.find((type) => isJsonType(essenceOf(type))) ??

@@ -11,7 +11,7 @@ export interface ServerSettings {
 }
 
 /** Where an operation's requests go. */
-export interface Target {
+export interface Destination {
   readonly origin: string
   /** With no final slash. */
   readonly prefix: string
@@ -84,12 +84,12 @@ export function baseUrlOf(document: OpenApiDocument, settings: ServerSettings): 
 }
 
 /** An operation's own server moves with the base URL, so that staging settings never reach production. */
-export function targetOf(
+export function destinationOf(
   document: OpenApiDocument,
   base: URL,
   server: JsonObject | undefined,
   settings: ServerSettings,
-): Target {
+): Destination {
   const own = server && URL.parse(expand(server, settings), base.href)
   if (!own) return { origin: base.origin, prefix: prefixOf(base), foreign: false }
   const declared = URL.parse(declaredServer(document, settings), base.href)

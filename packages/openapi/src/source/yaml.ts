@@ -1,58 +1,46 @@
 import { isObject } from "@countersign/core"
-import {
-  CORE_SCHEMA,
-  defineMappingTag,
-  defineScalarTag,
-  defineSequenceTag,
-  floatCoreTag,
-  intCoreTag,
-  loadAll,
-  mapTag,
-  mergeTag,
-  NOT_RESOLVED,
-  type ScalarTagDefinition,
-  seqTag,
-  YAMLException,
-} from "js-yaml"
+import { FAILSAFE_SCHEMA, loadAll, type State, Type, types } from "js-yaml"
 
 export const MAX_NESTING = 256
 /** Aliases may make a document this much larger than it is written, and ten times on top. */
 const FREE_NODES = 2_000_000
 
 /** An unquoted `1.10` or `007` stays as it was written, since it may be a version or a code. */
-const keepingSpelling = (tag: ScalarTagDefinition<number>) =>
-  defineScalarTag<number | string>(tag.tagName, {
-    ...tag,
-    resolve(source, ...rest) {
-      const value = tag.resolve(source, ...rest)
-      return typeof value === "number" && String(value) !== source ? source : value
-    },
+const keepingSpelling = (name: string, number: Type) =>
+  new Type(`tag:yaml.org,2002:${name}`, {
+    kind: "scalar",
+    resolve: (source) => number.resolve(source),
+    construct: (source: string) => (String(number.construct(source)) === source ? Number(source) : source),
   })
 
-/** An unquoted placeholder such as `{{id}}` is a map with a map for a key. It says nothing. */
-const lenientMap = defineMappingTag(mapTag.tagName, {
-  ...mapTag,
-  addPair: (map, key, value) => (value === null && isObject(key) ? "" : mapTag.addPair(map, key, value)),
+/** A value under any other tag is what is written. An `!include` is not, and would leave a part out unnoticed. */
+const otherTags = (["scalar", "sequence", "mapping"] as const).map(
+  (kind) =>
+    new Type("", {
+      kind,
+      multi: true,
+      construct(value: unknown, tag = "") {
+        if (/^!(inc|import)/i.test(tag)) throw new Error(`${tag} is not supported: use $ref`)
+        return value
+      },
+    }),
+)
+
+const schema = FAILSAFE_SCHEMA.extend({
+  implicit: [
+    types.null,
+    types.bool,
+    keepingSpelling("int", types.int),
+    keepingSpelling("float", types.float),
+    types.merge,
+  ],
+  explicit: otherTags,
 })
 
-/** A value under any other tag is what is written. An `!include` is not, and would leave a part out unnoticed. */
-const otherTags = [
-  defineScalarTag("", {
-    matchByTagPrefix: true,
-    resolve: (source, _explicit, tag) => (/^!(inc|import)/i.test(tag) ? NOT_RESOLVED : source),
-    identify: () => false,
-  }),
-  defineSequenceTag("", { ...seqTag, matchByTagPrefix: true }),
-  defineMappingTag("", { ...lenientMap, matchByTagPrefix: true }),
-]
-
-const schema = CORE_SCHEMA.withTags(
-  lenientMap,
-  ...otherTags,
-  mergeTag,
-  keepingSpelling(intCoreTag),
-  keepingSpelling(floatCoreTag),
-)
+/** An unquoted placeholder such as `{{id}}` is a map with a map for a key. It says nothing. */
+function dropPlaceholder(_event: string, { result }: State): void {
+  if (isObject(result)) Reflect.deleteProperty(result, "[object Object]")
+}
 
 /** Counts each aliased node once, so that a bomb is refused without being set off. */
 function checkExpansion(root: unknown): void {
@@ -82,13 +70,9 @@ function checkExpansion(root: unknown): void {
 function documentsIn(text: string): Array<unknown> {
   // With `json`, the last of two equal keys wins, as it does in a JSON document.
   const options = { schema, json: true, maxDepth: MAX_NESTING, maxTotalMergeKeys: FREE_NODES }
-  try {
-    return loadAll(text, options)
-  } catch (error) {
-    if (!(error instanceof YAMLException && error.reason.includes("non-printable"))) throw error
-    // Prose that once went through the wrong encoding holds C1 controls, which YAML allows only in quotes.
-    return loadAll(text.replace(/[\x7f-\x84\x86-\x9f]/g, "\ufffd"), options)
-  }
+  // Prose that once went through the wrong encoding holds C1 controls, which no YAML parser takes.
+  const printable = text.replace(/[\x7f-\x84\x86-\x9f]/g, "\ufffd")
+  return loadAll(printable, null, text.includes("{{") ? { ...options, listener: dropPlaceholder } : options)
 }
 
 export function parseYaml(text: string): unknown {

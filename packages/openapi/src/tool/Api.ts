@@ -3,7 +3,7 @@ import type { Redact } from "../model/answer/reply.ts"
 import type { OpenApiDocument } from "../model/Document.ts"
 import type { Operation } from "../model/Operation.ts"
 import type { RequestSettings } from "../model/request/build.ts"
-import type { Target } from "../model/servers.ts"
+import type { Destination } from "../model/servers.ts"
 
 /** What the tools of one document share. */
 export interface Api extends Pick<RequestSettings, "headerArguments" | "filled" | "routes"> {
@@ -11,7 +11,7 @@ export interface Api extends Pick<RequestSettings, "headerArguments" | "filled" 
   /** The origins to which a redirect or a `Link` is followed. */
   readonly origins: ReadonlyArray<string>
   /** Throws when no base URL is known. */
-  targetOf(operation: Operation): Target
+  destinationOf(operation: Operation): Destination
   placementOf(operation: Operation): CredentialPlacement | undefined
   redactionOf(operation: Operation): Redact | undefined
   /** The GET of this path, if it reads and has a tool. */

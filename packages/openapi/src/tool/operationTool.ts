@@ -32,7 +32,10 @@ function inputSchemaOf(api: Api, operation: Operation, budget: number): JsonObje
   const { input } = convertersOf(api.document)
   const root = input.convert(shownInput(api, operation))
   const schema = boundedSchema(input, root, budget, () => barest(root.schema))
-  return { ...schema, properties: { ...objectOf(schema.properties), ...optionSchemas(operation) } }
+  return {
+    ...schema,
+    properties: { ...objectOf(schema.properties), ...optionSchemas(api.document, operation) },
+  }
 }
 
 export function operationTool(api: Api, operation: Operation): Tool {

@@ -41,10 +41,10 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
   const check = argumentChecker(api, operation)
   const build = requestBuilder(api.document, operation, {
     ...api,
-    target: api.targetOf(operation),
+    destination: api.destinationOf(operation),
     credential: api.placementOf(operation),
   })
-  const sender = senderFor(api.origins, api.redactionOf(operation))
+  const sender = senderFor(api, operation)
   const { dryRun } = operation
   const dryRunParameter = dryRunParameterOf(operation)
 
@@ -64,7 +64,7 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
     const request = build(checked.args, checked.media)
     const requests = [request]
     if (pages > 1)
-      return { requests, run: (context) => readPages(sender, context, request, pages, operation.pagination) }
+      return { requests, run: (context) => readPages(sender, context, request, pages, api, operation) }
     const run = (context: CallContext) => sender.call(context, request)
     if (operation.effect === "read") return { requests, run }
     const rehearsal = rehearsalOf(checked, request)

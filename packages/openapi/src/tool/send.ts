@@ -1,7 +1,11 @@
 import { type ApiRequest, type CallContext, type NoAnswer, type Reply, ToolRefused } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { type Exchanged, following, movedTo } from "../client/redirects.ts"
-import { type Redact, replyOf } from "../model/answer/reply.ts"
+import { type Reading, replyOf } from "../model/answer/reply.ts"
+import type { Operation } from "../model/Operation.ts"
+import { declaredResponses } from "../model/responses.ts"
+import { unmetSecurityOf } from "../model/security.ts"
+import type { Api } from "./Api.ts"
 
 export interface Sender {
   /** The same request at another URL, if that is on one of the API's own origins. */
@@ -15,13 +19,19 @@ const asRefusal = (error: NoAnswer | ToolRefused): ToolRefused =>
   error._tag === "NoAnswer" ? new ToolRefused({ code: "no_answer", message: error.message }) : error
 
 /** A redirect elsewhere is reported and not followed, since it could aim us at a host that only we can reach. */
-export function senderFor(origins: ReadonlyArray<string>, redact: Redact | undefined): Sender {
+export function senderFor(api: Api, operation: Operation): Sender {
+  const { document, origins, filled } = api
+  const reading: Reading = {
+    redact: api.redactionOf(operation),
+    declared: declaredResponses(document, operation),
+    unmetSecurity: unmetSecurityOf(document, operation.security, api.placementOf(operation), filled),
+  }
   const redirect: Sender["redirect"] = (request, url) =>
     url.origin === request.origin || origins.includes(url.origin) ? movedTo(request, url) : undefined
   const exchange: Sender["exchange"] = (context, request) =>
     Effect.mapError(following(context.send, request, redirect), asRefusal)
   const reply: Sender["reply"] = ({ caller }, { request, response }) =>
-    replyOf(request, response, (caller.credential ?? caller.fetch) !== undefined, redact)
+    replyOf(request, response, (caller.credential ?? caller.fetch) !== undefined, reading)
   return {
     redirect,
     exchange,

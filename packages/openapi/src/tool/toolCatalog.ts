@@ -7,7 +7,7 @@ import { operationsOf, type ReadingOptions } from "../model/operations.ts"
 import { parameterKey } from "../model/parameters.ts"
 import { HEADER_ARGUMENTS, type HeaderArguments } from "../model/schema/input.ts"
 import { chosenPlacement, placementOf } from "../model/security.ts"
-import { baseUrlOf, type ServerSettings, targetOf } from "../model/servers.ts"
+import { baseUrlOf, type ServerSettings, destinationOf } from "../model/servers.ts"
 import type { Api } from "./Api.ts"
 import { operationTool } from "./operationTool.ts"
 
@@ -66,8 +66,8 @@ export function toolsOf(
     routes: [...all, ...skipped],
     origins: options.credentialOrigins ?? [],
     headerArguments: { ...HEADER_ARGUMENTS, ...options.headerArguments },
-    targetOf: ({ server }) => targetOf(document, baseUrl(), server, options),
-    placementOf: ({ security }) => chosen ?? placementOf(document, security),
+    destinationOf: ({ server }) => destinationOf(document, baseUrl(), server, options),
+    placementOf: ({ security }) => chosen ?? placementOf(document, security, filled),
     redactionOf({ redact = [] }) {
       if (redact.length === 0) return undefined
       if (!redaction) throw new Error("Its answers must be redacted, which this catalog cannot do.")

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer"
-import { type ApiResponse, type Body, type Json, parseJson } from "@countersign/core"
+import { type ApiRequest, type ApiResponse, type Body, type Json, parseJson } from "@countersign/core"
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js"
 import { essenceOf, isJsonLinesType, isJsonType, isTextType } from "../mediaTypes.ts"
 
@@ -49,7 +49,17 @@ function parseLines(text: string, cutOff: boolean): Json | undefined {
   return lines.length > 0 ? attempt(() => lines.map(parseJson)) : undefined
 }
 
-function bodyOf(text: string, mediaType: string, cutOff: boolean): Body {
+/** These say nothing of the content, which may well be text. */
+const ANY_BYTES = /octet-stream$|^application\/(x-|force-)?(download|binary|unknown)$/
+
+/** No text holds a control character but for white space and a terminal's colours. */
+const CONTROL = /[^\P{Cc}\s\u001b]/u // oxlint-disable-line no-control-regex
+
+function bodyOf(text: string, mediaType: string, cutOff: boolean, expectsJson: boolean): Body {
+  const carelesslyLabelled =
+    expectsJson && /^text\/(plain|html|javascript)$|octet-stream$/.test(mediaType) && /^\s*[{[]/.test(text)
+  const whole = carelesslyLabelled ? attempt(() => parseJson(text)) : undefined
+  if (whole !== undefined) return { kind: "json", value: whole }
   const mayBeJson = mediaType === "" || isJsonType(mediaType)
   let value = mayBeJson ? attempt(() => parseJson(text)) : undefined
   if (value === undefined && (mayBeJson || isJsonLinesType(mediaType))) value = parseLines(text, cutOff)
@@ -59,16 +69,18 @@ function bodyOf(text: string, mediaType: string, cutOff: boolean): Body {
 }
 
 /** The answer's own `Content-Type` decides, since documents are often wrong about it. */
-export function decodeBody(response: ApiResponse, source: string): Decoded {
+export function decodeBody(response: ApiResponse, request: ApiRequest): Decoded {
   const { body: bytes, headers, status } = response
   if (bytes.length === 0) return { body: { kind: "empty" } }
   const mediaType = essenceOf(headers["content-type"] ?? "")
   const cutOff = response.incomplete !== undefined
+  // A file that holds JSON is still a file, to be given as it is written.
+  const expectsJson = isJsonType(essenceOf(request.headers.accept ?? "")) && !headers["content-disposition"]
   if (isJsonType(mediaType) || isTextType(mediaType)) {
     const encoding = encodingOf(response, mediaType)
     const valid = attempt(() => textOf(response, encoding, true))
     return {
-      body: bodyOf(valid ?? textOf(response, encoding, false), mediaType, cutOff),
+      body: bodyOf(valid ?? textOf(response, encoding, false), mediaType, cutOff, expectsJson),
       undecodable:
         valid === undefined ? `Some bytes are not valid ${encoding}, and are shown as U+FFFD.` : undefined,
     }
@@ -77,11 +89,10 @@ export function decodeBody(response: ApiResponse, source: string): Decoded {
   const mayBeText =
     (mediaType === "" || status >= 400 || CHARSET.test(headers["content-type"] ?? "")) &&
     !mediaType.startsWith("image/")
-  const text = mayBeText ? attempt(() => textOf(response, "utf-8", true)) : undefined
-  return {
-    body:
-      text === undefined
-        ? { kind: "binary", bytes, mediaType: mediaType || "application/octet-stream", source }
-        : bodyOf(text, mediaType, cutOff),
-  }
+  const text =
+    mayBeText || ANY_BYTES.test(mediaType) ? attempt(() => textOf(response, "utf-8", true)) : undefined
+  if (text !== undefined && (mayBeText || !(CONTROL.test(text) || text.startsWith("%PDF-"))))
+    return { body: bodyOf(text, mediaType, cutOff, expectsJson) }
+  const source = request.path.split("?", 1).join()
+  return { body: { kind: "binary", bytes, mediaType: mediaType || "application/octet-stream", source } }
 }

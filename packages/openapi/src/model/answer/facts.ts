@@ -1,6 +1,8 @@
-import type { ApiResponse, Json, JsonObject } from "@countersign/core"
+import { type ApiResponse, type Json, type JsonObject, memberOf } from "@countersign/core"
+import { askedWaitOf, isRateLimited } from "./rateLimit.ts"
 
-const MAX_FACT = 2000
+/** A signed link to a download may be this long. */
+const MAX_FACT = 8000
 
 const FACTS = new Map([
   ["etag", "etag"],
@@ -19,6 +21,10 @@ const SCRUBBED =
   "The answer held the text of a credential. That was replaced, so it is not the API's own data."
 const PAGING_HEADER = /cursor|next-?(page|token|link)|continuation/
 
+/** Declared or not, these tell a model nothing, or hold a session. */
+const UNTOLD =
+  /^(content-(type|length|encoding)|transfer-encoding|connection|date|server|vary|link|set-cookie|authorization|access-control-.*)$/
+
 /** The target of `rel="next"` in an RFC 8288 `Link` header. */
 export function nextLinkOf({ headers }: ApiResponse): string | undefined {
   for (const [, target, parameters = ""] of headers.link?.matchAll(/<([^>]*)>([^<]*)/g) ?? []) {
@@ -29,7 +35,11 @@ export function nextLinkOf({ headers }: ApiResponse): string | undefined {
 }
 
 /** What the model needs beside the body, if anything. */
-export function factsOf(response: ApiResponse, undecodable: string | undefined): JsonObject | undefined {
+export function factsOf(
+  response: ApiResponse,
+  declaredHeaders: ReadonlyArray<string>,
+  undecodable: string | undefined,
+): JsonObject | undefined {
   let facts: Record<string, Json> | undefined = response.status === 202 ? { ...ACCEPTED } : undefined
   for (const header in response.headers) {
     const name = FACTS.get(header) ?? (PAGING_HEADER.test(header) ? header : undefined)
@@ -38,6 +48,16 @@ export function factsOf(response: ApiResponse, undecodable: string | undefined):
       (facts ??= {})[name] =
         name === "total_count" && /^\d{1,15}$/.test(value) ? Number(value) : value.slice(0, MAX_FACT)
   }
+  const own = declaredHeaders.flatMap((name) => {
+    const value =
+      FACTS.has(name) || PAGING_HEADER.test(name) || UNTOLD.test(name)
+        ? undefined
+        : memberOf(response.headers, name)
+    return typeof value === "string" ? [[name, value.slice(0, MAX_FACT)]] : []
+  })
+  if (own.length > 0) (facts ??= {}).headers = Object.fromEntries(own)
+  const wait = isRateLimited(response) && !response.headers["retry-after"] ? askedWaitOf(response) : undefined
+  if (wait !== undefined) (facts ??= {}).retry_after = String(Math.ceil(wait / 1000))
   const next = nextLinkOf(response)
   if (next) (facts ??= {}).next_page = next.slice(0, MAX_FACT)
   if (response.incomplete) (facts ??= {}).incomplete = response.incomplete

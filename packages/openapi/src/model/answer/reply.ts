@@ -12,30 +12,51 @@ import {
 } from "@countersign/core"
 import { decodeBody } from "./decode.ts"
 import { factsOf } from "./facts.ts"
+import { isRateLimited } from "./rateLimit.ts"
 
 export const REDACTED = "[redacted]"
 
 export type Redact = (body: Body) => Body
 
-function howSent({ in: place, name, as, orBasic }: CredentialPlacement): string {
+/** What is known of an operation before it answers. */
+export interface Reading {
+  readonly redact: Redact | undefined
+  /** The headers of each declared response, by its status or its range. */
+  readonly declared: ReadonlyMap<string, ReadonlyArray<string>>
+  /** What the operation asks of a caller that we do not send. */
+  readonly unmetSecurity: string | undefined
+}
+
+/** A `redact` rule cannot name a header, so where there is one, no header that may be a secret is shown. */
+const SECRET_HEADER = /key|token|secret|auth|password|session|signature/
+
+function howSent({ in: place, name, as, prefix = "Bearer", orBasic }: CredentialPlacement): string {
   const forms = {
     bearer: " as a Bearer token",
     basic: " as Basic user:password",
-    prefixed: ", after Bearer unless it has a prefix of its own",
+    prefixed: `, after ${prefix} unless it has a prefix of its own`,
     raw: "",
   }
   const where = place === "query" ? `the query parameter ${name}` : `the ${place} ${name}`
   return `The credential was sent in ${where}${forms[as]}${orBasic && as !== "basic" ? " (a user:password goes as Basic)" : ""}. The auth setting changes that.`
 }
 
-function hintFor(request: ApiRequest, status: number, hasCredential: boolean): string {
+function hintFor(
+  request: ApiRequest,
+  response: ApiResponse,
+  hasCredential: boolean,
+  unmet: string | undefined,
+): string {
+  const { status } = response
   if (status >= 300 && status < 400) return " The redirect was not followed."
-  if (status !== 401) return ""
+  if (isRateLimited(response)) return " That is its rate limit: wait before the next call."
+  if (status !== 401 && !(status === 403 && unmet)) return ""
+  if (unmet && !request.credential) return ` ${unmet}`
   if (!hasCredential) return " No credential was sent, because none is set."
   if (request.foreign)
     return " No credential was sent, because this operation is on an origin that the operator has not listed."
   return request.credential
-    ? ` ${howSent(request.credential)}`
+    ? ` ${howSent(request.credential)}${unmet ? ` ${unmet}` : ""}`
     : " No credential was sent, because the document asks for none here."
 }
 
@@ -57,18 +78,32 @@ export function replyOf(
   request: ApiRequest,
   response: ApiResponse,
   hasCredential: boolean,
-  redact?: Redact,
+  { redact, declared, unmetSecurity }: Reading,
 ): Reply {
   const { status, incomplete } = response
-  const { body: decoded, undecodable } = decodeBody(response, request.path.split("?", 1).join())
+  const { body: decoded, undecodable } = decodeBody(response, request)
   // Half of a file is a damaged file.
   const whole: Body = incomplete && decoded.kind === "binary" ? { kind: "empty" } : decoded
   const body = redact ? redact(whole) : whole
-  const facts = factsOf(response, undecodable)
+  const asDeclared = declared.get(String(status)) ?? declared.get(`${Math.floor(status / 100)}xx`)
+  // Documents often say 200 where the API says 201.
+  const headers =
+    asDeclared ?? declared.get("default") ?? (status < 300 ? declared.get("200") : undefined) ?? []
+  const facts = factsOf(
+    response,
+    redact ? headers.filter((name) => !SECRET_HEADER.test(name)) : headers,
+    undecodable,
+  )
   const isRead = request.kind === "read"
+  if (isRead && asDeclared && status > 300 && status < 400 && facts?.location)
+    return {
+      body: { kind: "empty" },
+      status,
+      facts: { status, message: "The answer is at location, which was not fetched.", ...facts },
+    }
   if (!(status === 304 || (isRead ? status < 300 : stateAfter(status) === "succeeded"))) {
     const error = {
-      error: `The API answered ${status}.${hintFor(request, status, hasCredential)}`,
+      error: `The API answered ${status}.${hintFor(request, response, hasCredential, unmetSecurity)}`,
       status,
       request_id: requestIdOf(response),
       body: valueOf({ body }) ?? undefined,

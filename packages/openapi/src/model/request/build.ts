@@ -17,7 +17,7 @@ import { acceptOf } from "../responses.ts"
 import { fieldsOf } from "../schema/inPlace.ts"
 import { argumentOf, type HeaderArguments } from "../schema/input.ts"
 import { credentialParameters } from "../security.ts"
-import type { Target } from "../servers.ts"
+import type { Destination } from "../servers.ts"
 import { encodeBody } from "./body.ts"
 import { type MethodOverride, methodOverridesIn } from "./methodOverride.ts"
 import { pathFiller } from "./path.ts"
@@ -26,7 +26,7 @@ import { asIs, escapeAll, expand, type Pair, pairsOf, queryOf } from "./styles.t
 import { Unsendable } from "./Unsendable.ts"
 
 export interface RequestSettings {
-  readonly target: Target
+  readonly destination: Destination
   readonly credential: CredentialPlacement | undefined
   readonly headerArguments: HeaderArguments
   /** Parameters that the operator's settings fill, as `parameterKey` writes them. */
@@ -49,7 +49,7 @@ export function requestBuilder(
   settings: RequestSettings,
 ): BuildRequest {
   const { method, effect, parameters } = operation
-  const { target, headerArguments } = settings
+  const { destination, headerArguments } = settings
   const fillPath = pathFiller(operation, settings.routes)
   const accept = acceptOf(document, operation)
   const fieldNames = keptWith(({ schema }: Media) => Object.keys(fieldsOf(document, schema)))
@@ -66,7 +66,7 @@ export function requestBuilder(
     parameters.some((one) => parameterKey(one.in, one.name) === `header ${name}`)
   const [takesIfMatch, takesIdempotencyKey] = [takesHeader("if-match"), takesHeader("idempotency-key")]
   const kind = effect === "read" ? "read" : isDestructive(effect) ? "destructive" : "create"
-  const credential = target.foreign ? undefined : settings.credential
+  const credential = destination.foreign ? undefined : settings.credential
   const fieldOf = (parameter: Parameter) => locations.get(parameter)?.join(".") ?? parameter.name
 
   function checkedPairs(parameter: Parameter, value: Json): Array<Pair> {
@@ -150,16 +150,16 @@ export function requestBuilder(
     const body =
       media && args.body !== undefined ? encodeBody(args.body, media, () => fieldNames(media)) : undefined
     if (body) headers["content-type"] = body.contentType
-    const path = (target.prefix + filled.path || "/") + (query.length > 0 ? `?${query.join("&")}` : "")
+    const path = (destination.prefix + filled.path || "/") + (query.length > 0 ? `?${query.join("&")}` : "")
     const request: ApiRequest = {
       method,
-      origin: target.origin,
+      origin: destination.origin,
       path,
       headers,
       body,
       kind,
       credential,
-      foreign: target.foreign,
+      foreign: destination.foreign,
       takesIfMatch,
       takesIdempotencyKey,
     }

@@ -5,7 +5,7 @@ import { listOf } from "../loose.ts"
 // A schema applies others "in place", to the very value that it describes, through $ref and these keywords.
 export const COMBINATORS = ["allOf", "anyOf", "oneOf"] as const
 
-const targetOf = (document: OpenApiDocument, { $ref }: JsonObject) =>
+const referentOf = (document: OpenApiDocument, { $ref }: JsonObject) =>
   typeof $ref === "string" ? document.resolve($ref) : undefined
 
 /** The schema and all that it applies in place through the given keywords. */
@@ -16,7 +16,7 @@ export function partsOf(
 ): Array<JsonObject> {
   const parts = new Set(isObject(schema) ? [schema] : [])
   for (const part of parts) {
-    for (const next of [targetOf(document, part), ...through.flatMap((key) => listOf(part[key]))])
+    for (const next of [referentOf(document, part), ...through.flatMap((key) => listOf(part[key]))])
       if (isObject(next)) parts.add(next)
   }
   return [...parts]
@@ -54,7 +54,7 @@ export function rewriteInPlace(
       if (rewritten.some((member, index) => member !== members[index]))
         result = { ...result, [key]: rewritten }
     }
-    const target = targetOf(document, result)
+    const target = referentOf(document, result)
     const changed = target && visit(target)
     if (changed !== target && isObject(changed)) {
       const { $ref: _ref, ...beside } = result
