@@ -20,6 +20,9 @@ export interface ErrorObject {
 }
 
 const MAX_LISTED = 40
+const MAX_CONSIDERED = 2000
+const MAX_EXPLAINED = 200
+const MAX_PATH_CHARACTERS = 1_000_000
 
 const listed = (values: ReadonlyArray<unknown>): string =>
   values.slice(0, MAX_LISTED).join(", ") +
@@ -95,11 +98,25 @@ function explain(
 
 const isUnion = ({ keyword }: ErrorObject): boolean => keyword === "anyOf" || keyword === "oneOf"
 
+const depthOf = ({ instancePath }: ErrorObject): number => instancePath.split("/").length
+
+/** Few enough to compare each with every other. */
+function worthExplaining(all: ReadonlyArray<ErrorObject>): ReadonlyArray<ErrorObject> {
+  let room = MAX_PATH_CHARACTERS
+  const errors = all
+    .filter(({ keyword }) => keyword !== "if")
+    .slice(0, MAX_CONSIDERED)
+    .filter(({ instancePath }, index) => (room -= instancePath.length) >= 0 || index === 0)
+  // One slip deep in a recursive union fails every level above it, and those errors would crowd it out.
+  const isCrowded = errors.length > MAX_LISTED && errors.some(isUnion)
+  return (isCrowded ? errors.toSorted((a, b) => depthOf(b) - depthOf(a)) : errors).slice(0, MAX_EXPLAINED)
+}
+
 export function problemsFrom(
   all: ReadonlyArray<ErrorObject>,
   args: Json,
 ): Array<Problem & { readonly steps: ReadonlyArray<string | number> }> {
-  const errors = all.slice(0, 500).filter(({ keyword }) => keyword !== "if")
+  const errors = worthExplaining(all)
   return errors.flatMap((error) => {
     const below = `${error.instancePath}/`
     const within = errors.filter(

@@ -2,12 +2,18 @@ import { exactNumber, isList, type Json, type JsonObject, memberOf, type Problem
 import { objectOf, textsOf } from "../loose.ts"
 import { checkerFor } from "./checker.ts"
 import type { Converter } from "./Converter.ts"
+import { MAX_CHECK_MS, TooMuchEffort } from "./Effort.ts"
 import { type ErrorObject, problemsFrom, stepsTo } from "./problems.ts"
 
 /** The arguments as they are to be sent, or what is wrong with them. */
 export type Validate = (
   args: JsonObject,
 ) => { readonly args: JsonObject } | { readonly problems: Array<Problem> }
+
+const TOO_COSTLY: Problem = {
+  field: "arguments",
+  problem: `take over ${MAX_CHECK_MS} ms to check against the schema: send less in one call`,
+}
 
 const HUGE = /^-?[1-9]\d{15,400}$/
 
@@ -43,7 +49,7 @@ export function compileValidator(converter: Converter, schema: Json, isMergePatc
   const check = checkerFor(converter)(converter.convert(schema))
   const errorsIn = (args: JsonObject) =>
     check(args).filter((error) => !(isMergePatch && isRemoval(error, args)))
-  return (args) => {
+  const validate: Validate = (args) => {
     const errors = errorsIn(args)
     if (errors.length === 0) return { args }
     // Digits where a number belongs are an integer that JSON could not carry. They are checked as one, and sent exactly.
@@ -52,5 +58,13 @@ export function compileValidator(converter: Converter, schema: Json, isMergePatc
     return remaining.length > 0
       ? { problems: problemsFrom(remaining, args) }
       : { args: replacing(args, huge, exactNumber) }
+  }
+  return (args) => {
+    try {
+      return validate(args)
+    } catch (error) {
+      if (error instanceof TooMuchEffort) return { problems: [TOO_COSTLY] }
+      throw error
+    }
   }
 }
