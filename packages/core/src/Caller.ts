@@ -1,9 +1,11 @@
-import { createHash, pbkdf2 } from "node:crypto"
+import { createHash, createHmac, pbkdf2, randomBytes } from "node:crypto"
 import { promisify } from "node:util"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
+import * as Semaphore from "effect/Semaphore"
 import type { ToolRefused } from "./errors.ts"
 import type { JsonObject } from "./json.ts"
+import { lazily } from "./memo.ts"
 
 export interface Credential {
   /** The secret to send now. */
@@ -60,20 +62,46 @@ export const identityOf = (name: string, facts: ReadonlyArray<string | undefined
 
 // A person chose a `user:password`, so whoever reads the ledger must not be able to try guesses quickly.
 const PASSWORD_ROUNDS = 100_000
+const REMEMBERED_PASSWORDS = 10_000
 
-async function identityOfKey(key: string): Promise<Identity> {
-  const rounds = key.includes(":") ? PASSWORD_ROUNDS : 1
-  const binding = (await promisify(pbkdf2)(key, "countersign caller", rounds, 32, "sha256")).toString("hex")
-  return { binding, name: `key:${binding.slice(0, 12)}` }
+const derive = (key: string, rounds: number): Effect.Effect<Identity> =>
+  Effect.promise(async () => {
+    const binding = (await promisify(pbkdf2)(key, "countersign caller", rounds, 32, "sha256")).toString("hex")
+    return { binding, name: `key:${binding.slice(0, 12)}` }
+  })
+
+/** By each password's digest under a secret of this process. The least recently used comes first. */
+const stretched = new Map<string, Identity>()
+const digestKey = lazily(() => randomBytes(32))
+/** Stretching runs on Node's four worker threads, which DNS and decompression need too. */
+const oneAtATime = Semaphore.makeUnsafe(1)
+
+function identityOfPassword(key: string): Effect.Effect<Identity> {
+  const digest = createHmac("sha256", digestKey()).update(key).digest("base64")
+  const knownOr = (otherwise: Effect.Effect<Identity>) =>
+    Effect.suspend(() => {
+      const known = stretched.get(digest)
+      return known ? Effect.succeed(known) : otherwise
+    })
+  const stretch = Effect.uninterruptible(Effect.map(derive(key, PASSWORD_ROUNDS), remember))
+  function remember(identity: Identity): Identity {
+    stretched.delete(digest)
+    stretched.set(digest, identity)
+    if (stretched.size > REMEMBERED_PASSWORDS) stretched.delete(stretched.keys().next().value ?? "")
+    return identity
+  }
+  return Effect.map(knownOr(oneAtATime.withPermit(knownOr(stretch))), remember)
 }
 
 /** A caller who is known only by an API key. The key itself keys the hash, so a seal key rotation leaves it alone. */
 export function callerWithKey(key: string): Caller {
-  let identity: Promise<Identity> | undefined
-  return {
-    identity: Effect.promise(() => (identity ??= identityOfKey(key))),
-    credential: fixedCredential(key),
-  }
+  let known: Identity | undefined
+  const identity = Effect.suspend(() =>
+    known
+      ? Effect.succeed(known)
+      : Effect.map(key.includes(":") ? identityOfPassword(key) : derive(key, 1), (found) => (known = found)),
+  )
+  return { identity, credential: fixedCredential(key) }
 }
 
 export const anonymousCaller: Caller = { identity: identityOf("anonymous", []) }

@@ -1,0 +1,114 @@
+import type { Json } from "./json.ts"
+import type { Steps } from "./turns.ts"
+
+/** The characters that are parsed in one step. */
+export const PARSE_STEP = 64 * 1024
+/** 64 MB of ordinary JSON holds about half as many. As `[{},{},…]` it holds 22 million, which take over 1 GB. */
+export const MAX_JSON_VALUES = 5_000_000
+const MAX_DEPTH = 1000
+
+/** JSON that may be valid, but that would take too much memory. */
+export class JsonTooLarge extends Error {}
+
+const [QUOTE, BACKSLASH, COMMA] = [34, 92, 44]
+const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [91, 93, 123, 125]
+const NOT_SPACE = /[^ \t\r\n]|$/g
+
+function afterSpace(text: string, from: number): number {
+  NOT_SPACE.lastIndex = from
+  return NOT_SPACE.exec(text)?.index ?? text.length
+}
+
+function endOfString(text: string, start: number): number {
+  for (let at = start + 1; at < text.length; at++) {
+    const code = text.charCodeAt(at)
+    if (code === QUOTE) return at
+    if (code === BACKSLASH) at++
+  }
+  return text.length
+}
+
+interface Run {
+  /** The comma or bracket after the last whole member. If `isLong`, the bracket that opens the first one. */
+  readonly end: number
+  /** The first member is a list or an object that is longer than a step. */
+  readonly isLong: boolean
+  readonly values: number
+}
+
+/** Finds as many whole members of a list or an object as fit in one step. */
+function runFrom(text: string, from: number, step: number): Run {
+  let [depth, values, valuesBeforeComma, lastComma, firstBracket] = [0, 1, 0, -1, -1]
+  for (let at = from; at < text.length; at++) {
+    const code = text.charCodeAt(at)
+    if (code === QUOTE) at = endOfString(text, at)
+    else if (code === COMMA) {
+      if (depth === 0) {
+        lastComma = at
+        valuesBeforeComma = values
+      }
+      values++
+    } else if (code === OPEN_LIST || code === OPEN_OBJECT) {
+      if (firstBracket < 0) firstBracket = at
+      depth++
+      values++
+    } else if ((code === CLOSE_LIST || code === CLOSE_OBJECT) && depth-- === 0)
+      return { end: at, isLong: false, values }
+    if (at - from < step) continue
+    if (lastComma >= 0) return { end: lastComma, isLong: false, values: valuesBeforeComma }
+    if (depth > 0) return { end: firstBracket, isLong: true, values: 1 }
+  }
+  throw new SyntaxError("The JSON ends too soon")
+}
+
+/** As `JSON.parse` adds a member: `__proto__` is a key like any other. */
+function define(object: Record<string, Json>, key: string, value: Json): void {
+  if (key === "__proto__")
+    Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true })
+  else object[key] = value
+}
+
+/**
+ * Gives what `parse` gives for the text, and throws if that would, but can pause. It only finds where members end.
+ * `parse` reads each run of them. Also throws `JsonTooLarge`.
+ */
+export function* parseInSteps(text: string, parse: (text: string) => Json, step = PARSE_STEP): Steps<Json> {
+  let values = 0
+
+  function* container(start: number, depth: number): Steps<{ value: Json; end: number }> {
+    if (depth > MAX_DEPTH) throw new JsonTooLarge(`is nested over ${MAX_DEPTH} deep`)
+    const isList = text[start] === "["
+    const [open, close] = isList ? ["[", "]"] : ["{", "}"]
+    const [items, members]: [Array<Json>, Record<string, Json>] = [[], {}]
+    for (let from = start + 1, end = start; ; from = end + 1) {
+      const run = runFrom(text, from, step)
+      if ((values += run.values) > MAX_JSON_VALUES)
+        throw new JsonTooLarge(`holds over ${MAX_JSON_VALUES.toLocaleString("en")} values`)
+      // An empty list stands in for a long member, so that its key is read and checked too.
+      const part = parse(
+        open + text.slice(from, run.end) + (run.isLong ? "[]" : "") + close,
+      ) as typeof members
+      const keys = Object.keys(part)
+      end = run.end
+      if (keys.length === 0 && (from > start + 1 || text[end] === ","))
+        throw new SyntaxError("A member is missing")
+      yield
+      if (run.isLong) {
+        const long = yield* container(run.end, depth + 1)
+        define(part, keys[0] ?? "", long.value)
+        end = afterSpace(text, long.end + 1)
+      }
+      if (isList) for (const item of Object.values(part)) items.push(item)
+      else for (const key of keys) define(members, key, part[key] ?? null)
+      if (text[end] === close) return { value: isList ? items : members, end }
+      if (text[end] !== ",") throw new SyntaxError(`A comma or ${close} is missing`)
+    }
+  }
+
+  if (text.length <= step) return parse(text)
+  const start = afterSpace(text, 0)
+  if (text[start] !== "[" && text[start] !== "{") return parse(text)
+  const { value, end } = yield* container(start, 0)
+  if (afterSpace(text, end + 1) < text.length) throw new SyntaxError("Text follows the JSON")
+  return value
+}
