@@ -2,6 +2,7 @@ import { createServer, type ServerResponse } from "node:http"
 import { createServer as createTlsServer } from "node:https"
 import { connect as connectTcp } from "node:net"
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib"
+import { inTurn } from "@countersign/core"
 import { Effect, Fiber, type Layer } from "effect"
 import { generate } from "selfsigned"
 import { describe, expect, it, vi } from "vitest"
@@ -9,7 +10,7 @@ import type { Outgoing } from "../src/client/Transport.ts"
 import { layerFetchTransport, layerUndiciTransport, Transport } from "../src/index.ts"
 import { httpServer, listening } from "./support.ts"
 
-const exchange = (layer: Layer.Layer<Transport>, origin: string, more: Partial<Outgoing> = {}) =>
+const sending = (origin: string, more: Partial<Outgoing> = {}) =>
   Transport.use((transport) =>
     transport.exchange({
       method: "POST",
@@ -18,11 +19,15 @@ const exchange = (layer: Layer.Layer<Transport>, origin: string, more: Partial<O
       headers: {},
       body: undefined,
       foreign: false,
+      isWrite: true,
       deadline: performance.now() + 20_000,
       maxBytes: 10_000,
       ...more,
     }),
-  ).pipe(Effect.provide(layer))
+  )
+
+const exchange = (layer: Layer.Layer<Transport>, ...args: Parameters<typeof sending>) =>
+  Effect.provide(sending(...args), layer)
 
 const succeeding = (...args: Parameters<typeof exchange>) => Effect.runPromise(exchange(...args))
 const failing = (...args: Parameters<typeof exchange>) => Effect.runPromise(Effect.flip(exchange(...args)))
@@ -91,6 +96,40 @@ describe.each(Object.entries({ undici: layerUndiciTransport(), fetch: layerFetch
   },
 )
 
+it("sends no write on a used connection, which the API may be closing", async () => {
+  const used = new Set<unknown>()
+  const api = await httpServer((response, { method }) => {
+    if (method === "POST" && used.has(response.socket)) return void response.destroy()
+    used.add(response.socket)
+    response.end()
+  })
+  const read = Effect.andThen(sending(api.url, { method: "GET", isWrite: false }), Effect.sleep(5))
+  const requests = [read, read, ...Array.from({ length: 100 }, () => sending(api.url)), read]
+  await Effect.runPromise(Effect.provide(Effect.all(requests), layerUndiciTransport()))
+  expect(api.seen).toHaveLength(103)
+  expect(used.size).toBe(101)
+})
+
+it("decompresses large answers one by one, each after the last is parsed", async () => {
+  const [packed, maxBytes] = [gzipSync(Buffer.alloc(2e6)), 1e7]
+  const api = await httpServer((response) =>
+    response.writeHead(200, { "content-encoding": "gzip" }).end(packed),
+  )
+  let [held, mostHeld] = [0, 0]
+  const use = Effect.flatMap(sending(api.url, { maxBytes }), ({ body }) => {
+    mostHeld = Math.max(mostHeld, ++held)
+    return Effect.map(inTurn(Effect.sleep(10)), () => (held--, body.length))
+  })
+  const all = Effect.all(
+    Array.from({ length: 12 }, () => use),
+    { concurrency: "unbounded" },
+  )
+  expect(new Set(await Effect.runPromise(Effect.provide(all, layerUndiciTransport())))).toEqual(
+    new Set([2e6]),
+  )
+  expect(mostHeld).toBeLessThanOrEqual(2)
+})
+
 describe("undici over TLS", async () => {
   const extensions = [{ name: "subjectAltName" as const, altNames: [{ type: 7 as const, ip: "127.0.0.1" }] }]
   const { cert: pem, private: key } = await generate([{ name: "commonName", value: "loopback" }], {
@@ -119,6 +158,17 @@ describe("undici over TLS", async () => {
       expect(Buffer.from((await succeeding(layer, origin, { foreign })).body).toString()).toBe(
         String(!foreign),
       )
+  })
+
+  it("resumes the TLS session for each write of a long row", async () => {
+    const resumed: Array<boolean> = []
+    const server = createTlsServer(identity, (_, response) => response.end())
+    server.on("secureConnection", (socket) => resumed.push(socket.isSessionReused()))
+    const write = Effect.andThen(sending(`https://127.0.0.1:${await listening(server)}`), Effect.sleep(5))
+    await Effect.runPromise(
+      Effect.provide(Effect.all([write, write, write]), layerUndiciTransport({ ca: pem })),
+    )
+    expect(resumed).toEqual([false, true, true])
   })
 
   it("tunnels through a proxy, but not to a host that bypasses it", async () => {

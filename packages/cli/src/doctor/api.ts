@@ -36,6 +36,7 @@ export const checkConnection = (
       headers: {},
       body: undefined,
       foreign: false,
+      isWrite: false,
       deadline: performance.now() + TIMEOUT_MS,
       maxBytes: 0,
     }),

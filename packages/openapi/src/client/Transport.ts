@@ -24,6 +24,8 @@ export interface Outgoing {
   readonly body: Uint8Array | undefined
   /** Gets no client certificate. */
   readonly foreign: boolean
+  /** It is never sent again, so it must not go on a connection that the API may be closing. */
+  readonly isWrite: boolean
   readonly deadline: Deadline
   /** The most bytes of an answer, on the wire and once decompressed. */
   readonly maxBytes: number

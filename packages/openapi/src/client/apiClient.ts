@@ -78,6 +78,7 @@ export function makeApiClient(transport: Transport["Service"], options: ClientOp
       headers,
       body: request.body?.bytes,
       foreign,
+      isWrite: request.kind !== "read",
       deadline,
       maxBytes,
     })

@@ -1,7 +1,7 @@
 import { promisify } from "node:util"
 import { brotliDecompress, constants, gunzip, inflate, inflateRaw } from "node:zlib"
 import { type ApiResponse, isObject } from "@countersign/core"
-import { brokeOff, overLimit } from "./failures.ts"
+import { brokeOff } from "./failures.ts"
 
 const CODINGS = new Map([
   ["gzip", gunzip],
@@ -11,8 +11,8 @@ const CODINGS = new Map([
   ["br", brotliDecompress],
 ])
 
-/** Undoes the content codings, and stops at the limit, which a small answer can pass a thousand times over. */
-export async function decompress(response: ApiResponse, maxBytes: number): Promise<ApiResponse> {
+/** Undoes the content codings. Gives nothing past the limit, which a small answer can pass a thousand times over. */
+export async function decompress(response: ApiResponse, maxBytes: number): Promise<ApiResponse | undefined> {
   const codings = (response.headers["content-encoding"] ?? "").toLowerCase().split(/\s*,\s*/, 4)
   let { body } = response
   try {
@@ -28,8 +28,7 @@ export async function decompress(response: ApiResponse, maxBytes: number): Promi
     }
     return { ...response, body }
   } catch (error) {
-    const incomplete =
-      isObject(error) && error.code === "ERR_BUFFER_TOO_LARGE" ? overLimit(maxBytes) : brokeOff(error)
-    return { ...response, body: new Uint8Array(), incomplete }
+    if (isObject(error) && error.code === "ERR_BUFFER_TOO_LARGE") return undefined
+    return { ...response, body: new Uint8Array(), incomplete: brokeOff(error) }
   }
 }

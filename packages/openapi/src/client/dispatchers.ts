@@ -1,4 +1,5 @@
 import type { Dispatcher } from "undici"
+import buildConnector from "undici/lib/core/connect.js"
 import Agent from "undici/lib/dispatcher/agent.js"
 import type { NetworkOptions } from "./Transport.ts"
 
@@ -13,7 +14,9 @@ export async function makeDispatcher({ ca, clientCertificate, proxy }: NetworkOp
   })
   // The call's own deadline covers both.
   const options = { headersTimeout: 0, bodyTimeout: 0, connect: { secureContext } }
-  if (!proxy?.http && !proxy?.https) return new Agent(options)
+  // One connector keeps its TLS sessions, which shorten the next handshake, after the last connection has closed.
+  if (!proxy?.http && !proxy?.https)
+    return new Agent({ ...options, connect: buildConnector(options.connect) })
   const { EnvHttpProxyAgent } = await import("undici")
   // An empty string keeps it from reading the environment.
   return new EnvHttpProxyAgent({

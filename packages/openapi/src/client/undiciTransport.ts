@@ -2,21 +2,16 @@ import { type ApiResponse, type NoAnswer, timeLeft } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Dispatcher } from "undici"
+import { admitted, BUSY, type InFlight, MAX_BYTES_IN_FLIGHT, SMALL_ANSWER } from "./admission.ts"
 import { brokeOff, noAnswer, overLimit, TIMED_OUT } from "./failures.ts"
 import { type Exchange, type NetworkOptions, type Outgoing, Transport } from "./Transport.ts"
-
-/** What all the answers that are being read may hold together. */
-const MAX_BYTES_IN_FLIGHT = 512 * 1024 * 1024
-/** An answer this small is let through even then, so that large ones starve nobody. */
-const SMALL_ANSWER = 256 * 1024
-const BUSY = "The server is reading too many large answers at once. Try again, or ask for less."
 
 type Resume = (result: Effect.Effect<ApiResponse, NoAnswer>) => void
 
 /** Collects one answer. undici's `dispatch` costs a fraction of its `request`, and resends nothing. */
 class Collector implements Dispatcher.DispatchHandler {
   readonly #request: Outgoing
-  readonly #inFlight: { bytes: number }
+  readonly #inFlight: InFlight
   readonly #timer: NodeJS.Timeout
   #resume: Resume | undefined
   #controller: Dispatcher.DispatchController | undefined
@@ -24,7 +19,7 @@ class Collector implements Dispatcher.DispatchHandler {
   #chunks: Array<Buffer> = []
   #size = 0
 
-  constructor(request: Outgoing, inFlight: { bytes: number }, resume: Resume) {
+  constructor(request: Outgoing, inFlight: InFlight, resume: Resume) {
     this.#request = request
     this.#inFlight = inFlight
     this.#resume = resume
@@ -88,13 +83,8 @@ class Collector implements Dispatcher.DispatchHandler {
     if (!this.#head)
       return resume(Effect.fail(noAnswer(this.#request.origin, error, this.#controller !== undefined)))
     const { status, headers } = this.#head
-    const response = { status, headers, body: Buffer.concat(this.#chunks), incomplete }
-    if (!headers["content-encoding"] || response.body.length === 0) return resume(Effect.succeed(response))
-    resume(
-      Effect.promise(async () =>
-        (await import("./decompress.ts")).decompress(response, this.#request.maxBytes),
-      ),
-    )
+    const body = Buffer.concat(this.#chunks.splice(0))
+    resume(admitted({ status, headers, body, incomplete }, this.#request, this.#inFlight))
   }
 }
 
@@ -121,18 +111,32 @@ const make = Effect.fnUntraced(function* (options: NetworkOptions) {
         return Effect.flatMap(opens, () => exchange(request))
       }
       return Effect.callback((resume) => {
-        const { origin, path, method, headers, body } = request
+        const { origin, path, method, headers, body, isWrite } = request
         const collector = new Collector(request, inFlight, resume)
         headers["accept-encoding"] = "gzip, br"
-        dispatcher.dispatch({ origin, path, method, headers, body, idempotent: false }, collector)
+        dispatcher.dispatch(
+          { origin, path, method, headers, body, idempotent: false, reset: isWrite || undefined },
+          collector,
+        )
         return Effect.sync(() => collector.stop("The call was cancelled"))
       })
     }
     return exchange
   }
 
-  const own = exchangeOn(options)
-  const foreign = options.clientCertificate ? exchangeOn({ ...options, clientCertificate: undefined }) : own
+  /**
+   * The API may close an idle connection just as a request goes out on it. A read is then tried again, but a write
+   * would be `unknown`. So writes have a dispatcher of their own, and each closes its connection.
+   */
+  function readsAndWritesOn(network: NetworkOptions): Exchange {
+    const [read, write] = [exchangeOn(network), exchangeOn(network)]
+    return (request) => (request.isWrite ? write : read)(request)
+  }
+
+  const own = readsAndWritesOn(options)
+  const foreign = options.clientCertificate
+    ? readsAndWritesOn({ ...options, clientCertificate: undefined })
+    : own
   return Transport.of({ exchange: (request) => (request.foreign ? foreign : own)(request) })
 })
 
