@@ -14,11 +14,12 @@ import * as Effect from "effect/Effect"
 import { objectOf } from "../model/loose.ts"
 import { essenceOf } from "../model/mediaTypes.ts"
 import type { Media, Operation } from "../model/Operation.ts"
-import { valueAt, withValue } from "../model/paths.ts"
+import { valueAt } from "../model/paths.ts"
 import { convertersOf } from "../model/schema/Converter.ts"
 import { argumentOf, inputOf, isMergePatch, stepsOf, withheldArguments } from "../model/schema/input.ts"
-import { compileValidator } from "../model/schema/validate.ts"
+import { compileValidator, type Validate } from "../model/schema/validate.ts"
 import type { Api } from "./Api.ts"
+import { fitFixed, withFixed } from "./fixed.ts"
 
 export interface Checked {
   readonly args: JsonObject
@@ -91,18 +92,21 @@ export function argumentChecker(
     .map((one) => argumentOf(one, headerArguments))
     .flatMap(([name, inner]) => (inner === undefined ? [name] : []))
   const groups = lazily(() => objectOf(inputOf(document, operation, { headerArguments }).properties))
-  const validatorFor = keptWith((key: Media | Operation) =>
-    compileValidator(
-      check,
-      inputOf(document, operation, { headerArguments, media: "kind" in key ? key : undefined }),
-      "kind" in key && isMergePatch(key),
-    ),
-  )
+  const validatorFor = keptWith((key: Media | Operation): Validate => {
+    const input = inputOf(document, operation, { headerArguments, media: "kind" in key ? key : undefined })
+    const validate = compileValidator(check, input, "kind" in key && isMergePatch(key))
+    if (fixed.length === 0) return validate
+    const { toCheck, toSend } = fitFixed(document, input, fixed)
+    return (args) => {
+      const verdict = validate(withFixed(args, toCheck))
+      return "args" in verdict ? { args: withFixed(verdict.args, toSend) } : verdict
+    }
+  })
 
   function checked(given: JsonObject, defaults: JsonObject | undefined): Effect.Effect<Checked, ToolRefused> {
     const refused = withheld.length > 0 ? intrusions(given, withheld) : []
     if (refused.length > 0) return Effect.fail(invalidArguments(refused))
-    let args = fixed.reduce((rest, [steps, value]) => objectOf(withValue(rest, steps, value)), given)
+    let args = withFixed(given, fixed)
     for (const name of ownHeaders)
       if (defaults?.[name] !== undefined && args[name] === undefined)
         args = { ...args, [name]: defaults[name] }

@@ -1,4 +1,4 @@
-import { type Endpoint, type Json, type JsonObject, memberOf } from "@countersign/core"
+import { type Endpoint, type Json, type JsonObject, memberOf, plainJson } from "@countersign/core"
 import { listOf, objectOf, textOf, textsOf } from "../model/loose.ts"
 import { dryRunParameterOf, type Operation } from "../model/Operation.ts"
 import { inPlainForm } from "../model/request/template.ts"
@@ -76,7 +76,7 @@ function argumentsFor(api: Api, operation: Operation, values: Readonly<Record<st
   }
   // A URI may spell out a value that the operator has fixed.
   const given = Object.entries(values).filter(
-    ([name, text]) => textOf(memberOf(objectOf(operation.fixed), `path.${name}`)) !== text,
+    ([name, text]) => textOf(memberOf(plainJson(objectOf(operation.fixed)), `path.${name}`)) !== text,
   )
   return given.length > 0
     ? { path: Object.fromEntries(given.map(([name, text]) => [name, typed(name, text)])) }
