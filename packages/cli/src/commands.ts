@@ -1,23 +1,31 @@
+import { setting, STATES } from "@countersign/core"
 import type { Command } from "./Command.ts"
-import { NETWORK_FLAGS, TOOL_FLAGS } from "./settings/apiFlags.ts"
-import { CONFIRMATION_FLAGS } from "./settings/confirmationFlags.ts"
 import * as serve from "./commands/serve.ts"
 import type { Flags } from "./settings/Flag.ts"
-import { LISTENER_FLAGS } from "./settings/httpFlags.ts"
-import { SERVE_FLAGS, SERVE_GROUPS } from "./settings/Settings.ts"
+import {
+  CALL_FLAGS,
+  CONFIRMATION_FLAGS,
+  HTTP_FLAGS,
+  port,
+  SERVE_FLAGS,
+  SERVE_GROUPS,
+  TOOL_FLAGS,
+} from "./settings/serveFlags.ts"
+
+const { boolean, choice, defaulting, number, text } = setting
 
 const CONFIG_FLAG = {
-  config: {
-    kind: "path",
+  config: text({
+    path: "file",
     value: "file",
     help: "A file of settings. Without --openapi, countersign.yaml in the current folder",
-  },
-} as const satisfies Flags
+  }),
+}
 
-const JSON_FLAG = { json: { kind: "switch", help: "Print JSON" } } as const satisfies Flags
+const JSON_FLAG = { json: boolean({ help: "Print JSON" }) }
 
 // A GuestCraft instance's document is read once.
-const { refresh: _refresh, ...GUESTCRAFT_LISTENER_FLAGS } = LISTENER_FLAGS
+const { refresh: _refresh, ...GUESTCRAFT_HTTP_FLAGS } = HTTP_FLAGS
 
 export const COMMANDS: Readonly<Record<string, Command>> = {
   serve: {
@@ -40,9 +48,9 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
     ],
     groups: {
       Options: {
-        name: { kind: "text", value: "name", help: "The server's name in the assistant (countersign)" },
-        print: { kind: "switch", help: "Only print the entry" },
-        yes: { kind: "switch", help: "Write it without asking" },
+        name: text({ value: "name", help: "The server's name in the assistant (countersign)" }),
+        print: boolean({ help: "Only print the entry" }),
+        yes: boolean({ help: "Write it without asking" }),
       },
     },
     takesServeFlags: true,
@@ -59,7 +67,7 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
     ],
     groups: {
       Options: {
-        search: { kind: "text", value: "query", help: "Show what a search for this finds" },
+        search: text({ value: "query", help: "Show what a search for this finds" }),
         ...JSON_FLAG,
       },
     },
@@ -76,8 +84,8 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
     ],
     groups: {
       Options: {
-        args: { kind: "text", value: "json", help: "The arguments, or @file, or - for standard input" },
-        yes: { kind: "switch", help: "Confirm without asking" },
+        args: text({ value: "json", help: "The arguments, or @file, or - for standard input" }),
+        yes: boolean({ help: "Confirm without asking" }),
       },
     },
     takesServeFlags: true,
@@ -101,13 +109,9 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
     ],
     groups: {
       Options: {
-        device: { kind: "switch", help: "Show a code to enter on another device" },
-        port: {
-          kind: "integer",
-          value: "port",
-          help: "The port of the redirect URI, if the issuer wants a fixed one",
-        },
-        logout: { kind: "switch", help: "Forget the sign-in, and revoke it" },
+        device: boolean({ help: "Show a code to enter on another device" }),
+        port: port("The port of the redirect URI, if the issuer wants a fixed one"),
+        logout: boolean({ help: "Forget the sign-in, and revoke it" }),
       },
     },
     takesServeFlags: true,
@@ -126,18 +130,18 @@ Environment:
     examples: ["guestcraft", "guestcraft --http --port 3100 --allow-origin https://app.example.com"],
     groups: {
       Tools: {
-        assumptions: {
-          kind: "path",
+        assumptions: text({
+          path: "file",
           value: "file",
           help: "The instance's own operation ids and fields, as YAML or JSON",
-        },
+        }),
         ...TOOL_FLAGS,
         tools: { ...TOOL_FLAGS.tools, help: "List every tool, or the search and front-desk tools (all)" },
-        "name-limit": { ...TOOL_FLAGS["name-limit"], help: "Shorten longer tool names (64)" },
+        "name-limit": defaulting(64, TOOL_FLAGS["name-limit"]),
       },
-      Calls: NETWORK_FLAGS,
+      Calls: CALL_FLAGS,
       Confirmation: CONFIRMATION_FLAGS,
-      HTTP: GUESTCRAFT_LISTENER_FLAGS,
+      HTTP: GUESTCRAFT_HTTP_FLAGS,
     },
     load: () => import("./commands/guestcraft.ts"),
   },
@@ -147,14 +151,10 @@ Environment:
     examples: ["demo", "demo --approval", "demo --serve --port 3200"],
     groups: {
       Options: {
-        approval: { kind: "switch", help: "Decide on a page in the browser, and not in the terminal" },
-        serve: { kind: "switch", help: "Stay up, and print how to connect an assistant" },
-        port: { kind: "integer", value: "port", help: "The port to listen on (any free one)" },
-        issuer: {
-          kind: "text",
-          value: "url",
-          help: "With --serve, also accept this OAuth issuer's access tokens",
-        },
+        approval: boolean({ help: "Decide on a page in the browser, and not in the terminal" }),
+        serve: boolean({ help: "Stay up, and print how to connect an assistant" }),
+        port: port("The port to listen on (any free one)"),
+        issuer: text({ value: "url", help: "With --serve, also accept this OAuth issuer's access tokens" }),
       },
     },
     load: () => import("./commands/demo.ts"),
@@ -170,16 +170,15 @@ Environment:
     groups: {
       Options: JSON_FLAG,
       Filters: {
-        caller: { kind: "text", value: "name", help: "The caller, as the list names them" },
-        tool: { kind: "text", value: "name", help: "The tool" },
-        state: { kind: ["declined", "dispatched", "succeeded", "failed", "unknown"], help: "The state" },
-        since: {
-          kind: "text",
+        caller: text({ value: "name", help: "The caller, as the list names them" }),
+        tool: text({ value: "name", help: "The tool" }),
+        state: choice(STATES, { help: "The state" }),
+        since: text({
           value: "time",
           help: "From this time: 2027-01-31T09:00Z, or a span back such as 30m, 2h or 7d",
-        },
-        until: { kind: "text", value: "time", help: "To before this time" },
-        limit: { kind: "integer", value: "count", help: "How many, the newest first (50)" },
+        }),
+        until: text({ value: "time", help: "To before this time" }),
+        limit: number({ whole: true, value: "count", help: "How many, the newest first (50)" }),
       },
     },
     maxPositionals: 3,

@@ -1,6 +1,7 @@
+import type { Declaration } from "@countersign/core"
 import type { Command } from "./Command.ts"
 import { COMMANDS } from "./commands.ts"
-import type { Flag } from "./settings/Flag.ts"
+import { descriptionOf } from "./settings/Flag.ts"
 import { styled } from "./terminal.ts"
 
 const VARIABLES = {
@@ -22,8 +23,11 @@ function section(heading: string, rows: ReadonlyArray<readonly [string, string]>
   ].join("\n")
 }
 
-const termOf = (name: string, { kind, value }: Flag): string =>
-  `--${name}${typeof kind !== "string" ? ` <${kind.join("|")}>` : value ? ` <${value}>` : ""}`
+function termOf(name: string, flag: Declaration): string {
+  const value =
+    flag.kind === "choice" ? flag.choices.join("|") : (flag.value ?? (flag.kind === "number" && flag.unit))
+  return value ? `--${name} <${value}>` : `--${name}`
+}
 
 const examplesOf = (examples: ReadonlyArray<string>): string =>
   section(
@@ -60,7 +64,7 @@ export const helpFor = (
         heading,
         Object.entries(flags).map(([flag, about]) => [
           termOf(flag, about),
-          about.help + (about.many ? ". Can repeat" : ""),
+          descriptionOf(about) + (about.kind === "list" ? ". Can repeat" : ""),
         ]),
       ),
     ),

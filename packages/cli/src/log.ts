@@ -1,13 +1,13 @@
 import { messageOf, visible } from "@countersign/core"
 import type { Loaded, Observer } from "@countersign/library"
 
-export type Level = "info" | "warn" | "error"
+export type Severity = "info" | "warn" | "error"
 
 /** None may take the place of a line's own. */
 type Fields = Readonly<Record<string, unknown>> & Partial<Record<"time" | "level" | "message", never>>
 
 /** Always to stderr, since on stdio the protocol has stdout. */
-export type Log = (level: Level, message: string, fields?: Fields) => void
+export type Log = (level: Severity, message: string, fields?: Fields) => void
 
 /** For a person, who reads it in their assistant's log. */
 export const textLog: Log = (_, message, fields) =>
@@ -15,7 +15,7 @@ export const textLog: Log = (_, message, fields) =>
     `countersign: ${visible(fields ? `${message} ${JSON.stringify(fields)}` : message)}\n`,
   )
 
-const jsonLine = (level: Level, message: string, fields?: Fields): string =>
+const jsonLine = (level: Severity, message: string, fields?: Fields): string =>
   `${JSON.stringify({ time: new Date().toISOString(), level, message, ...fields })}\n`
 
 const BATCH_MS = 100

@@ -30,7 +30,7 @@ describe("wrong settings exit with status 2, and say what to change", () => {
     [["--opnapi", "x"], "Did you mean --openapi"],
     [[], "Give --base-url"],
     [[...base, "--openapi", "/missing.yaml"], "Cannot read /missing.yaml"],
-    [[...base, "--timeout", "5s"], "--timeout needs a number"],
+    [[...base, "--timeout", "5s"], "--timeout must be a number from 0.001 to"],
     [[...base, "--tools"], "--tools needs a value"],
     [[...base, "--effect", "me=safe"], "--effect needs the form"],
     [[...base, "--exclude", "get_ordr"], '--exclude: "get_ordr" matches no tool'],
@@ -124,14 +124,14 @@ describe("countersign.yaml", () => {
 
   it.each([
     ["read_only: true", "countersign.yaml:2: read_only is not known. Did you mean read-only?"],
-    ["timeout: soon", "countersign.yaml:2: timeout must be number"],
+    ["timeout: soon", "countersign.yaml:2: timeout must be a number"],
     ["rules:\n  - match: me\n    efect: read", "countersign.yaml:4: rules[0].efect is not known"],
     ["rules:\n  - match: me\n  - match: nothing", 'countersign.yaml:4: "nothing" matches no tool'],
     ["exclude:\n  - me\n  - nothing", 'countersign.yaml:4: "nothing" matches no tool'],
     ["rules:\n  - {match: me, redact: password}", 'countersign.yaml:3: redact: "password" is not JSONPath'],
     ["rules:\n  - match: *\n    effect: read", "countersign.yaml:3: YAML takes a leading * for an alias"],
     ["exclude: *_orders", "countersign.yaml:2: YAML takes a leading * for an alias"],
-    ["tools: all\ntools: search", "countersign.yaml:3: Map keys must be unique"],
+    ["tools: all\ntools: search", "countersign.yaml:3: This cannot be read as YAML: duplicated mapping key"],
   ])("names the line of %j", async (lines, message) => {
     expect(await inspectWith(`openapi: docs/api.json\n${lines}\n`)).toMatchObject({
       status: 2,

@@ -23,8 +23,6 @@ export class Scopes extends Context.Service<
     refusal(tool: Tool, caller: Caller): InsufficientScope | ToolRefused | undefined
   }
 >()("countersign/Scopes") {
-  static readonly layerApiDecides: Layer.Layer<Scopes> = Layer.succeed(Scopes, { refusal: () => undefined })
-
   /** Holds a caller who has scopes to them. For any other caller the API decides. */
   static readonly layerGranted = (policy: ScopePolicy = {}): Layer.Layer<Scopes> =>
     Layer.succeed(Scopes, {

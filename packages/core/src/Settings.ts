@@ -1,22 +1,76 @@
 import * as Context from "effect/Context"
-import type { ConfirmSetting } from "./Tool.ts"
+import { type Defaulted, withDefaults } from "./options/decode.ts"
+import { choice, defaulting, number, type OptionsOf } from "./options/Declaration.ts"
+import { MIN_RESULT_BUDGET } from "./result/shape.ts"
+import { CONFIRM_SETTINGS, type ConfirmSetting } from "./Tool.ts"
 
-export interface Settings {
-  readonly confirm: ConfirmSetting
-  /** One deadline for the whole call. */
-  readonly callTimeoutMs: number
-  /** How long an `unknown` outcome keeps the same call from running again. */
-  readonly blockMs: number
+/** Just under the longest timer of Node's, beyond which a timer fires at once. */
+export const LONGEST_WAIT_MS = 2_147_400_000
+
+/** The options that the pipeline reads. */
+export const PIPELINE_OPTIONS = {
+  /** One deadline for the whole call. 45 seconds by default, since clients give up at 60. */
+  callTimeoutMs: defaulting(
+    45_000,
+    number({
+      flag: "timeout",
+      unit: "seconds",
+      min: 1,
+      max: LONGEST_WAIT_MS,
+      help: "One deadline for a whole call",
+    }),
+  ),
   /** The most characters in a result. */
-  readonly resultBudget: number
+  resultBudget: defaulting(
+    40_000,
+    number({
+      flag: "result-budget",
+      value: "characters",
+      whole: true,
+      min: MIN_RESULT_BUDGET,
+      // With its structured twin and its escapes, a larger result could pass the 10 MiB that clients accept.
+      max: 2_000_000,
+      help: "The longest result to give the model",
+    }),
+  ),
 }
 
-export const defaultSettings: Settings = {
-  confirm: "auto",
-  callTimeoutMs: 45_000, // Clients give up at 60 seconds.
-  blockMs: 3_600_000,
-  resultBudget: 40_000,
+/** The options under `confirmations` that the gate reads. */
+export const GATE_OPTIONS = {
+  /** Who confirms a destructive call. */
+  level: defaulting(
+    "auto",
+    choice(CONFIRM_SETTINGS, {
+      flag: "confirm",
+      help: "Who confirms a destructive call. auto asks the person where the client can",
+    }),
+  ),
+  /** How long an `unknown` outcome keeps the same call from running again. An hour by default. */
+  blockMs: defaulting(
+    3_600_000,
+    number({
+      flag: "unknown-block",
+      unit: "seconds",
+      max: LONGEST_WAIT_MS,
+      help: "How long an unknown outcome keeps the same call from running again",
+    }),
+  ),
 }
+
+/** What the pipeline and the gate run with. */
+export interface Settings
+  extends Defaulted<typeof PIPELINE_OPTIONS>, Omit<Defaulted<typeof GATE_OPTIONS>, "level"> {
+  readonly confirm: ConfirmSetting
+}
+
+export function settingsOf(
+  options: OptionsOf<typeof PIPELINE_OPTIONS> & { confirmations?: OptionsOf<typeof GATE_OPTIONS> },
+): Settings {
+  const { level: confirm, ...gate } = withDefaults(GATE_OPTIONS, options.confirmations)
+  return { ...withDefaults(PIPELINE_OPTIONS, options), ...gate, confirm }
+}
+
+export const defaultSettings: Settings = settingsOf({})
 
 export const Settings: Context.Reference<Settings> = Context.Reference("countersign/Settings", {
   defaultValue: () => defaultSettings,

@@ -45,6 +45,8 @@ const wouldRound = (digits: string): boolean =>
     ? !Number.isSafeInteger(Number(digits))
     : significant(digits) !== significant(String(Number(digits)))
 
+export const isJsonNumber = (text: string): boolean => JSON_NUMBER.test(text)
+
 /** Whether the text is a number that a double cannot hold. */
 export const isLongNumber = (text: string): boolean => JSON_NUMBER.test(text) && wouldRound(text)
 

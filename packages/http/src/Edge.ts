@@ -6,7 +6,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import { Authentication } from "./auth/Authenticator.ts"
-import { type EdgeOptions, settingsOf } from "./EdgeOptions.ts"
+import { type EdgeOptions, edgeSettingsOf } from "./EdgeOptions.ts"
 import type { EdgeRequest } from "./EdgeRequest.ts"
 import { corsHeaders, hostnameOf, isHost, isLoopback } from "./origins.ts"
 import { type Refusal, refusalAnswer, unavailable } from "./Refusal.ts"
@@ -28,7 +28,7 @@ const LAST_ANSWERS_MS = 1000
 const make = Effect.fnUntraced(function* (options: EdgeOptions) {
   const [mcp, authenticator, resources] = [yield* Mcp, yield* Authentication, yield* ProtectedResource]
   const [observers, { callTimeoutMs }] = [yield* Observers, yield* Settings]
-  const { path, limits, origins } = yield* checked(() => settingsOf(options))
+  const { path, limits, origins } = yield* checked(() => edgeSettingsOf(options))
   yield* checked(() => authenticator.check?.(resources.kind))
   const { anyPath = false, routes = [], allowedHosts = [], onRequest } = options
   const { pipeline } = mcp

@@ -23,7 +23,7 @@ export interface EdgeOptions {
 }
 
 /** The options with their defaults. Throws `InvalidSettings`. */
-export function settingsOf({ path = "/mcp", allowedOrigins = [], limits: given = {} }: EdgeOptions): {
+export function edgeSettingsOf({ path = "/mcp", allowedOrigins = [], limits: given = {} }: EdgeOptions): {
   readonly path: string
   readonly limits: Limits
   readonly origins: ReadonlySet<string>
@@ -33,8 +33,6 @@ export function settingsOf({ path = "/mcp", allowedOrigins = [], limits: given =
       message: `The path ${JSON.stringify(path)} must be a plain URL path, such as /mcp.`,
     })
   const chosen = Object.entries(given).filter(([, value]) => value !== undefined)
-  const [wrong] = chosen.find(([, value]) => !(Number(value) > 0)) ?? []
-  if (wrong) throw new InvalidSettings({ message: `The limit ${wrong} must be a number above 0.` })
   // A limit that is moved takes along those that would otherwise contradict it.
   const limits: Limits = {
     ...defaultLimits,

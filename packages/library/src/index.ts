@@ -1,5 +1,7 @@
 export {
+  ApiClient,
   type AuditEvent,
+  Catalog,
   CatalogUnavailable,
   type Change,
   changesBetween,
@@ -15,9 +17,13 @@ export {
   layerMemoryLedger as memoryConfirmationLedger,
   Ledger,
   LedgerUnavailable,
+  makeToolset,
   type Observer,
   Pipeline,
   type Progress,
+  Scopes,
+  Sealer,
+  type Tool,
   ToolRefused,
 } from "@countersign/core"
 export {
@@ -40,10 +46,10 @@ export {
 export {
   type OpenApiDocument,
   parseOpenApiDocument,
-  type Rule,
   type Skipped,
   type ToolOptions,
 } from "@countersign/openapi"
+export type { OneCallerOptions } from "./callerOptions.ts"
 export { type Auth, defineAuth, type DefinedAuth } from "./http/defineAuth.ts"
 export {
   type CountersignHandler,
@@ -59,11 +65,12 @@ export {
   type CountersignServers,
   createCountersignServers,
   layerOneCaller,
-  type OneCallerOptions,
   serveStdio,
 } from "./oneCaller.ts"
 export type { ConfirmationOptions, CountersignOptions, Loaded, StartError } from "./options.ts"
 export { type Inspection, inspect } from "./inspect.ts"
+export * as optionTables from "./optionTables.ts"
+export type { Rule } from "./ruleKeys.ts"
 export { VERSION } from "./runtime/runtime.ts"
 export { type CatalogEntry, catalogEntry, toolCatalog } from "./toolCatalog.ts"
 export { defineTool } from "./tools/defineTool.ts"

@@ -1,17 +1,19 @@
 import {
   type CatalogUnavailable,
   checked,
-  defaultSettings,
   type InvalidSettings,
   layerMemoryLedger,
   Ledger,
+  settingsOf,
   statusTool,
   type Toolset,
 } from "@countersign/core"
 import { openApi, type OpenedApi, type Source } from "@countersign/openapi"
 import * as Effect from "effect/Effect"
-import { type CallerOptions, callerOf } from "./oneCaller.ts"
+import type { CallerOptions } from "./callerOptions.ts"
+import { callerOf } from "./oneCaller.ts"
 import type { CountersignOptions } from "./options.ts"
+import { optionsFor } from "./optionsFor.ts"
 import { documentOptions, toolsetFor } from "./runtime/catalog.ts"
 import { layerTransport } from "./runtime/runtime.ts"
 
@@ -22,13 +24,14 @@ export interface Inspection extends OpenedApi {
 
 /** Reads a document as a server would, but needs no base URL and calls nothing. */
 export const inspect = (
-  options: CountersignOptions & CallerOptions & { readonly openapi: Source },
+  given: CountersignOptions & CallerOptions & { readonly openapi: Source },
 ): Effect.Effect<Inspection, CatalogUnavailable | InvalidSettings> =>
   Effect.gen(function* () {
+    const options = yield* checked(() => optionsFor("one caller's servers", given))
     const api = yield* openApi(documentOptions(options, options.openapi, callerOf(options)))
     const ours = {
       status: statusTool(yield* Ledger),
-      resultBudget: options.resultBudget ?? defaultSettings.resultBudget,
+      resultBudget: settingsOf(options).resultBudget,
     }
     return { ...api, toolset: yield* checked(() => toolsetFor(options, api, ours)) }
-  }).pipe(Effect.provide([layerTransport(options), layerMemoryLedger()]))
+  }).pipe(Effect.provide([layerTransport(given), layerMemoryLedger()]))

@@ -1,38 +1,16 @@
-import {
-  anonymousCaller,
-  type Caller,
-  callerWithKey,
-  checked,
-  type Credential,
-  identityOf,
-  type JsonObject,
-} from "@countersign/core"
+import { anonymousCaller, type Caller, callerWithKey, checked, identityOf } from "@countersign/core"
 import { layerLoopbackApprovals } from "@countersign/http"
 import { type Era, Mcp, serveOnStreams, serverFor, type Streams } from "@countersign/mcp"
 import type { Server } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"
-import { lifetimeOf } from "./approval/lifetime.ts"
-import { knownOptions } from "./knownOptions.ts"
-import type { CountersignOptions, StartError } from "./options.ts"
+import type { CallerOptions, OneCallerOptions } from "./callerOptions.ts"
+import type { StartError } from "./options.ts"
+import { optionsFor } from "./optionsFor.ts"
 import type { AnyOptions } from "./runtime/catalog.ts"
+import { approvalLifetimeOf } from "./runtime/confirmations.ts"
 import { layerRuntime, type Runtime } from "./runtime/runtime.ts"
-
-/** Who the one caller is. */
-export interface CallerOptions<Principal = unknown, Services = never> {
-  /** For the API. One that changes has a `name` that stays, and that holds no secret. */
-  readonly credential?: string | (Credential & { readonly name: () => string }) | undefined
-  /** Values for arguments that a call leaves out, such as a workspace. */
-  readonly defaults?: JsonObject | undefined
-  /** For own tools. */
-  readonly principal?: Principal
-  /** The services of own tools, built for each call. */
-  readonly unit?: Layer.Layer<Services, unknown> | undefined
-}
-
-export interface OneCallerOptions<Principal = unknown, Services = never>
-  extends CountersignOptions<Principal, Services>, CallerOptions<Principal, Services> {}
 
 type Erased = AnyOptions & CallerOptions
 
@@ -44,8 +22,8 @@ export function callerOf({ credential, defaults, principal }: CallerOptions): Ca
 }
 
 function layerFor(given: Erased, caller: Caller) {
-  const options = knownOptions(given, "one caller's servers")
-  const [open, lifetimeMs] = [options.confirmations?.openBrowser, lifetimeOf(options.confirmations)]
+  const options = optionsFor("one caller's servers", given)
+  const [open, lifetimeMs] = [options.confirmations?.openBrowser, approvalLifetimeOf(options.confirmations)]
   const approvals = open && layerLoopbackApprovals(open, lifetimeMs)
   return layerRuntime(options, { documentReader: caller, units: () => options.unit }, approvals)
 }

@@ -1,37 +1,50 @@
-import type {
-  CatalogUnavailable,
-  ConfirmSetting,
-  Fetch,
-  InvalidSettings,
-  Ledger,
-  LedgerUnavailable,
-  Observer,
-  ScopePolicy,
+// The options that every entry point takes. An entry with a `flag` is also a flag and a key of countersign.yaml, and
+// the command's help lists it under the heading of its table.
+import {
+  type ApiClient,
+  type Catalog,
+  type CatalogUnavailable,
+  type Fetch,
+  GATE_OPTIONS,
+  type InvalidSettings,
+  type Ledger,
+  type LedgerUnavailable,
+  LONGEST_WAIT_MS,
+  type Observer,
+  type OptionsOf,
+  PIPELINE_OPTIONS,
+  type Scopes,
+  type Sealer,
+  setting,
 } from "@countersign/core"
 import type { ApprovalClient, OpenBrowser } from "@countersign/http"
-import type { ClientOptions, NetworkOptions, OpenApiOptions, Pattern, Source } from "@countersign/openapi"
-import type * as Layer from "effect/Layer"
+import {
+  DEFAULT_NAME_LIMIT,
+  MAX_ANSWER_BYTES,
+  type NetworkOptions,
+  type OpenApiOptions,
+  type Source,
+} from "@countersign/openapi"
+import * as Layer from "effect/Layer"
 import type { OwnTool } from "./tools/OwnTool.ts"
+import { PATTERN, RULES } from "./ruleKeys.ts"
+
+const {
+  boolean,
+  callback,
+  choice,
+  defaulting,
+  list,
+  number,
+  object,
+  oneOrMore,
+  opaque,
+  record,
+  text,
+  writtenAs,
+} = setting
 
 export type StartError = InvalidSettings | LedgerUnavailable
-
-export interface ConfirmationOptions {
-  /** The ring that replicas share: keys of 32 bytes or more, as bytes or base64. The first seals, and all open. */
-  readonly keys?: ReadonlyArray<string | Uint8Array> | undefined
-  /** In place of `keys`: the application's own secret, or several during a rotation, to derive them from. */
-  readonly secret?: string | ReadonlyArray<string> | undefined
-  /** In memory by default. Shared keys need a shared ledger, and the reverse. */
-  readonly ledger?: Layer.Layer<Ledger, StartError> | undefined
-  readonly level?: ConfirmSetting | undefined
-  /** How long an `unknown` outcome keeps the same call from running again. An hour by default. */
-  readonly blockMs?: number | undefined
-  /** With one caller: offers the approval page on loopback, and shows it to the person with this. */
-  readonly openBrowser?: OpenBrowser | undefined
-  /** Over HTTP: offers the approval page, with sign-in at the first issuer of `protectedResource`. */
-  readonly approvalClient?: ApprovalClient | undefined
-  /** How long a person has to decide on the page. 15 minutes by default. */
-  readonly approvalTimeoutMs?: number | undefined
-}
 
 /** What was made of a document. */
 export interface Loaded {
@@ -40,43 +53,198 @@ export interface Loaded {
   readonly skipped: number
 }
 
-type DocumentOptions = Omit<
-  OpenApiOptions,
-  "openapi" | "auth" | "documentReader" | "otherTools" | "reservedNames"
->
+const layerOf = <Service>() => opaque<Layer.Layer<Service, StartError>>("a Layer", Layer.isLayer)
+
+export const DOCUMENT_OPTIONS = {
+  /** An OpenAPI or Swagger document, or its path or URL. */
+  openapi: writtenAs(
+    opaque<Source>(),
+    text({
+      flag: "openapi",
+      path: "source",
+      value: "file or URL",
+      help: "The OpenAPI 3 or Swagger 2 document, as JSON or YAML",
+    }),
+  ),
+  /** Replaces the document's server URL whole. */
+  baseUrl: writtenAs(
+    opaque<string>(),
+    text({
+      flag: "base-url",
+      value: "url",
+      help: "Where the API is. It replaces the document's server URL whole",
+    }),
+  ),
+  /** The variables of the document's server URL. */
+  serverVariables: object<Readonly<Record<string, string>>>(),
+  /** OpenAPI Overlays, applied in order. */
+  overlays: list(writtenAs(opaque<Source>(), text({ path: "source" })), {
+    flag: "overlay",
+    value: "file or URL",
+    help: "An OpenAPI Overlay to apply to the document",
+  }),
+  /** Rewrites the document after the overlays, for a profile that knows an API's ways. */
+  transform: callback<OpenApiOptions["transform"]>(),
+  /** Gives the Operation Object to use, or the reason why this one gets no tool. */
+  adapt: callback<OpenApiOptions["adapt"]>(),
+  /** Wraps the reading of each file, to note it or to supply it. */
+  readThrough: callback<OpenApiOptions["readThrough"]>(),
+  /** The document is asked for with a credential only after it was refused without one. */
+  anonymousFirst: boolean(),
+  /** Reads the document and nothing else. */
+  documentToken: text(),
+  onLoad: callback<(loaded: Loaded) => void>(),
+  onLoadFailure: callback<(error: CatalogUnavailable | InvalidSettings) => void>(),
+}
+
+export const REFRESH_OPTIONS = {
+  /** How often to read the document again. Without it, it is read once. */
+  refreshMs: number({
+    flag: "refresh",
+    unit: "seconds",
+    max: LONGEST_WAIT_MS,
+    help: "How often to look for a changed document, or 0 for never",
+  }),
+}
+
+export const TOOL_OPTIONS = {
+  /** `auto` lists every tool of a small API, and the search tools for a large one. */
+  listing: choice(["auto", "all", "search"], {
+    flag: "tools",
+    help: "List every tool, or the search tools. auto decides by the API's size",
+  }),
+  /** Operations to list beside the search tools. */
+  pin: list(PATTERN, { flag: "pin", value: "pattern", help: "List these beside the search tools" }),
+  /** Only these tools. Here a path also stands for every path below it. */
+  include: list(PATTERN, {
+    flag: "include",
+    value: "pattern",
+    help: "Only these: a name, a tag, /a/path or METHOD /a/path, with * for anything",
+  }),
+  /** Not these tools. */
+  exclude: list(PATTERN, { flag: "exclude", value: "pattern", help: "Not these" }),
+  /** Only tools that read. */
+  readOnly: boolean({ flag: "read-only", help: "Only tools that read" }),
+  /** Corrections to the tools that match, applied in order. */
+  rules: RULES,
+  /** Longer tool names are shortened. */
+  nameLimit: defaulting(
+    DEFAULT_NAME_LIMIT,
+    number({
+      flag: "name-limit",
+      value: "length",
+      whole: true,
+      min: 24,
+      max: 128,
+      help: "Shorten longer tool names",
+    }),
+  ),
+  /** Headers that get a top-level argument of their own, by their name in lower case. */
+  headerArguments: object<OpenApiOptions["headerArguments"]>(),
+  tools: list(object<OwnTool<never, unknown>>()),
+  /** What the server calls itself. */
+  serverInfo: object<{ readonly name: string; readonly version: string }>(),
+  /** What the model is told, in place of what the document says of itself. */
+  instructions: text(),
+  /** The resource URI of an operation's path. */
+  resourceUri: callback<(path: string) => string>(),
+  /** Whether an `insufficient_scope` challenge names one sufficient alternative, or every permission. */
+  scopeNaming: choice(["sufficient", "every"]),
+}
+
+export const CREDENTIAL_OPTIONS = {
+  /** How the credential is sent: `bearer`, `basic`, `header:NAME`, `query:NAME`, `cookie:NAME` or a scheme's name. */
+  sendCredentialAs: text({
+    flag: "auth",
+    value: "how",
+    help: "Send the credential as bearer, basic, header:NAME, query:NAME, cookie:NAME or a scheme's name",
+  }),
+  /** Origins beside the base URL's that may get the credential. */
+  credentialOrigins: list(text(), {
+    flag: "credential-origin",
+    value: "origin",
+    help: "Another origin that may get the credential",
+  }),
+  /** Sent with every request to the API's own origins. A model can neither see nor set them. */
+  headers: object<Readonly<Record<string, string>>>(),
+  /** Query parameters that are sent as `headers` are. */
+  query: object<Readonly<Record<string, string>>>(),
+}
+
+export const CALL_OPTIONS = {
+  ...PIPELINE_OPTIONS,
+  /** The largest answer to read from the API. */
+  maxAnswerBytes: defaulting(
+    MAX_ANSWER_BYTES,
+    number({ flag: "max-answer-mb", unit: "MB", help: "The largest answer to read from the API" }),
+  ),
+  /** PEM of a private CA, trusted beside the usual ones. */
+  ca: opaque<string>(),
+  /** PEM of a client certificate and its key. */
+  clientCertificate: object<NetworkOptions["clientCertificate"]>(),
+  proxy: object<NetworkOptions["proxy"]>(),
+  /** For every request to the API, in place of our own connections. */
+  fetch: callback<Fetch>(),
+}
+
+export const CONFIRMATION_OPTIONS = {
+  ...GATE_OPTIONS,
+  /** The ring that replicas share: keys of 32 bytes or more, as bytes or base64. The first seals, and all open. */
+  keys: list(opaque<string | Uint8Array>()),
+  /** In place of `keys`: the application's own secret, or several during a rotation, to derive them from. */
+  secret: oneOrMore(opaque<string>()),
+  /** In memory by default. Shared keys need a shared ledger, and the reverse. */
+  ledger: layerOf<Ledger>(),
+  /** With one caller: offers the approval page on loopback, and shows it to the person with this. */
+  openBrowser: callback<OpenBrowser>(),
+  /** Over HTTP: offers the approval page, with sign-in at the first issuer of `protectedResource`. */
+  approvalClient: object<ApprovalClient>(),
+  /** How long a person has to decide on the page. 15 minutes by default. */
+  approvalTimeoutMs: defaulting(
+    15 * 60_000,
+    number({
+      flag: "approval-timeout",
+      unit: "seconds",
+      min: 1000,
+      max: 24 * 3_600_000,
+      help: "How long a person has to decide on the approval page",
+    }),
+  ),
+}
+
+export interface ConfirmationOptions extends OptionsOf<typeof CONFIRMATION_OPTIONS> {}
+
+export const COMMON_OPTIONS = {
+  ...DOCUMENT_OPTIONS,
+  ...REFRESH_OPTIONS,
+  ...TOOL_OPTIONS,
+  ...CREDENTIAL_OPTIONS,
+  ...CALL_OPTIONS,
+  confirmations: record(CONFIRMATION_OPTIONS),
+  /** Services of your own, each in place of ours. */
+  layers: record({
+    /** Which tools exist. It takes the place of `openapi` and `tools`. */
+    catalog: layerOf<Catalog>(),
+    /** Sends a request as a caller. */
+    apiClient: layerOf<ApiClient>(),
+    /** Whether a caller may try a tool. */
+    scopes: layerOf<Scopes>(),
+    /** Seals and opens a challenge. It needs `ledger`, and all who share its keys must share that ledger. */
+    sealer: layerOf<Sealer>(),
+    /** Claims a challenge once, and keeps its outcome. It is the same as `confirmations.ledger`. */
+    ledger: layerOf<Ledger>(),
+  }),
+  /** The clock of own tools and of the memory ledger. */
+  now: callback<() => Date | number>(),
+  /** Told of audit events and defects. Without any, a defect is written to stderr. */
+  observers: list(object<Observer>()),
+}
 
 /** What every entry point takes. */
-export interface CountersignOptions<Principal = unknown, Services = never>
-  extends DocumentOptions, ClientOptions, NetworkOptions {
-  /** An OpenAPI or Swagger document, or its path or URL. */
-  readonly openapi?: Source | undefined
-  /** How the credential is sent: `bearer`, `basic`, `header:NAME`, `query:NAME`, `cookie:NAME` or a scheme's name. */
-  readonly sendCredentialAs?: string | undefined
-  /** How often to read the document again. Without it, it is read once. */
-  readonly refreshMs?: number | undefined
+export interface CountersignOptions<Principal = unknown, Services = never> extends Omit<
+  OptionsOf<typeof COMMON_OPTIONS>,
+  "tools"
+> {
+  /** The application's own tools, from `defineTool`. */
   readonly tools?: ReadonlyArray<OwnTool<NoInfer<Principal>, NoInfer<Services>>> | undefined
-  /** `auto` lists every tool of a small API, and the search tools for a large one. */
-  readonly listing?: "auto" | "all" | "search" | undefined
-  /** Operations to list beside the search tools. */
-  readonly pin?: ReadonlyArray<Pattern> | undefined
-  /** What the server calls itself. */
-  readonly serverInfo?: { readonly name: string; readonly version: string } | undefined
-  /** What the model is told, in place of what the document says of itself. */
-  readonly instructions?: string | undefined
-  /** The resource URI of an operation's path. */
-  readonly resourceUri?: ((path: string) => string) | undefined
-  /** Whether an `insufficient_scope` challenge names one sufficient alternative, or every permission. */
-  readonly scopeNaming?: ScopePolicy["naming"]
-  /** For every request to the API, in place of our own connections. */
-  readonly fetch?: Fetch | undefined
-  readonly confirmations?: ConfirmationOptions | undefined
-  readonly callTimeoutMs?: number | undefined
-  /** The most characters in a result. */
-  readonly resultBudget?: number | undefined
-  /** The clock of own tools and of the memory ledger. */
-  readonly now?: (() => Date | number) | undefined
-  /** Told of audit events and defects. Without any, a defect is written to stderr. */
-  readonly observers?: ReadonlyArray<Observer> | undefined
-  readonly onLoad?: ((loaded: Loaded) => void) | undefined
-  readonly onLoadFailure?: ((error: CatalogUnavailable | InvalidSettings) => void) | undefined
 }

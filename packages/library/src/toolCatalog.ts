@@ -17,6 +17,8 @@ import {
   toolsOf,
 } from "@countersign/openapi"
 import type { ToolAnnotations } from "@modelcontextprotocol/server"
+import { decodeOptions } from "./decodeOptions.ts"
+import { RULES } from "./ruleKeys.ts"
 import { OUR_NAMES } from "./runtime/catalog.ts"
 import { isParsed, sourceOf } from "./source.ts"
 
@@ -63,9 +65,10 @@ export function toolCatalog(
   document: object | string,
   options: ToolOptions = {},
 ): { tools: Array<CatalogEntry>; skipped: ReadonlyArray<Skipped> } {
+  const { rules } = decodeOptions({ rules: options.rules }, { rules: RULES }, "toolCatalog")
   const { tools, skipped } = toolsOf(
     documentOf(document),
-    { reservedNames: OUR_NAMES, ...options },
+    { reservedNames: OUR_NAMES, ...options, rules },
     undefined,
   )
   return { tools: tools.map((tool) => catalogEntry(tool, schemaBudgetFor(tools.length))), skipped }

@@ -64,7 +64,7 @@ describe("settings that cannot work", () => {
     [{ openapi, baseUrl: "api.test" }, "whole http or https URL"],
     [{ openapi, confirmations: { keys } }, "need a shared ledger"],
     [{ openapi, confirmations: { secret: "short" } }, "16 bytes or more"],
-    [{ openapi, callTimeoutMs: 0 }, "timeout"],
+    [{ openapi, callTimeoutMs: 0 }, "callTimeoutMs"],
     [
       { tools: [defineTool({ name: "open", description: "", handler: () => "" })] },
       "Give auth or authenticate",

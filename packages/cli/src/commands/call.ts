@@ -19,7 +19,7 @@ import * as Effect from "effect/Effect"
 import type { Invocation } from "../Command.ts"
 import { untilStopped } from "../serving/untilStopped.ts"
 import { confirmationOptions } from "../settings/confirmationOptions.ts"
-import { settingsOf } from "../settings/load.ts"
+import { loadSettings } from "../settings/load.ts"
 import { oneCallerOptions } from "../settings/oneCallerOptions.ts"
 import { askUser, canAsk, harmless, print } from "../terminal.ts"
 import { UsageError } from "../UsageError.ts"
@@ -93,7 +93,7 @@ function show({ text, note, attachment }: ToolResult): void {
 
 export async function run({ given, positionals: [name], env, folder }: Invocation): Promise<number> {
   if (name === undefined) throw new UsageError("Name the tool to call. countersign inspect lists them.")
-  const settings = await settingsOf(given, folder)
+  const settings = await loadSettings(given, folder)
   const args = await argumentsFrom(String(given.args ?? "{}"), folder)
   const options = {
     ...(await oneCallerOptions(settings, env)),

@@ -8,9 +8,9 @@ import { hasLogins } from "../credentials/LoginFile.ts"
 import { isFile } from "../serving/untilStopped.ts"
 import { variablesIn } from "../settings/apiOptions.ts"
 import type { Environment } from "../settings/Flag.ts"
-import { configPathOf, documentOf, settingsOf } from "../settings/load.ts"
+import { configPathOf, documentOf, loadSettings } from "../settings/load.ts"
 import { printFlags } from "../settings/parse.ts"
-import type { Settings } from "../settings/Settings.ts"
+import type { ServeSettings } from "../settings/serveFlags.ts"
 import { askUser, canAsk, print } from "../terminal.ts"
 import { UsageError } from "../UsageError.ts"
 
@@ -18,7 +18,7 @@ const OPTIONAL_VARIABLES = ["COUNTERSIGN_DOCUMENT_TOKEN", "COUNTERSIGN_DATABASE_
 /** These clients cannot refer to a secret, so they can pass on only one that is set now. */
 const NEEDS_VALUE = new Set(["claude-desktop", "inspector"])
 
-function secretsOf(client: string, settings: Settings, env: Environment): Array<string> {
+function secretsOf(client: string, settings: ServeSettings, env: Environment): Array<string> {
   const hasOtherSource = settings["token-file"] ?? settings["token-command"] ?? settings["client-id"]
   const wantsToken = env.COUNTERSIGN_TOKEN || !(NEEDS_VALUE.has(client) || hasLogins(env))
   return [
@@ -30,7 +30,7 @@ function secretsOf(client: string, settings: Settings, env: Environment): Array<
 }
 
 /** An assistant hides why a server did not start, so a missing file is named here. */
-async function checkFiles(settings: Settings): Promise<void> {
+async function checkFiles(settings: ServeSettings): Promise<void> {
   for (const source of [documentOf(settings), ...(settings.overlay ?? [])]) {
     if (!isFile({ openapi: source })) continue
     await readLocal(locate(source)).catch((error) => {
@@ -43,7 +43,7 @@ export async function run({ given, positionals: [client], env, folder }: Invocat
   if (client === undefined)
     throw new UsageError("Name the assistant to connect. See countersign connect --help.")
   const { name, print: onlyPrint, yes, ...flags } = given
-  const settings = await settingsOf(flags, folder)
+  const settings = await loadSettings(flags, folder)
   if (settings.http)
     throw new UsageError("connect sets up a stdio server. For one with --http, give the assistant its URL.")
   await checkFiles(settings)

@@ -6,14 +6,14 @@ import { checkIssuer } from "../doctor/issuer.ts"
 import { checkLedger } from "../doctor/ledger.ts"
 import { inspect } from "../inspection.ts"
 import { confirmationOptions } from "../settings/confirmationOptions.ts"
-import { settingsOf } from "../settings/load.ts"
+import { loadSettings } from "../settings/load.ts"
 import { oneCallerOptions } from "../settings/oneCallerOptions.ts"
 import { harmless, print, styled, withProgress } from "../terminal.ts"
 
 const COLOURS = { ok: "green", warning: "yellow", problem: "red" } as const
 
 export async function run({ given, env, folder }: Invocation): Promise<number> {
-  const settings = await settingsOf(given, folder)
+  const settings = await loadSettings(given, folder)
   const options = await oneCallerOptions(settings, env)
   let problems = 0
 

@@ -1,13 +1,10 @@
-import { readFile } from "node:fs/promises"
 import { messageOf } from "@countersign/core"
 import { type Assumptions, checkAssumptions, httpProfile, oneCallerProfile } from "@countersign/guestcraft"
-import { decodeFile } from "@countersign/openapi"
 import type { Invocation } from "../Command.ts"
 import { serveOverStdio } from "../serving/stdio.ts"
 import { networkOptions, toolOptions } from "../settings/apiOptions.ts"
 import { confirmationOptions } from "../settings/confirmationOptions.ts"
-import { LISTENER_FLAGS } from "../settings/httpFlags.ts"
-import type { Settings } from "../settings/Settings.ts"
+import { HTTP_FLAGS, type ServeSettings } from "../settings/serveFlags.ts"
 import { UsageError } from "../UsageError.ts"
 
 const VARIABLES = {
@@ -18,9 +15,9 @@ const VARIABLES = {
 }
 
 async function readAssumptions(path: string): Promise<Assumptions> {
+  const { readYamlFile } = await import("../settings/yamlFile.ts")
+  const { value: written } = await readYamlFile(path, "--assumptions")
   try {
-    const { parse } = await import("yaml")
-    const written: unknown = parse(decodeFile(await readFile(path), path)) ?? {}
     checkAssumptions(written)
     return written
   } catch (error) {
@@ -29,7 +26,7 @@ async function readAssumptions(path: string): Promise<Assumptions> {
 }
 
 export async function run({ given, env }: Invocation): Promise<void> {
-  const settings: Settings & { readonly assumptions?: string } = given
+  const settings: ServeSettings & { readonly assumptions?: string } = given
   const variable = (name: keyof typeof VARIABLES) => env[VARIABLES[name]]?.trim() || undefined
   const caller = {
     apiKey: variable("apiKey"),
@@ -44,7 +41,7 @@ export async function run({ given, env }: Invocation): Promise<void> {
     confirmations: await confirmationOptions(settings, env),
   }
   if (!settings.http) {
-    const stray = Object.keys(LISTENER_FLAGS).find((flag) => flag in given)
+    const stray = Object.keys(HTTP_FLAGS).find((flag) => flag in given)
     if (stray) throw new UsageError(`--${stray} needs --http.`)
     return serveOverStdio(oneCallerProfile({ ...options, ...caller }, VARIABLES))
   }

@@ -12,7 +12,7 @@ import { toolPages } from "@countersign/mcp"
 import { toolSearch } from "@countersign/search"
 import type { Invocation } from "../Command.ts"
 import { inspect } from "../inspection.ts"
-import { settingsOf } from "../settings/load.ts"
+import { loadSettings } from "../settings/load.ts"
 import { oneCallerOptions } from "../settings/oneCallerOptions.ts"
 import { harmless, print, styled, table } from "../terminal.ts"
 import { UsageError } from "../UsageError.ts"
@@ -85,7 +85,7 @@ function printOne({ toolset }: Inspection, name: string, asJson: boolean): void 
 }
 
 export async function run({ given, positionals: [name], env, folder }: Invocation): Promise<void> {
-  const api = await inspect(await oneCallerOptions(await settingsOf(given, folder), env))
+  const api = await inspect(await oneCallerOptions(await loadSettings(given, folder), env))
   if (name !== undefined) return printOne(api, name, given.json === true)
   const found = typeof given.search === "string" ? await toolSearch(api.tools)(given.search, HITS) : undefined
   if (given.json) return printJson(api, found ?? api.tools)

@@ -4,7 +4,7 @@ import { login, logout } from "../credentials/login.ts"
 import type { AuthorizationServer } from "../credentials/oauth.ts"
 import { inspect } from "../inspection.ts"
 import { apiOptions } from "../settings/apiOptions.ts"
-import { settingsOf } from "../settings/load.ts"
+import { loadSettings } from "../settings/load.ts"
 import { print } from "../terminal.ts"
 import { UsageError } from "../UsageError.ts"
 
@@ -26,7 +26,7 @@ function declaredServer(
 }
 
 export async function run({ given, env, folder }: Invocation): Promise<void> {
-  const settings = await settingsOf(given, folder)
+  const settings = await loadSettings(given, folder)
   const { "client-id": clientId, "token-issuer": issuer, scope: scopes = [] } = settings
   let reading: ReturnType<typeof inspect> | undefined
   const api = () => (reading ??= inspect(apiOptions(settings, env)))

@@ -4,13 +4,13 @@ import { serveOverStdio } from "../serving/stdio.ts"
 import { isFile } from "../serving/untilStopped.ts"
 import { apiOptions } from "../settings/apiOptions.ts"
 import { confirmationOptions } from "../settings/confirmationOptions.ts"
-import { LISTENER_FLAGS, OAUTH_FLAGS } from "../settings/httpFlags.ts"
-import { settingsOf } from "../settings/load.ts"
+import { loadSettings } from "../settings/load.ts"
 import { oneCallerOptions } from "../settings/oneCallerOptions.ts"
+import { HTTP_FLAGS, OAUTH_FLAGS } from "../settings/serveFlags.ts"
 import { UsageError } from "../UsageError.ts"
 
 export async function run({ given, env, folder }: Invocation): Promise<void> {
-  const settings = await settingsOf(given, folder)
+  const settings = await loadSettings(given, folder)
   const confirmations = await confirmationOptions(settings, env)
   if (settings.http) {
     const [{ serveOverHttp }, { authOptions }] = await Promise.all([
@@ -22,7 +22,7 @@ export async function run({ given, env, folder }: Invocation): Promise<void> {
       settings,
     )
   }
-  const stray = Object.keys({ ...LISTENER_FLAGS, ...OAUTH_FLAGS }).find((flag) => flag in given)
+  const stray = Object.keys({ ...HTTP_FLAGS, ...OAUTH_FLAGS }).find((flag) => flag in given)
   if (stray) throw new UsageError(`--${stray} needs --http.`)
   const options = { ...(await oneCallerOptions(settings, env)), confirmations }
   return serveOverStdio(options, isFile(options) ? await openListingCache(settings, env) : undefined)

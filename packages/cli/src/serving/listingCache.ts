@@ -1,8 +1,9 @@
 import { statSync } from "node:fs"
+import { type Json, printJson } from "@countersign/core"
 import { type Listing, parseListing, printListing } from "@countersign/mcp"
 import { fingerprintOf, type Read, readLocal } from "@countersign/openapi"
 import type { Environment } from "../settings/Flag.ts"
-import type { Settings } from "../settings/Settings.ts"
+import type { ServeSettings } from "../settings/serveFlags.ts"
 import { cacheFolder } from "./cacheFolder.ts"
 
 /** A smaller document is read about as quickly as its cache entry. */
@@ -22,10 +23,10 @@ export interface ListingCache {
   save(listing: Listing, message: string): Promise<void>
 }
 
-export async function openListingCache(settings: Settings, env: Environment): Promise<ListingCache> {
+export async function openListingCache(settings: ServeSettings, env: Environment): Promise<ListingCache> {
   const folder = cacheFolder(env)
   const { mtimeMs, size } = statSync(import.meta.filename)
-  const key = JSON.stringify([import.meta.filename, mtimeMs, size, settings])
+  const key = printJson([import.meta.filename, mtimeMs, size, settings as Json])
   const held = new Map<string, ReturnType<Read>>()
   const noted = new Map<string, Promise<string>>()
   let bytesRead = 0

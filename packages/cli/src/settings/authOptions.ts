@@ -3,14 +3,13 @@ import { UsageError } from "../UsageError.ts"
 import { pairOf } from "./apiOptions.ts"
 import { namedCredential } from "./credentialOptions.ts"
 import type { Environment } from "./Flag.ts"
-import { OAUTH_FLAGS } from "./httpFlags.ts"
-import type { Settings } from "./Settings.ts"
+import { nameOf, OAUTH_FLAGS, type ServeSettings } from "./serveFlags.ts"
 
 const NO_OWN_CREDENTIAL =
   "With --http each caller brings their own credential, so the server must hold none. Unset COUNTERSIGN_TOKEN and its like; COUNTERSIGN_DOCUMENT_TOKEN reads a protected document."
 
 async function upstreamOf(
-  settings: Settings,
+  settings: ServeSettings,
   env: Environment,
   hasClient: boolean,
 ): Promise<AccessTokenOptions["upstream"]> {
@@ -41,7 +40,7 @@ async function upstreamOf(
 }
 
 async function resourceOf(
-  settings: Settings,
+  settings: ServeSettings,
   env: Environment,
   issuers: ReadonlyArray<string>,
 ): Promise<ServeOptions["protectedResource"]> {
@@ -61,22 +60,23 @@ async function resourceOf(
   }
 }
 
-function hierarchyOf({ "scope-implies": pairs = [] }: Settings): Record<string, Array<string>> {
+function hierarchyOf(settings: ServeSettings): Record<string, Array<string>> {
+  const { "scope-implies": pairs = [] } = settings
   const implied = new Map<string, Array<string>>()
-  for (const [scope, lesser] of pairs.map((text) => pairOf("scope-implies", text)))
+  for (const [scope, lesser] of pairs.map((text) => pairOf(nameOf(settings, "scope-implies", text), text)))
     implied.set(scope, [...(implied.get(scope) ?? []), ...lesser.split(",")])
   return Object.fromEntries(implied)
 }
 
 /** Who may call over HTTP, and as whom the API is then called. */
 export async function authOptions(
-  settings: Settings,
+  settings: ServeSettings,
   env: Environment,
 ): Promise<Pick<ServeOptions, "auth" | "protectedResource">> {
   const { issuer: issuers = [], audience, "tenant-claim": tenantClaim } = settings
   if (issuers.length === 0) {
     const stray = Object.keys(OAUTH_FLAGS).find((flag) => flag in settings)
-    if (stray) throw new UsageError(`--${stray} needs --issuer.`)
+    if (stray) throw new UsageError(`${nameOf(settings, stray)} needs --issuer.`)
     if (await namedCredential(settings, env)) throw new UsageError(NO_OWN_CREDENTIAL)
     return {}
   }

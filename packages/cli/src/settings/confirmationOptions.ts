@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs"
 import { delimiter, resolve } from "node:path"
-import type { ConfirmationOptions } from "@countersign/library"
+import { type ConfirmationOptions, optionTables } from "@countersign/library"
 import { UsageError } from "../UsageError.ts"
-import { inMilliseconds } from "./apiOptions.ts"
-import type { Environment } from "./Flag.ts"
-import type { Settings } from "./Settings.ts"
+import { type Environment, optionsFrom } from "./Flag.ts"
+import { nameOf, type ServeSettings } from "./serveFlags.ts"
 
 /** Why no browser can be opened here, where that is plain without trying. */
 function whyNoBrowser({ BROWSER, PATH = "", DISPLAY, WAYLAND_DISPLAY, WSL_DISTRO_NAME }: Environment) {
@@ -20,13 +19,12 @@ function whyNoBrowser({ BROWSER, PATH = "", DISPLAY, WAYLAND_DISPLAY, WSL_DISTRO
     : "there is no display. Pass DISPLAY or WAYLAND_DISPLAY to this server, or set BROWSER to a program that opens a page"
 }
 
-function approvalOptions(settings: Settings, env: Environment): ConfirmationOptions {
+function approvalOptions(settings: ServeSettings, env: Environment): ConfirmationOptions {
   const { COUNTERSIGN_APPROVAL_CLIENT_ID: id, COUNTERSIGN_APPROVAL_CLIENT_SECRET: secret } = env
   const obstacle = whyNoBrowser(env)
   if (obstacle && settings.confirm === "approval" && !settings.http)
-    throw new UsageError(`--confirm approval needs a browser, but ${obstacle}.`)
+    throw new UsageError(`${nameOf(settings, "confirm")} approval needs a browser, but ${obstacle}.`)
   return {
-    approvalTimeoutMs: inMilliseconds(settings["approval-timeout"]),
     approvalClient: id ? { id, secret, tenantClaim: settings["tenant-claim"] } : undefined,
     openBrowser: obstacle
       ? undefined
@@ -35,14 +33,13 @@ function approvalOptions(settings: Settings, env: Environment): ConfirmationOpti
 }
 
 export async function confirmationOptions(
-  settings: Settings,
+  settings: ServeSettings,
   env: Environment,
 ): Promise<ConfirmationOptions> {
   const { COUNTERSIGN_DATABASE_URL: url, COUNTERSIGN_SEAL_KEYS: keys } = env
   return {
     ...approvalOptions(settings, env),
-    level: settings.confirm,
-    blockMs: inMilliseconds(settings["unknown-block"]),
+    ...optionsFrom(optionTables.CONFIRMATION_OPTIONS, settings),
     keys: keys
       ? keys
           .split(",")

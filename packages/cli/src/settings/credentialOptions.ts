@@ -7,7 +7,7 @@ import { hasLogins } from "../credentials/LoginFile.ts"
 import { storedLogin } from "../credentials/storedLogin.ts"
 import { UsageError } from "../UsageError.ts"
 import type { Environment } from "./Flag.ts"
-import type { Settings } from "./Settings.ts"
+import type { ServeSettings } from "./serveFlags.ts"
 
 type Chosen = OneCallerOptions["credential"]
 
@@ -24,7 +24,7 @@ const credentialOf = (source: CredentialSource): Chosen => ({
   rejected: (secret) => source.rejected(Redacted.value(secret)),
 })
 
-async function clientCredentialsOf(settings: Settings, clientSecret: string): Promise<CredentialSource> {
+async function clientCredentialsOf(settings: ServeSettings, clientSecret: string): Promise<CredentialSource> {
   const {
     "client-id": clientId,
     "token-issuer": issuer,
@@ -43,7 +43,7 @@ async function clientCredentialsOf(settings: Settings, clientSecret: string): Pr
 }
 
 /** The credential that the settings or the environment name, if any. */
-export async function namedCredential(settings: Settings, env: Environment): Promise<Chosen> {
+export async function namedCredential(settings: ServeSettings, env: Environment): Promise<Chosen> {
   const { "token-file": file, "token-command": command } = settings
   const token = env.COUNTERSIGN_TOKEN?.trim()
   const secret = settings["client-id"] === undefined ? undefined : env.COUNTERSIGN_CLIENT_SECRET
@@ -62,7 +62,7 @@ export async function namedCredential(settings: Settings, env: Environment): Pro
 
 /** For one caller: the named credential, or else the sign-in that `login` stored for this API. */
 export async function callerCredential(
-  settings: Settings,
+  settings: ServeSettings,
   env: Environment,
   baseUrl: () => Promise<string | undefined>,
 ): Promise<Chosen> {

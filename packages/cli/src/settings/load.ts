@@ -2,7 +2,7 @@ import { existsSync } from "node:fs"
 import { resolve } from "node:path"
 import { UsageError } from "../UsageError.ts"
 import type { Given } from "./parse.ts"
-import type { Settings } from "./Settings.ts"
+import type { ServeSettings } from "./serveFlags.ts"
 
 const DEFAULT_CONFIG = "countersign.yaml"
 
@@ -17,18 +17,22 @@ export function configPathOf({ config, openapi }: Given, folder: string): string
 }
 
 /** A flag wins over the config file, and adds to a list there. */
-export async function settingsOf(given: Given, folder: string): Promise<Settings> {
+export async function loadSettings(given: Given, folder: string): Promise<ServeSettings> {
   const path = configPathOf(given, folder)
   if (path === undefined) return given
-  const { given: written, rules, places } = await (await import("./configFile.ts")).readConfig(path)
+  const { placeOf, ...written } = await (await import("./configFile.ts")).readConfig(path)
   const merged = Object.entries(given).map(([name, value]) => [
     name,
-    Array.isArray(value) ? [written[name] ?? [], value].flat() : value,
+    Array.isArray(value) ? [Reflect.get(written, name) ?? [], value].flat() : value,
   ])
-  return { ...written, ...Object.fromEntries(merged), rules, places }
+  return {
+    ...written,
+    ...Object.fromEntries(merged),
+    placeOf: (name, item) => (item === undefined && name in given ? undefined : placeOf?.(name, item)),
+  }
 }
 
-export function documentOf({ openapi }: Settings): string {
+export function documentOf({ openapi }: ServeSettings): string {
   if (openapi !== undefined) return openapi
   throw new UsageError(
     `Name the API's document with --openapi <file or URL>, or in ${DEFAULT_CONFIG}. See --help.`,

@@ -2,11 +2,11 @@ import type { OneCallerOptions } from "@countersign/library"
 import { apiOptions } from "./apiOptions.ts"
 import { callerCredential } from "./credentialOptions.ts"
 import type { Environment } from "./Flag.ts"
-import type { Settings } from "./Settings.ts"
+import type { ServeSettings } from "./serveFlags.ts"
 
 /** The API as this user reaches it. */
 export async function oneCallerOptions(
-  settings: Settings,
+  settings: ServeSettings,
   env: Environment,
 ): Promise<OneCallerOptions & { readonly openapi: string }> {
   const options = apiOptions(settings, env)

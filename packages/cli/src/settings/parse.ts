@@ -1,32 +1,22 @@
 import { resolve } from "node:path"
 import { parseArgs } from "node:util"
-import { didYouMean } from "@countersign/core"
+import { type Declaration, decode, didYouMean } from "@countersign/core"
 import { UsageError } from "../UsageError.ts"
-import type { Flag, Flags } from "./Flag.ts"
+import type { Flags } from "./Flag.ts"
 
 export type Value = string | number | boolean
 export type Given = Record<string, Value | ReadonlyArray<Value>>
 
-export const isUrl = (text: string): boolean => /^[a-z]+:\/\//i.test(text)
-
-/** Makes a path absolute, so that it means the same wherever the settings go next. */
-export const located = ({ kind }: Flag, text: string, folder: string): string =>
-  kind === "path" || (kind === "source" && !isUrl(text)) ? resolve(folder, text) : text
-
-function valueOf(name: string, flag: Flag, text: string | undefined, folder: string): Value {
-  const { kind } = flag
-  if (kind === "switch") {
+function valueOf(name: string, flag: Declaration, text: string | undefined, folder: string): Given[string] {
+  if (flag.kind === "boolean") {
     if (text === undefined) return true
     throw new UsageError(`--${name} takes no value.`)
   }
-  if (text === undefined || text === "") throw new UsageError(`--${name} needs a value.`)
-  if (kind === "number" || kind === "integer") {
-    if ((kind === "number" ? /^\d*\.?\d+$/ : /^\d+$/).test(text)) return Number(text)
-    throw new UsageError(`--${name} needs ${kind === "number" ? "a" : "a whole"} number, not "${text}".`)
-  }
-  if (typeof kind !== "string" && !kind.includes(text))
-    throw new UsageError(`--${name} must be one of: ${kind.join(", ")}.`)
-  return located(flag, text, folder)
+  const { value, misfits } = decode(flag, text, {
+    writing: { placeOf: () => `--${name}`, locate: (path) => resolve(folder, path) },
+  })
+  if (misfits[0]) throw new UsageError(`--${name} ${misfits[0].problem}`)
+  return value as Given[string]
 }
 
 export function parseFlags(
@@ -37,7 +27,7 @@ export function parseFlags(
   const options = Object.fromEntries(
     Object.entries(flags).map(([name, { kind }]) => [
       name,
-      { type: kind === "switch" ? ("boolean" as const) : ("string" as const) },
+      { type: kind === "boolean" ? ("boolean" as const) : ("string" as const) },
     ]),
   )
   const { tokens, positionals } = parseArgs({ args: [...args], options, strict: false, tokens: true })
@@ -54,7 +44,7 @@ export function parseFlags(
         )} See --help.`,
       )
     const parsed = valueOf(name, flag, !inlineValue && value?.startsWith("--") ? undefined : value, folder)
-    given[name] = flag.many ? [...[given[name] ?? []].flat(), parsed] : parsed
+    given[name] = flag.kind === "list" ? [given[name] ?? [], parsed].flat() : parsed
   }
   return { given, positionals }
 }

@@ -1,7 +1,7 @@
-import { didYouMean, type Findings, InvalidSettings } from "@countersign/core"
+import { didYouMean, type Findings, InvalidSettings, setting } from "@countersign/core"
 import { type Authenticator, named, type NamedOptions, type PrincipalOf } from "@countersign/http"
 import type * as Layer from "effect/Layer"
-import { shaped, type Shapes } from "../shapes.ts"
+import { decodeOptions, type FieldsFor } from "../decodeOptions.ts"
 import { defineTool } from "../tools/defineTool.ts"
 import type { InputSchema } from "../tools/input.ts"
 import type { OwnTool, Units } from "../tools/OwnTool.ts"
@@ -42,7 +42,11 @@ type Common<Chosen> = [LayerOf<Chosen[keyof Chosen]>] extends [Layer.Layer<infer
 
 type AnyOptions = NamedOptions<Authenticators> & { readonly units?: UnitsFor<Authenticators> | undefined }
 
-const OPTIONS: Shapes<AnyOptions> = { authenticators: "object", requires: "list", units: "object" }
+const OPTIONS: FieldsFor<AnyOptions> = {
+  authenticators: setting.required(setting.object()),
+  requires: setting.list(setting.opaque()),
+  units: setting.object(),
+}
 
 export function defineAuth<All extends Authenticators>(
   options: NamedOptions<All> & { readonly units?: undefined },
@@ -54,7 +58,7 @@ export function defineAuth<All extends Authenticators, Chosen extends Record<key
   },
 ): DefinedAuth<PrincipalOf<All[keyof All]>, Common<Chosen>>
 export function defineAuth(given: AnyOptions): Auth & { readonly defineTool: unknown } {
-  const { units = {}, ...options } = shaped(given, OPTIONS, "defineAuth")
+  const { units = {}, ...options } = decodeOptions(given, OPTIONS, "defineAuth")
   const names = Object.keys(options.authenticators)
   const stray = Object.keys(units).find((name) => !names.includes(name))
   if (stray !== undefined) {

@@ -16,7 +16,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import * as Scope from "effect/Scope"
-import { knownOptions } from "../knownOptions.ts"
+import { optionsFor } from "../optionsFor.ts"
 import { observersFrom } from "../runtime/settings.ts"
 import type { HandlerOptions, ServeOptions } from "./options.ts"
 import { makeHttpLayer, serveHttp } from "./runtime.ts"
@@ -52,7 +52,7 @@ function servedPaths<P, S>({ path, protectedResource: resource, routes = [] }: H
 export function createCountersignHandler<Principal, Services = never>(
   given: HandlerOptions<Principal, Services>,
 ): CountersignHandler {
-  const options = knownOptions(given, "a handler")
+  const options = optionsFor("a handler", given)
   const layer = makeHttpLayer(options, options.path === undefined)
   const serves = servedPaths(options)
   let [closed, startsAgain] = [false, false]

@@ -1,8 +1,20 @@
-import type { Authenticate, EdgeOptions, ListenOptions, Published, ServedHosts } from "@countersign/http"
+import { LONGEST_WAIT_MS, type OptionsOf, setting } from "@countersign/core"
+import {
+  type Authenticate,
+  defaultLimits,
+  type EdgeOptions,
+  type Limits,
+  type Published,
+  type Route,
+  type ServedHosts,
+} from "@countersign/http"
 import type * as Layer from "effect/Layer"
-import type { CountersignOptions, StartError } from "../options.ts"
 import type { Auth } from "./defineAuth.ts"
 import type { ServerFactory } from "./ownServer.ts"
+import { COMMON_OPTIONS, type CountersignOptions, type StartError } from "../options.ts"
+import type { FieldsFor } from "../decodeOptions.ts"
+
+const { callback, defaulting, list, number, object, opaque, record, text, writtenAs } = setting
 
 export interface SingleResource extends Published {
   /** The endpoint's public URL, which is the audience of its tokens. */
@@ -19,20 +31,113 @@ export interface ResourcePerHost extends Published {
   readonly trustedProxies?: ReadonlyArray<string> | undefined
 }
 
+export const PORT = { value: "port", whole: true, max: 65_535 } as const
+
+export const LIMIT_OPTIONS = {
+  /** The largest request. */
+  bodyBytes: number({ above: 0 }),
+  /** Each message of a batch counts. */
+  callsInFlight: defaulting(
+    defaultLimits.callsInFlight,
+    number({
+      flag: "max-calls",
+      value: "count",
+      whole: true,
+      above: 0,
+      help: "Calls in flight, of which one caller may have an eighth",
+    }),
+  ),
+  callsInFlightPerCaller: number({ above: 0 }),
+  /** Request bodies, and answers that have not left yet. */
+  bytesInFlight: number({ above: 0 }),
+  bytesInFlightPerCaller: number({ above: 0 }),
+  /** For each caller, on each replica. */
+  callsPerSecond: defaulting(
+    defaultLimits.callsPerSecond,
+    number({ flag: "rate-limit", value: "calls", above: 0, help: "Calls a second for each caller" }),
+  ),
+  /** What a caller who has been quiet may send at once. */
+  burst: number({ above: 0 }),
+} satisfies FieldsFor<Limits>
+
+export const EDGE_OPTIONS = {
+  /** The endpoint's path. A deployment's is `/mcp` by default, and a handler without one answers at any. */
+  path: defaulting("/mcp", text({ flag: "path", value: "path", help: "The endpoint's path" })),
+  /** The web origins that may call the endpoint. */
+  allowedOrigins: list(text(), {
+    flag: "allow-origin",
+    value: "origin",
+    help: "A web origin that may call the endpoint",
+  }),
+  /** Host names that a listener on loopback also answers to, as it must behind a local proxy. */
+  allowedHosts: list(text(), {
+    flag: "allow-host",
+    value: "host",
+    help: "Another Host to answer to on loopback, as behind a local proxy",
+  }),
+  /** The largest request. */
+  maxBodyBytes: defaulting(
+    defaultLimits.bodyBytes,
+    number({ flag: "max-body-mb", unit: "MB", above: 0, help: "The largest request" }),
+  ),
+  limits: record(LIMIT_OPTIONS),
+  routes: list(object<Route>()),
+  /** Points refusals to metadata that the application serves itself. */
+  resourceMetadataUrl: text(),
+  /** Told of each request once it has ended. The status is absent when the client left first. */
+  onRequest: callback<EdgeOptions["onRequest"]>(),
+}
+
+export const LISTENER_OPTIONS = {
+  /** 127.0.0.1 by default. */
+  host: defaulting("127.0.0.1", text({ flag: "host", value: "address", help: "The address to listen on" })),
+  /** 3100 by default. */
+  // A program may pass on the text of a variable, which Node takes too.
+  port: defaulting(
+    3100,
+    writtenAs(opaque<number>(), number({ flag: "port", ...PORT, help: "The port to listen on" })),
+  ),
+  /** For a request's headers to arrive: 10 seconds by default. */
+  headersTimeoutMs: number(),
+  /** For all of a request to arrive: 30 seconds by default. */
+  requestTimeoutMs: number(),
+  /** How long we go on serving after turning unready, for a proxy to notice: 5 seconds, and none on loopback. */
+  graceMs: number({
+    flag: "shutdown-grace",
+    unit: "seconds",
+    max: LONGEST_WAIT_MS,
+    help: "How long to go on serving once unready (5, and 0 on loopback)",
+  }),
+}
+
 export interface HandlerOptions<Principal = unknown, Services = never>
-  extends CountersignOptions<Principal, Services>, Omit<EdgeOptions, "anyPath" | "server"> {
+  extends CountersignOptions<Principal, Services>, OptionsOf<typeof EDGE_OPTIONS> {
   /** By default, each request's bearer is its caller's credential for the API. */
   readonly auth?: Auth<Principal, Services> | undefined
   /** In place of `auth`: one function of the request, which runs before anything else. */
   readonly authenticate?: Authenticate<Principal> | undefined
   /** Publishes RFC 9728 metadata, and points refusals to it. */
   readonly protectedResource?: SingleResource | ResourcePerHost | undefined
-  /** Points refusals to metadata that the application serves itself. */
-  readonly resourceMetadataUrl?: string | undefined
-  readonly maxBodyBytes?: number | undefined
   /** Builds the application's own `McpServer` for each request. Its tools do not pass through the gate. */
   readonly server?: ServerFactory<NoInfer<Principal>, NoInfer<Services>> | undefined
 }
 
 export interface ServeOptions<Principal = unknown, Services = never>
-  extends HandlerOptions<Principal, Services>, ListenOptions {}
+  extends HandlerOptions<Principal, Services>, OptionsOf<typeof LISTENER_OPTIONS> {}
+
+export const HANDLER_OPTIONS: FieldsFor<HandlerOptions> = {
+  ...COMMON_OPTIONS,
+  ...EDGE_OPTIONS,
+  auth: object(),
+  authenticate: callback(),
+  protectedResource: record({
+    resource: text(),
+    issuers: list(text()),
+    scopes: list(text()),
+    servedHosts: opaque(),
+    trustedProxies: list(text()),
+  } satisfies FieldsFor<SingleResource & ResourcePerHost>),
+  server: callback(),
+}
+
+export const DEPLOYMENT_OPTIONS: FieldsFor<ServeOptions> = { ...HANDLER_OPTIONS, ...LISTENER_OPTIONS }

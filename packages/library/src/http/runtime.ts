@@ -16,11 +16,11 @@ import {
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
-import { lifetimeOf } from "../approval/lifetime.ts"
 import { signInOf } from "../approval/signIn.ts"
-import { knownOptions } from "../knownOptions.ts"
 import type { StartError } from "../options.ts"
+import { optionsFor } from "../optionsFor.ts"
 import type { AnyOptions } from "../runtime/catalog.ts"
+import { approvalLifetimeOf } from "../runtime/confirmations.ts"
 import { layerRuntime, needsPage, type Runtime } from "../runtime/runtime.ts"
 import type { HandlerOptions, ResourcePerHost, ServeOptions } from "./options.ts"
 import { ownServer, type ServerFactory } from "./ownServer.ts"
@@ -35,11 +35,12 @@ function authenticatorOf<P, S>({
   authenticate,
   tools = [],
   server,
+  layers,
 }: HandlerOptions<P, S>): Authenticator {
   if (auth && authenticate) throw invalid("Give auth or authenticate, not both.")
   if (authenticate) return byFunction(authenticate)
   // Only the API checks a bearer by default, so code that does not call it would be open to any made-up key.
-  if (!auth && (server || tools.some(({ composed }) => !composed)))
+  if (!auth && (server || layers?.catalog || tools.some(({ composed }) => !composed)))
     throw invalid("Own tools need to know their caller. Give auth or authenticate.")
   return auth ?? bearerKeys()
 }
@@ -77,7 +78,7 @@ export function makeHttpLayer<P, S>(
   anyPath: boolean,
 ): Layer.Layer<Edge | Runtime, StartError> {
   const { auth, server, maxBodyBytes, protectedResource } = options
-  if (options.openapi === undefined && !options.tools && !server)
+  if (options.openapi === undefined && !options.tools && !server && !options.layers?.catalog)
     throw invalid("There is nothing to serve. Give openapi, tools or server.")
   const [authenticator, resource] = [authenticatorOf(options), layerResource(options)]
   const limits = { bodyBytes: maxBodyBytes, ...options.limits }
@@ -86,7 +87,7 @@ export function makeHttpLayer<P, S>(
   const { kind } = Effect.runSync(Effect.provide(ProtectedResource, Layer.provide(resource, layerHosts([]))))
   authenticator.check?.(kind)
   const hosts = protectedResource && "servedHosts" in protectedResource ? protectedResource.servedHosts : []
-  const [signIn, lifetimeMs] = [signInOf(options), lifetimeOf(options.confirmations)]
+  const [signIn, lifetimeMs] = [signInOf(options), approvalLifetimeOf(options.confirmations)]
   const approvals = signIn && layerSignInApprovals(signIn, lifetimeMs)
   const runtime = layerRuntime(options as AnyOptions, { units: auth?.units }, approvals)
   if (authenticator.knowsNoPerson && needsPage(options as AnyOptions)) throw invalid(NO_PEOPLE)
@@ -109,15 +110,13 @@ export function makeHttpLayer<P, S>(
 export const layerHttp = <Principal, Services = never>(
   options: HandlerOptions<Principal, Services>,
 ): Layer.Layer<Edge | Runtime, StartError> =>
-  Layer.unwrap(
-    checked(() => makeHttpLayer(knownOptions(options, "a deployment"), options.path === undefined)),
-  )
+  Layer.unwrap(checked(() => makeHttpLayer(optionsFor("a deployment", options), options.path === undefined)))
 
 /** A deployment of its own, with its listener and probes. Closing the scope drains it. */
 export const serveHttp = <Principal, Services = never>(
   options: ServeOptions<Principal, Services>,
 ): Effect.Effect<Listening, StartError, Scope.Scope> =>
-  checked(() => makeHttpLayer(knownOptions(options, "a deployment"), false)).pipe(
+  checked(() => makeHttpLayer(optionsFor("a deployment", options), false)).pipe(
     Effect.flatMap(Layer.build),
     Effect.flatMap((services) => Effect.provideContext(listen(options), services)),
   )

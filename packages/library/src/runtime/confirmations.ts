@@ -1,12 +1,26 @@
-import { deriveKey, InvalidSettings, layerMemoryLedger, Ledger, Sealer } from "@countersign/core"
+import {
+  deriveKey,
+  InvalidSettings,
+  layerMemoryLedger,
+  Ledger,
+  Sealer,
+  withDefaults,
+} from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { ConfirmationOptions, StartError } from "../options.ts"
+import {
+  CONFIRMATION_OPTIONS,
+  type ConfirmationOptions,
+  type CountersignOptions,
+  type StartError,
+} from "../options.ts"
 
 const NEEDS_LEDGER =
   "Shared seal keys need a shared ledger, or each replica would run a confirmed call once. Give a PostgreSQL ledger too (COUNTERSIGN_DATABASE_URL), or no keys."
 const NEEDS_KEYS =
   "A shared ledger needs shared seal keys, or no replica could finish another's confirmation. Give keys too (COUNTERSIGN_SEAL_KEYS, from: openssl rand -base64 32)."
+const SEALER_NEEDS_LEDGER =
+  "layers.sealer needs layers.ledger. All who share the sealer's keys must share that ledger, or each would run a confirmed call once."
 
 function decodeKey(key: string | Uint8Array, index: number): Uint8Array {
   if (typeof key !== "string") return key
@@ -23,12 +37,25 @@ function ringOf({ keys, secret }: ConfirmationOptions): ReadonlyArray<Uint8Array
   return [secret].flat().map((one) => deriveKey(one))
 }
 
+/** How long a person has to decide. */
+export const approvalLifetimeOf = (options: ConfirmationOptions | undefined): number =>
+  Math.round(withDefaults(CONFIRMATION_OPTIONS, options).approvalTimeoutMs)
+
 /** Throws `InvalidSettings` for what can be seen without opening the ledger. */
-export function layerConfirmations(
-  options: ConfirmationOptions = {},
-): Layer.Layer<Ledger | Sealer, StartError> {
-  const ring = ringOf(options)
-  if (ring && !options.ledger) throw new InvalidSettings({ message: NEEDS_LEDGER })
+export function layerConfirmations({
+  confirmations = {},
+  layers = {},
+}: Pick<CountersignOptions, "confirmations" | "layers">): Layer.Layer<Ledger | Sealer, StartError> {
+  if (layers.ledger && confirmations.ledger)
+    throw new InvalidSettings({ message: "Give layers.ledger or confirmations.ledger, not both." })
+  const [ring, ledger] = [ringOf(confirmations), layers.ledger ?? confirmations.ledger]
+  if (layers.sealer) {
+    if (ring) throw new InvalidSettings({ message: "Give layers.sealer or seal keys, not both." })
+    // We cannot see who shares its keys, so whoever gives it must choose the ledger too.
+    if (!ledger) throw new InvalidSettings({ message: SEALER_NEEDS_LEDGER })
+    return Layer.provideMerge(ledger, layers.sealer)
+  }
+  if (ring && !ledger) throw new InvalidSettings({ message: NEEDS_LEDGER })
   // Built here, so that a short key is thrown at once.
   const sealer = ring && Effect.runSync(Effect.provide(Sealer, Sealer.layerKeys(ring)))
   const agreeing = Ledger.use(({ shared }) =>
@@ -37,7 +64,7 @@ export function layerConfirmations(
       : Effect.fail(new InvalidSettings({ message: shared ? NEEDS_KEYS : NEEDS_LEDGER })),
   )
   return Layer.effectDiscard(agreeing).pipe(
-    Layer.provideMerge(options.ledger ?? layerMemoryLedger()),
+    Layer.provideMerge(ledger ?? layerMemoryLedger()),
     Layer.provideMerge(sealer ? Layer.succeed(Sealer, sealer) : Sealer.layerRandom),
   )
 }

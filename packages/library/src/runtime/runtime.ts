@@ -27,24 +27,41 @@ const NO_PAGE =
 export const needsPage = ({ confirmations, rules = [], tools = [] }: AnyOptions): boolean =>
   [confirmations?.level, ...[...rules, ...tools].map(({ confirm }) => confirm)].includes("approval")
 
+/** Our catalog applies these options, so beside another they would silently do nothing. */
+const CATALOG_OPTIONS = ["openapi", "tools", "include", "exclude", "readOnly", "rules"] as const
+
+function checkOwnCatalog(options: AnyOptions): void {
+  const unused = options.layers?.catalog && CATALOG_OPTIONS.find((name) => options[name])
+  if (unused)
+    throw new InvalidSettings({
+      message: `layers.catalog decides which tools exist, so ${unused} cannot go with it.`,
+    })
+}
+
 /** The pipeline with all that it needs. Throws `InvalidSettings` for what can be seen without I/O. */
 export function layerRuntime(
   options: AnyOptions,
   entry: Entry,
   approvals?: Layer.Layer<never, never, Ledger | Sealer>,
 ): Layer.Layer<Runtime, StartError> {
-  const { serverInfo: info = { name: "countersign", version: VERSION }, resourceUri, baseUrl } = options
+  const {
+    serverInfo: info = { name: "countersign", version: VERSION },
+    resourceUri,
+    baseUrl,
+    layers = {},
+  } = options
+  checkOwnCatalog(options)
   if (baseUrl !== undefined) parseBaseUrl(baseUrl)
   if (!approvals && needsPage(options)) throw new InvalidSettings({ message: NO_PAGE })
   return Mcp.layer({ info, resourceUri }).pipe(
     Layer.provideMerge(Pipeline.layer),
     Layer.provide([
-      layerCatalog(options, entry),
-      layerApiClient(options),
-      Scopes.layerGranted({ naming: options.scopeNaming }),
+      layers.catalog ?? layerCatalog(options, entry),
+      layers.apiClient ?? layerApiClient(options),
+      layers.scopes ?? Scopes.layerGranted({ naming: options.scopeNaming }),
     ]),
     Layer.provide([layerTransport(options), approvals ?? Layer.empty]),
-    Layer.provideMerge(layerConfirmations(options.confirmations)),
+    Layer.provideMerge(layerConfirmations(options)),
     Layer.provideMerge(layerSettings(options)),
   )
 }

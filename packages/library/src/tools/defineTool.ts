@@ -8,13 +8,14 @@ import {
   type PrepareContext,
   type PreparedCall,
   type Reply,
+  setting,
   type Tool,
   TOKEN_ARGUMENT,
   TOOL_EFFECTS,
   type ToolRefused,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
-import { shaped, type Shapes } from "../shapes.ts"
+import { decodeOptions, type FieldsFor } from "../decodeOptions.ts"
 import { type Input, inputOf, type InputSchema } from "./input.ts"
 import { attempt, bodyOf, jsonOf } from "./outcome.ts"
 import type { OwnTool, Surroundings } from "./OwnTool.ts"
@@ -24,22 +25,22 @@ import type { PlannedWrite, ToolDefinition } from "./ToolDefinition.ts"
 
 type Definition = Omit<ToolDefinition<InputSchema, never, unknown>, "input">
 
-const FIELDS: Shapes<ToolDefinition<InputSchema>> = {
-  name: "string",
-  title: "string",
-  description: "string",
-  input: "any",
-  jsonSchema: "object",
-  effect: "string",
-  idempotent: "boolean",
-  permissions: "list",
-  confirm: "any",
-  calls: "list",
-  parts: "list",
-  dryRuns: "list",
-  writes: "function",
-  preview: "function",
-  handler: "function",
+const FIELDS: FieldsFor<ToolDefinition<InputSchema>> = {
+  name: setting.text(),
+  title: setting.text(),
+  description: setting.text(),
+  input: setting.opaque(),
+  jsonSchema: setting.object(),
+  effect: setting.text(),
+  idempotent: setting.boolean(),
+  permissions: setting.list(setting.text()),
+  confirm: setting.opaque(),
+  calls: setting.list(setting.text()),
+  parts: setting.list(setting.text()),
+  dryRuns: setting.list(setting.text()),
+  writes: setting.callback(),
+  preview: setting.callback(),
+  handler: setting.callback(),
 }
 
 const replyOf = (value: unknown, refusedParts: ReadonlyArray<JsonObject>): Reply => ({
@@ -142,7 +143,7 @@ export function defineTool<
   Value = unknown,
   Found extends string | Findings = string | Findings,
 >(given: ToolDefinition<S, Principal, Services, Value, Found>): OwnTool<Principal, Services> {
-  const definition = shaped(given, FIELDS, "defineTool")
+  const definition = decodeOptions(given, FIELDS, "defineTool")
   const erased = definition as unknown as Definition
   const { name, effect = "undeclared", confirm, calls = [] } = definition
   const input = inputOf(name, definition.input, definition.jsonSchema)

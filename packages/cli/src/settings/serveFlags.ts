@@ -1,0 +1,120 @@
+// A flag that stands for one of the library's options is declared with that option. The others are declared here.
+import { setting } from "@countersign/core"
+import { optionTables } from "@countersign/library"
+import { type Flags, flagsFor, type Values } from "./Flag.ts"
+
+const { boolean, choice, defaulting, list, number, text } = setting
+
+const texts = (value: string, help: string) => list(text(), { value, help })
+const file = (value: string, help: string) => text({ path: "file", value, help })
+export const port = (help: string): ReturnType<typeof number<never>> => number({ ...optionTables.PORT, help })
+
+const DOCUMENT_FLAGS = {
+  ...flagsFor(optionTables.DOCUMENT_OPTIONS),
+  "server-var": texts("name=value", "A variable of the document's server URL"),
+}
+
+export const TOOL_FLAGS = {
+  ...flagsFor(optionTables.TOOL_OPTIONS),
+  effect: texts("pattern=effect", "Correct an effect: read, create, update, transition or delete"),
+  permission: texts("pattern=scope", "The OAuth scope that these tools need"),
+}
+
+const CREDENTIAL_FLAGS = {
+  ...flagsFor(optionTables.CREDENTIAL_OPTIONS),
+  "token-file": file("file", "Read the credential from this file, and again when it changes"),
+  "token-command": text({
+    value: "command",
+    help: "Get the credential from this command, and again when it expires",
+  }),
+  "token-issuer": text({
+    value: "url",
+    help: "The API's OAuth issuer, for login and for client credentials",
+  }),
+  "token-endpoint": text({ value: "url", help: "Its token endpoint, if it has no discovery" }),
+  "client-id": text({ value: "id", help: "Our OAuth client there. Its secret is COUNTERSIGN_CLIENT_SECRET" }),
+  scope: texts("scope", "A scope to ask it for"),
+  header: texts("Name: value", "A header for every request. ${NAME} stands for an environment variable"),
+  query: texts("name=value", "A query parameter for every request, likewise"),
+}
+
+export const CALL_FLAGS = {
+  ...flagsFor(optionTables.CALL_OPTIONS),
+  "ca-file": file("pem", "A private CA, for the document and for calls"),
+  "client-cert": file("pem", "A client certificate"),
+  "client-key": file("pem", "Its key, if that is not in the same file"),
+}
+
+export const CONFIRMATION_FLAGS = flagsFor(optionTables.CONFIRMATION_OPTIONS)
+
+export const HTTP_FLAGS = {
+  http: boolean({ help: "Serve many callers over HTTP, and not one over stdio" }),
+  ...flagsFor(optionTables.LISTENER_OPTIONS),
+  ...flagsFor(optionTables.EDGE_OPTIONS),
+  ...flagsFor(optionTables.LIMIT_OPTIONS),
+  // The library reads a document once unless it is told otherwise.
+  refresh: defaulting(30_000, optionTables.REFRESH_OPTIONS.refreshMs),
+  "metrics-port": port("Serve Prometheus metrics on this port, at /metrics"),
+  "log-requests": defaulting(
+    "all",
+    choice(["all", "errors"], { help: "Which requests get a line in the log" }),
+  ),
+}
+
+export const OAUTH_FLAGS = {
+  issuer: texts("url", "An issuer whose access tokens are accepted"),
+  resource: text({ value: "url", help: "The endpoint's public URL, which is the audience of those tokens" }),
+  audience: text({ value: "audience", help: "Another audience to accept, such as one that tenants share" }),
+  "tenant-claim": text({ value: "claim", help: "The claim that names a token's tenant" }),
+  "served-host": texts("host", "A tenant's domain, which is a resource of its own"),
+  "served-hosts-query": text({
+    value: "sql",
+    help: "A PostgreSQL query that gives a row if we serve the host $1",
+  }),
+  "trust-proxy": texts("address or range", "A proxy whose forwarded headers count"),
+  "scope-implies": texts("scope=scope", "A scope that includes another"),
+  "exchange-resource": text({
+    value: "url",
+    help: "The resource to ask for in a token exchange (the base URL)",
+  }),
+  "exchange-audience": text({ value: "audience", help: "The audience to ask for, in its place" }),
+  "exchange-scope": text({ value: "scopes", help: "The scopes to ask for" }),
+  "service-credential": boolean({
+    help: "Call the API with the server's own credential, in place of a token exchange",
+  }),
+}
+
+/** The flags of `serve`, under the headings of its help. */
+export const SERVE_GROUPS = {
+  Document: DOCUMENT_FLAGS,
+  Tools: TOOL_FLAGS,
+  Credential: CREDENTIAL_FLAGS,
+  Calls: CALL_FLAGS,
+  Confirmation: CONFIRMATION_FLAGS,
+  HTTP: HTTP_FLAGS,
+  "HTTP with OAuth": OAUTH_FLAGS,
+} satisfies Record<string, Flags>
+
+type AllOf<Union> = (Union extends unknown ? (one: Union) => void : never) extends (all: infer All) => void
+  ? All
+  : never
+
+export const SERVE_FLAGS: AllOf<(typeof SERVE_GROUPS)[keyof typeof SERVE_GROUPS]> = Object.assign(
+  {},
+  ...Object.values(SERVE_GROUPS),
+)
+
+/** The keys of countersign.yaml. */
+export const CONFIG_KEYS = { $schema: text(), ...SERVE_FLAGS, rules: optionTables.TOOL_OPTIONS.rules }
+
+/** Flags laid over the config file. */
+export interface ServeSettings extends Values<typeof CONFIG_KEYS> {
+  /** The file and line of a setting, or of one of its items, if it came from the config file. */
+  readonly placeOf?: (name: string, item?: string) => string | undefined
+}
+
+/** A setting as the user wrote it, for an error: as a flag, or as a key on a line of the config file. */
+export function nameOf(settings: ServeSettings, name: string, item?: string): string {
+  const place = settings.placeOf?.(name, item)
+  return place ? `${place}: ${name}` : `--${name}`
+}

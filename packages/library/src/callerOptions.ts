@@ -1,0 +1,27 @@
+import { type Credential, type JsonObject, setting } from "@countersign/core"
+import type * as Layer from "effect/Layer"
+import { COMMON_OPTIONS, type CountersignOptions } from "./options.ts"
+import type { FieldsFor } from "./decodeOptions.ts"
+
+/** Who the one caller is. */
+export interface CallerOptions<Principal = unknown, Services = never> {
+  /** For the API. One that changes has a `name` that stays, and that holds no secret. */
+  readonly credential?: string | (Credential & { readonly name: () => string }) | undefined
+  /** Values for arguments that a call leaves out, such as a workspace. */
+  readonly defaults?: JsonObject | undefined
+  /** For own tools. */
+  readonly principal?: Principal
+  /** The services of own tools, built for each call. */
+  readonly unit?: Layer.Layer<Services, unknown> | undefined
+}
+
+export interface OneCallerOptions<Principal = unknown, Services = never>
+  extends CountersignOptions<Principal, Services>, CallerOptions<Principal, Services> {}
+
+export const ONE_CALLER_OPTIONS: FieldsFor<OneCallerOptions> = {
+  ...COMMON_OPTIONS,
+  credential: setting.opaque(),
+  defaults: setting.object(),
+  principal: setting.opaque(),
+  unit: setting.object(),
+}
