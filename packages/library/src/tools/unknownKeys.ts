@@ -1,4 +1,4 @@
-// Zod and its like drop a key that they do not know, and a misspelt filter must not go unnoticed.
+// Zod and similar libraries silently drop unknown keys. We find those keys, so that a misspelt filter is an error.
 import {
   entriesOf,
   fieldName,
@@ -17,11 +17,11 @@ const NAME_SCHEMAS = new Set(["properties", "patternProperties", "$defs"])
 const mapValues = (object: JsonObject, change: (value: Json, key: string) => Json): JsonObject =>
   Object.fromEntries(entriesOf(object).map(([key, value]) => [key, change(value, key)]))
 
-/** A loose object or a record says what it does with other keys. One that only names its own drops them. */
+/** An object that lists `properties` and has no `additionalProperties` drops other keys, so it counts as closed. */
 const isClosed = ({ properties, additionalProperties = properties ? false : true }: JsonObject): boolean =>
   additionalProperties === false
 
-/** The schema, saying of each object that drops other keys that it takes none. */
+/** A copy of the schema with `additionalProperties: false` on each object that drops unknown keys. */
 export function closed(root: JsonObject): JsonObject {
   // The parts of an `allOf` share an object's keys, so none of them may refuse the others'.
   const sharesDefinitions = /"allOf":\[.*"\$ref"/.test(JSON.stringify(root))
@@ -37,7 +37,7 @@ export function closed(root: JsonObject): JsonObject {
   return objectOf(close(root))
 }
 
-/** The schemas of a member. None means that the object does not take it. */
+/** The schemas that apply to a member. The list is empty when the object does not take that key. */
 function memberSchemas(schema: JsonObject, key: string | number): Array<Json> {
   if (typeof key === "number") return [listOf(schema.prefixItems)[key] ?? schema.items ?? true]
   const named = memberOf(schema.properties, key)
@@ -47,7 +47,7 @@ function memberSchemas(schema: JsonObject, key: string | number): Array<Json> {
   return matching.length > 0 || isClosed(schema) ? matching : [schema.additionalProperties ?? true]
 }
 
-/** Whether a branch of a union may be the value's, by its required keys and its tags. */
+/** Whether the value has a union branch's required keys, and agrees with its `const` properties. */
 const mayFit = ({ required, properties }: JsonObject, value: Json): boolean =>
   listOf(required).every((key) => typeof key !== "string" || memberOf(value, key) !== undefined) &&
   entriesOf(objectOf(properties)).every(([key, one]) => {
@@ -78,10 +78,12 @@ export function unknownKeys(root: JsonObject, args: JsonObject, decoded: unknown
     const branches = fitting.length > 0 ? fitting : ofKind
     if (branches.length === 0) return []
     const output: Record<PropertyKey, unknown> = Object(kept)
+    const wasDecodedToObject = kept === output
     return (isList(value) ? [...value.entries()] : entriesOf(value)).flatMap(([key, member]) => {
       const inner = branches.map((branch) => memberSchemas(branch, key))
       const refusing = branches.filter((_, index) => inner[index]?.length === 0)
-      const dropped = refusing.length > 0 && kept === output && !(key in output)
+      // If only some branches of a union take the key, it is unknown only when the decoded object lacks it.
+      const dropped = refusing.length > 0 && wasDecodedToObject && !(key in output)
       if (refusing.length < branches.length && !dropped)
         return visit(inner.flat(), member, output[key], [...path, key])
       const known = new Set(refusing.flatMap(({ properties }) => Object.keys(objectOf(properties))))
