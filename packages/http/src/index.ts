@@ -2,12 +2,8 @@ export type { AnyMcpServer, HttpAnswer, OwnServer, OwnServerContext } from "@cou
 export { type FetchHandler, fetchHandler, type Peer } from "./adapters/fetch.ts"
 export { type NodeHandler, nodeHandler, nodePathOf, writeAnswer } from "./adapters/node.ts"
 export * from "./approval/loopback.ts"
-export {
-  type ApprovalClient,
-  layerSignInApprovals,
-  type SignInOptions,
-  signInRoutes,
-} from "./approval/signIn.ts"
+export { layerSignInApprovals, signInRoutes } from "./approval/signIn.ts"
+export type { ApprovalClient, SignInOptions } from "./approval/SignInOptions.ts"
 export * from "./auth/apiKeys.ts"
 export { type Admitted, Authentication, type Authenticator, type PrincipalOf } from "./auth/Authenticator.ts"
 export * from "./auth/bearerKeys.ts"

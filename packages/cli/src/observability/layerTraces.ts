@@ -1,8 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Log } from "../log.ts"
-
-export type Transport = "stdio" | "http"
+import type { Transport } from "./spans.ts"
 
 /** Traces each call if the environment names a collector. Otherwise the code for that is not even loaded. */
 export function layerTraces(transport: Transport, log: Log): Layer.Layer<never> {

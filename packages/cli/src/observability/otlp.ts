@@ -9,8 +9,7 @@ import * as OtlpSerialization from "effect/observability/OtlpSerialization"
 import * as OtlpTracer from "effect/observability/OtlpTracer"
 import type { Log } from "../log.ts"
 import type { Environment } from "../settings/Flag.ts"
-import type { Transport } from "./layerTraces.ts"
-import { spansBy } from "./spans.ts"
+import { spansBy, type Transport } from "./spans.ts"
 
 const SERIALIZATIONS = new Map([
   ["http/protobuf", OtlpSerialization.layerProtobuf],

@@ -8,7 +8,8 @@ import * as HttpTraceContext from "effect/http/HttpTraceContext"
 import * as Option from "effect/Option"
 import type * as Tracer from "effect/Tracer"
 import { type Ending, endingOf } from "./ending.ts"
-import type { Transport } from "./layerTraces.ts"
+
+export type Transport = "stdio" | "http"
 
 const NETWORK = {
   stdio: { "network.transport": "pipe" },

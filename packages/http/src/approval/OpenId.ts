@@ -1,7 +1,7 @@
 import { type JsonObject, messageOf } from "@countersign/core"
 import * as openid from "openid-client"
 import { isSecureUrl } from "../origins.ts"
-import type { SignInOptions } from "./signIn.ts"
+import type { SignInOptions } from "./SignInOptions.ts"
 
 const TIMEOUT_SECONDS = 5
 const METADATA_LIFETIME_MS = 3_600_000

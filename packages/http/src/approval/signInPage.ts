@@ -16,7 +16,7 @@ import { tenantOf } from "../oauth/audience.ts"
 import type { Resource } from "../resource/ProtectedResource.ts"
 import { type Attempt, makeOpenId, reasonOf } from "./OpenId.ts"
 import { CLOSED, notice, type Page } from "./pages.ts"
-import { pagesAt, type SignInOptions } from "./signIn.ts"
+import { pagesAt, type SignInOptions } from "./SignInOptions.ts"
 import { NOT_TAKEN, queryOf, STORE_DOWN, visit } from "./visit.ts"
 
 const COOKIE = "countersign_approval"
