@@ -1,14 +1,13 @@
 import { once } from "node:events"
 import { createServer } from "node:http"
 import { type AddressInfo, isIPv6 } from "node:net"
-import { InvalidSettings, Ledger, messageOf } from "@countersign/core"
+import { InvalidSettings, isLoopback, Ledger, messageOf } from "@countersign/core"
 import { type HttpAnswer, jsonAnswer, Mcp } from "@countersign/mcp"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { nodeRequest, writeAnswer } from "./adapters/node.ts"
 import { Edge } from "./Edge.ts"
 import type { Bind } from "./EdgeRequest.ts"
-import { isLoopback } from "./origins.ts"
 import { stopListening } from "./stopListening.ts"
 
 export interface ListenOptions {

@@ -1,13 +1,10 @@
-import { InvalidSettings } from "@countersign/core"
+import { InvalidSettings, isLoopback } from "@countersign/core"
 import type { HttpAnswer } from "@countersign/mcp"
 import type { EdgeRequest } from "./EdgeRequest.ts"
 
 const HOST = /^(?:[\w.-]{1,253}|\[[\da-f:.]{2,45}\])(?::\d{1,5})?$/i
-const LOOPBACK = /^(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?$/i
 
 export const isHost = (host: string): boolean => HOST.test(host) && URL.canParse(`http://${host}`)
-
-export const isLoopback = (host: string): boolean => LOOPBACK.test(host)
 
 export const hostnameOf = (host: string): string => host.replace(/:\d+$/, "").toLowerCase()
 

@@ -1,4 +1,11 @@
-import { Catalog, CatalogUnavailable, checked, InvalidSettings, type Toolset } from "@countersign/core"
+import {
+  Catalog,
+  CatalogUnavailable,
+  checked,
+  InvalidSettings,
+  singleFlight,
+  type Toolset,
+} from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
@@ -23,7 +30,6 @@ const make = Effect.fnUntraced(function* (options: CatalogOptions) {
   let loaded:
     | { readonly origin: string; readonly toolset: Effect.Effect<Toolset>; readonly tools: number }
     | undefined
-  let loading: Fiber.Fiber<Toolset, CatalogUnavailable> | undefined
 
   /** The origin is fixed at the first load, so that whoever can change the document cannot redirect credentials. */
   function adopt(api: OpenedApi): Toolset {
@@ -55,10 +61,9 @@ const make = Effect.fnUntraced(function* (options: CatalogOptions) {
 
   const load = reported(Effect.flatMap(reading(options, open), (api) => checked(() => adopt(api))))
   // Requests share one read, which none of them can cancel. A failure is not kept.
-  const sharedLoad = Effect.gen(function* () {
-    if (!loading || loading.pollUnsafe()) loading = yield* Effect.forkIn(load, scope)
-    return yield* Fiber.join(loading)
-  })
+  const run = Effect.runPromiseExitWith(yield* Effect.context())
+  const loadOnce = singleFlight(() => run(Effect.flatMap(Effect.forkIn(load, scope), Fiber.join)))
+  const sharedLoad = Effect.flatten(Effect.promise(() => loadOnce()))
 
   if (fingerprints && options.refreshMs) {
     const reload = reading(options, async (read) => {

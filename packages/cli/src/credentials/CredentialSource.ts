@@ -1,3 +1,5 @@
+import { singleFlight } from "@countersign/core"
+
 /** A credential that can change while the server runs. Errors from `get` never hold a secret. */
 export interface CredentialSource {
   /** Stable across refreshes. Holds no secret. */
@@ -20,12 +22,6 @@ export const renewalTime = (expiresAt: number): number =>
   expiresAt - Math.min(RENEWAL_MARGIN_MS, (expiresAt - Date.now()) / 2)
 
 export const isFresh = (token: Token): boolean => Date.now() < (token.renewAt ?? Infinity)
-
-/** Calls that arrive while `work` runs share its outcome. */
-export const singleFlight = <A>(work: () => Promise<A>): (() => Promise<A>) => {
-  let running: Promise<A> | undefined
-  return () => (running ??= work().finally(() => (running = undefined)))
-}
 
 /** Keeps the token that `obtain` gives until it is due or refused. A failure is not kept. */
 export const renewingSource = (identity: string, obtain: () => Promise<Token>): CredentialSource => {

@@ -1,3 +1,4 @@
+import { isLoopback } from "@countersign/core"
 import * as openid from "openid-client"
 import { UsageError } from "../UsageError.ts"
 import { renewalTime, type Token } from "./CredentialSource.ts"
@@ -84,7 +85,7 @@ const secureUrl = (address: string) => {
   if (url?.username || url?.password)
     throw new UsageError(`Remove the credentials from the URL of ${url.host}.`)
   if (url?.protocol === "https:") return url
-  if (url?.protocol === "http:" && /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname)) return url
+  if (url?.protocol === "http:" && isLoopback(url.host)) return url
   throw new UsageError(
     `The OAuth address ${JSON.stringify(address)} must be an https URL, or http on loopback.`,
   )

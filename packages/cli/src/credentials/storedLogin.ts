@@ -1,5 +1,6 @@
+import { singleFlight } from "@countersign/core"
 import { UsageError } from "../UsageError.ts"
-import { type CredentialSource, isFresh, singleFlight } from "./CredentialSource.ts"
+import { type CredentialSource, isFresh } from "./CredentialSource.ts"
 import { type Login, loginFile } from "./LoginFile.ts"
 
 /** What `countersign login` stored for this origin. It follows the file, so a later login or logout applies at once. */

@@ -1,7 +1,7 @@
 import { once } from "node:events"
 import { createServer } from "node:http"
 import type { AddressInfo } from "node:net"
-import { InvalidSettings, messageOf } from "@countersign/core"
+import { InvalidSettings, messageOf, singleFlight } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { jsonLog } from "../log.ts"
@@ -20,11 +20,10 @@ export const serveMetrics = Effect.fnUntraced(function* <R>(
 ): Effect.fn.Return<void, InvalidSettings, R | Scope.Scope> {
   const run = Effect.runPromiseWith(yield* Effect.context<R>())
   // Scrapes at the same time share one query of the ledger.
-  let pending: Promise<string> | undefined
+  const sharedScrape = singleFlight(() => run(scrape))
   const server = createServer(({ url }, response) => {
     if (url?.split("?")[0] !== "/metrics") return void response.writeHead(404).end()
-    pending ??= run(scrape).finally(() => (pending = undefined))
-    pending.then(
+    sharedScrape().then(
       (text) => response.writeHead(200, EXPOSITION).end(text),
       () => response.writeHead(500).end(),
     )

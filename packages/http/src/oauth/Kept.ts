@@ -1,3 +1,4 @@
+import { singleFlight } from "@countersign/core"
 import { LRUCache } from "lru-cache"
 
 const CAPACITY = 10_000
@@ -5,7 +6,6 @@ const CAPACITY = 10_000
 /** Answers from an issuer, each kept until a time of its own. A failure is not kept, so it pushes nothing out. */
 export class Kept<A extends { readonly until: number }> {
   readonly #values = new LRUCache<string, A>({ max: CAPACITY })
-  readonly #pending = new Map<string, Promise<A>>()
 
   get(key: string): A | undefined {
     const value = this.#values.get(key)
@@ -13,15 +13,11 @@ export class Kept<A extends { readonly until: number }> {
   }
 
   /** Those who ask at the same time share one request. */
-  load(key: string, ask: () => Promise<A>): Promise<A> {
-    const pending =
-      this.#pending.get(key) ??
-      ask()
-        .then((value) => (this.#values.set(key, value), value))
-        .finally(() => this.#pending.delete(key))
-    this.#pending.set(key, pending)
-    return pending
-  }
+  readonly load = singleFlight(async (key: string, ask: () => Promise<A>): Promise<A> => {
+    const value = await ask()
+    this.#values.set(key, value)
+    return value
+  })
 
   forget(key: string): void {
     this.#values.delete(key)

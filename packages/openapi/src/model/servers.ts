@@ -1,4 +1,4 @@
-import { InvalidSettings, type JsonObject, memberOf } from "@countersign/core"
+import { InvalidSettings, isLoopback, type JsonObject, memberOf } from "@countersign/core"
 import type { OpenApiDocument } from "./Document.ts"
 import { listOf, objectOf, textOf, textsOf } from "./loose.ts"
 
@@ -19,8 +19,6 @@ export interface Destination {
 }
 
 const invalid = (message: string) => new InvalidSettings({ message })
-
-const isLoopback = ({ hostname }: URL): boolean => /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/.test(hostname)
 
 const prefixOf = (url: URL): string => url.pathname.replace(/\/+$/, "")
 
@@ -75,7 +73,7 @@ export function baseUrlOf(document: OpenApiDocument, settings: ServerSettings): 
       `The document does not say where the API is (its server is "${declared.slice(0, 200)}"). Give --base-url.`,
     )
   }
-  if (url.protocol === "http:" && !isLoopback(url)) {
+  if (url.protocol === "http:" && !isLoopback(url.host)) {
     throw invalid(
       `The document's server, ${url.origin}, is plain http, which would expose the credential. To accept that, give it as --base-url.`,
     )
