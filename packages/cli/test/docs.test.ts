@@ -57,8 +57,11 @@ it("the help's examples parse", () => {
   for (const { examples } of Object.values(COMMANDS)) examples.forEach(checkCommand)
 })
 
-it("the published schema is the one in use", () => {
-  expect(JSON.parse(read("docs/countersign.schema.json"))).toEqual(CONFIG_SCHEMA)
+// After adding a setting, run this file with --update.
+it("the published schema is the one in use", async () => {
+  await expect(`${JSON.stringify(CONFIG_SCHEMA, null, 2)}\n`).toMatchFileSnapshot(
+    join(ROOT, "docs/countersign.schema.json"),
+  )
 })
 
 it.each(["github", "gitea", "kubernetes"])("the settings for %s are valid", async (name) => {

@@ -88,6 +88,10 @@ describe("countersign.yaml", () => {
     ["rules:\n- match: a\n  dryRun: {}", ":3: rules[0].dryRun is not known. Did you mean dry-run?"],
     ["rules:\n- match: a\n  dry-run:\n    value: 1", ":3: rules[0].dry-run.parameter is required"],
     ["header: [\n  'A: b',\n  C: d\n]", ":3: header[1] must be text. If it is, put it in quotes."],
+    [
+      "path: /mcp\nallow-origin:\n- https://a.test\n- b.test",
+      ':4: allow-origin[1] cannot be used. "b.test" is not an',
+    ],
     ["- openapi: a", ":1: The file must be an object"],
     ["pin: a\n\tport: 1", ":2: This cannot be read as YAML"],
     ["rules: [{match: a, fixed: &a {body.b: *a}}]", "more than 100000 values"],

@@ -22,16 +22,24 @@ export interface EdgeOptions {
     | undefined
 }
 
-/** The options with their defaults. Throws `InvalidSettings`. */
-export function edgeSettingsOf({ path = "/mcp", allowedOrigins = [], limits: given = {} }: EdgeOptions): {
+export const DEFAULT_PATH = "/mcp"
+
+/** Throws `InvalidSettings`. */
+export function checkPath(path: string): void {
+  if (URL.parse(path, "http://host")?.pathname !== path)
+    throw new InvalidSettings({ message: `${JSON.stringify(path)} is not a plain URL path, such as /mcp.` })
+}
+
+/** The options with their defaults. */
+export function edgeSettingsOf({
+  path = DEFAULT_PATH,
+  allowedOrigins = [],
+  limits: given = {},
+}: EdgeOptions): {
   readonly path: string
   readonly limits: Limits
   readonly origins: ReadonlySet<string>
 } {
-  if (URL.parse(path, "http://host")?.pathname !== path)
-    throw new InvalidSettings({
-      message: `The path ${JSON.stringify(path)} must be a plain URL path, such as /mcp.`,
-    })
   const chosen = Object.entries(given).filter(([, value]) => value !== undefined)
   // A limit that is moved takes along those that would otherwise contradict it.
   const limits: Limits = {

@@ -29,6 +29,9 @@ export interface Listening {
   readonly url: string
 }
 
+export const DEFAULT_HOST = "127.0.0.1"
+export const DEFAULT_PORT = 3100
+
 /** Longer than proxies keep an idle connection, so that they close it and never find it closed. */
 const KEEP_ALIVE_MS = 75_000
 const MAX_CONNECTIONS = 10_000
@@ -63,7 +66,12 @@ const readiness = Effect.gen(function* () {
 export const listen = Effect.fnUntraced(function* (
   options: ListenOptions = {},
 ): Effect.fn.Return<Listening, InvalidSettings, Edge | Mcp | Ledger | Scope.Scope> {
-  const { host = "127.0.0.1", port = 3100, headersTimeoutMs = 10_000, requestTimeoutMs = 30_000 } = options
+  const {
+    host = DEFAULT_HOST,
+    port = DEFAULT_PORT,
+    headersTimeoutMs = 10_000,
+    requestTimeoutMs = 30_000,
+  } = options
   const [edge, ready] = [yield* Edge, yield* readiness]
   let bind: Bind = "loopback"
   let leaving = false

@@ -157,8 +157,6 @@ describe.each(["node", "web"] as const)("through the %s adapter", (via) => {
 })
 
 it.each([
-  [{ path: "mcp" }, /plain URL path/],
   [{ allowedOrigins: ["app.example"] }, /not an origin/],
   [{ allowedOrigins: ["*"] }, /not an origin/],
-  [{ limits: { bodyBytes: Number.NaN } }, /bodyBytes/],
 ])("refuses to start with %j", (options, message) => expect(serve(options)).rejects.toThrow(message))

@@ -2,6 +2,7 @@ import { once } from "node:events"
 import { createServer } from "node:http"
 import type { AddressInfo } from "node:net"
 import { InvalidSettings, messageOf, singleFlight } from "@countersign/core"
+import { DEFAULT_HOST } from "@countersign/http"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { jsonLog } from "../log.ts"
@@ -15,7 +16,7 @@ const EXPOSITION = { "content-type": "text/plain; version=0.0.4; charset=utf-8" 
 
 /** A port of their own keeps the metrics out of reach of whoever can reach the endpoint. */
 export const serveMetrics = Effect.fnUntraced(function* <R>(
-  { host = "127.0.0.1", port }: MetricsAddress,
+  { host = DEFAULT_HOST, port }: MetricsAddress,
   scrape: Effect.Effect<string, never, R>,
 ): Effect.fn.Return<void, InvalidSettings, R | Scope.Scope> {
   const run = Effect.runPromiseWith(yield* Effect.context<R>())

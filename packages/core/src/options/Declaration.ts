@@ -14,9 +14,11 @@ interface About<Flag extends string> {
   readonly help?: string
 }
 
-interface TextRules {
+export interface TextRules {
   /** A `file` is relative to where it was written. So is a `source`, unless it is a URL. */
   readonly path?: "file" | "source"
+  /** Throws `InvalidSettings` for text that cannot be used. */
+  readonly check?: (text: string) => unknown
 }
 
 /** The bounds are in the option's own unit. */

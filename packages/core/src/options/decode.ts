@@ -1,3 +1,4 @@
+import { InvalidSettings } from "../errors.ts"
 import { exactNumber, isJsonNumber, isObject, type Json } from "../json.ts"
 import { didYouMean } from "../suggestions.ts"
 import {
@@ -5,13 +6,14 @@ import {
   type NumberRules,
   type OptionsOf,
   type Declaration,
+  type TextRules,
   type TypesOf,
   UNITS,
 } from "./Declaration.ts"
 
 export type KeyPath = ReadonlyArray<string | number>
 
-/** What is wrong with one setting. It never repeats the value, which may be a secret. */
+/** What is wrong with one setting. Only a `check` repeats the value, since it may be a secret. */
 export interface Misfit {
   readonly steps: KeyPath
   /** Follows the setting's name. */
@@ -127,13 +129,9 @@ export function decode<S extends Declaration>(
       return refuse(steps, "needs a value.")
     switch (declared.kind) {
       case "text":
-      case "place": {
-        if (!writing) return typeof value === "string" ? value : refuse(steps, "must be a string.")
-        if (!isScalar(value)) return refuse(steps, "must be text. If it is, put it in quotes.")
-        const text = String(value as string | Numeral)
-        const path = declared.kind === "text" && declared.path
-        return path === "file" || (path === "source" && !isUrl(text)) ? writing.locate(text) : text
-      }
+        return visitText(declared, value, steps)
+      case "place":
+        return visitText({}, value, steps)
       case "number": {
         const number = writing ? numberFrom(value) : value
         const rules = writing
@@ -167,6 +165,19 @@ export function decode<S extends Declaration>(
           ? visitRecord(declared.fields, value, steps)
           : refuse(steps, "must be an object.")
     }
+  }
+
+  function visitText({ path, check }: TextRules, value: unknown, steps: KeyPath): string | undefined {
+    if (!writing && typeof value !== "string") return refuse(steps, "must be a string.")
+    if (!isScalar(value)) return refuse(steps, "must be text. If it is, put it in quotes.")
+    const text = String(value as string | Numeral)
+    try {
+      check?.(text)
+    } catch (error) {
+      if (!(error instanceof InvalidSettings)) throw error
+      return refuse(steps, `cannot be used. ${error.message}`)
+    }
+    return writing && (path === "file" || (path === "source" && !isUrl(text))) ? writing.locate(text) : text
   }
 
   function visitRecord(fields: Fields, value: Record<string, unknown>, steps: KeyPath): object {

@@ -1,9 +1,14 @@
 import { LONGEST_WAIT_MS, type OptionsOf, setting } from "@countersign/core"
 import {
   type Authenticate,
+  checkPath,
+  DEFAULT_HOST,
+  DEFAULT_PATH,
+  DEFAULT_PORT,
   defaultLimits,
   type EdgeOptions,
   type Limits,
+  normalOrigin,
   type Published,
   type Route,
   type ServedHosts,
@@ -62,9 +67,12 @@ export const LIMIT_OPTIONS = {
 
 export const EDGE_OPTIONS = {
   /** The endpoint's path. A deployment's is `/mcp` by default, and a handler without one answers at any. */
-  path: defaulting("/mcp", text({ flag: "path", value: "path", help: "The endpoint's path" })),
+  path: defaulting(
+    DEFAULT_PATH,
+    text({ check: checkPath, flag: "path", value: "path", help: "The endpoint's path" }),
+  ),
   /** The web origins that may call the endpoint. */
-  allowedOrigins: list(text(), {
+  allowedOrigins: list(text({ check: normalOrigin }), {
     flag: "allow-origin",
     value: "origin",
     help: "A web origin that may call the endpoint",
@@ -90,11 +98,11 @@ export const EDGE_OPTIONS = {
 
 export const LISTENER_OPTIONS = {
   /** 127.0.0.1 by default. */
-  host: defaulting("127.0.0.1", text({ flag: "host", value: "address", help: "The address to listen on" })),
+  host: defaulting(DEFAULT_HOST, text({ flag: "host", value: "address", help: "The address to listen on" })),
   /** 3100 by default. */
   // A program may pass on the text of a variable, which Node takes too.
   port: defaulting(
-    3100,
+    DEFAULT_PORT,
     writtenAs(opaque<number>(), number({ flag: "port", ...PORT, help: "The port to listen on" })),
   ),
   /** For a request's headers to arrive: 10 seconds by default. */

@@ -5,7 +5,6 @@ import {
   bearerKeys,
   byFunction,
   Edge,
-  edgeSettingsOf,
   layerSignInApprovals,
   listen,
   type Listening,
@@ -82,7 +81,6 @@ export function makeHttpLayer<P, S>(
     throw invalid("There is nothing to serve. Give openapi, tools or server.")
   const [authenticator, resource] = [authenticatorOf(options), layerResource(options)]
   const limits = { bodyBytes: maxBodyBytes, ...options.limits }
-  edgeSettingsOf({ ...options, server: undefined, limits })
   // Only the hosts may need I/O, so without them a resource can be built, and found wrong, at once.
   const { kind } = Effect.runSync(Effect.provide(ProtectedResource, Layer.provide(resource, layerHosts([]))))
   authenticator.check?.(kind)
@@ -114,9 +112,10 @@ export const layerHttp = <Principal, Services = never>(
 
 /** A deployment of its own, with its listener and probes. Closing the scope drains it. */
 export const serveHttp = <Principal, Services = never>(
-  options: ServeOptions<Principal, Services>,
+  given: ServeOptions<Principal, Services>,
 ): Effect.Effect<Listening, StartError, Scope.Scope> =>
-  checked(() => makeHttpLayer(optionsFor("a deployment", options), false)).pipe(
-    Effect.flatMap(Layer.build),
-    Effect.flatMap((services) => Effect.provideContext(listen(options), services)),
-  )
+  Effect.gen(function* () {
+    const options = yield* checked(() => optionsFor("a deployment", given))
+    const services = yield* Layer.build(yield* checked(() => makeHttpLayer(options, false)))
+    return yield* Effect.provideContext(listen(options), services)
+  })
