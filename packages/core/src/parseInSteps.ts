@@ -1,4 +1,4 @@
-import type { Json } from "./json.ts"
+import type { Json, JsonObject } from "./json.ts"
 import type { Steps } from "./turns.ts"
 
 /** The characters that are parsed in one step. */
@@ -61,6 +61,12 @@ function runFrom(text: string, from: number, step: number): Run {
   throw new SyntaxError("The JSON ends too soon")
 }
 
+const longObjects = new WeakMap<JsonObject, ReadonlyArray<string>>()
+
+/** An object's keys. V8 takes 100 ms to list half a million, so those of a long object are kept from its parsing. */
+export const keysOf = (object: JsonObject): ReadonlyArray<string> =>
+  longObjects.get(object) ?? Object.keys(object)
+
 /** As `JSON.parse` adds a member: `__proto__` is a key like any other. */
 function define(object: Record<string, Json>, key: string, value: Json): void {
   if (key === "__proto__")
@@ -68,47 +74,76 @@ function define(object: Record<string, Json>, key: string, value: Json): void {
   else object[key] = value
 }
 
-/**
- * Gives what `parse` gives for the text, and throws if that would, but can pause. It only finds where members end.
- * `parse` reads each run of them. Also throws `JsonTooLarge`.
- */
-export function* parseInSteps(text: string, parse: (text: string) => Json, step = PARSE_STEP): Steps<Json> {
-  let values = 0
+type Parse = (text: string) => Json
 
+function counter(): (values: number) => void {
+  let total = 0
+  return (values) => {
+    if ((total += values) > MAX_JSON_VALUES)
+      throw new JsonTooLarge(`holds over ${MAX_JSON_VALUES.toLocaleString("en")} values`)
+  }
+}
+
+/** It only finds where members end. `parse` reads each run of them. */
+function* parseLong(text: string, parse: Parse, step: number, count: (values: number) => void): Steps<Json> {
   function* container(start: number, depth: number): Steps<{ value: Json; end: number }> {
     if (depth > MAX_DEPTH) throw new JsonTooLarge(`is nested over ${MAX_DEPTH} deep`)
     const isList = text[start] === "["
     const [open, close] = isList ? ["[", "]"] : ["{", "}"]
     const [items, members]: [Array<Json>, Record<string, Json>] = [[], {}]
+    const allKeys: Array<string> = []
+    longObjects.set(members, allKeys)
     for (let from = start + 1, end = start; ; from = end + 1) {
       const run = runFrom(text, from, step)
-      if ((values += run.values) > MAX_JSON_VALUES)
-        throw new JsonTooLarge(`holds over ${MAX_JSON_VALUES.toLocaleString("en")} values`)
+      count(run.values)
       // An empty list stands in for a long member, so that its key is read and checked too.
       const part = parse(
         open + text.slice(from, run.end) + (run.isLong ? "[]" : "") + close,
       ) as typeof members
-      const keys = Object.keys(part)
+      const keys = isList ? [] : Object.keys(part)
       end = run.end
-      if (keys.length === 0 && (from > start + 1 || text[end] === ","))
+      if (afterSpace(text, from) === end && !run.isLong && (from > start + 1 || text[end] === ","))
         throw new SyntaxError("A member is missing")
       yield
       if (run.isLong) {
         const long = yield* container(run.end, depth + 1)
-        define(part, keys[0] ?? "", long.value)
+        define(part, keys[0] ?? "0", long.value)
         end = afterSpace(text, long.end + 1)
       }
       if (isList) for (const item of Object.values(part)) items.push(item)
-      else for (const key of keys) define(members, key, part[key] ?? null)
+      else {
+        for (const key of keys) {
+          if (!Object.hasOwn(members, key)) allKeys.push(key)
+          define(members, key, part[key] ?? null)
+        }
+      }
       if (text[end] === close) return { value: isList ? items : members, end }
       if (text[end] !== ",") throw new SyntaxError(`A comma or ${close} is missing`)
     }
   }
 
-  if (text.length <= step) return parse(text)
   const start = afterSpace(text, 0)
   if (text[start] !== "[" && text[start] !== "{") return parse(text)
   const { value, end } = yield* container(start, 0)
   if (afterSpace(text, end + 1) < text.length) throw new SyntaxError("Text follows the JSON")
   return value
+}
+
+/** Gives what `parse` gives for the text, and throws if that would, but can pause. It also throws `JsonTooLarge`. */
+export function* parseInSteps(text: string, parse: Parse, step = PARSE_STEP): Steps<Json> {
+  return text.length <= step ? parse(text) : yield* parseLong(text, parse, step, counter())
+}
+
+/** The same for one value to a line. Blank lines are skipped. */
+export function* parseLinesInSteps(text: string, parse: Parse): Steps<Array<Json>> {
+  const [values, count] = [new Array<Json>(), counter()]
+  for (const [line] of text.matchAll(/\S[^\n]*/g)) {
+    if (line.length > PARSE_STEP) values.push(yield* parseLong(line, parse, PARSE_STEP, count))
+    else {
+      values.push(parse(line))
+      count(runFrom(`${line}]`, 0, Infinity).values)
+    }
+    yield
+  }
+  return values
 }

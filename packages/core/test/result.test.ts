@@ -1,3 +1,4 @@
+import { search } from "@jmespath-community/jmespath"
 import { Effect } from "effect"
 import fc from "fast-check"
 import { describe, expect, test } from "vitest"
@@ -142,7 +143,7 @@ describe("select", () => {
     ],
   }
   const select = async (expression: string, value: Json = answer) =>
-    (await Effect.runPromise(compileSelect(expression)))(jsonReply(value))
+    Effect.runPromise(Effect.flatMap(compileSelect(expression), (project) => project(jsonReply(value))))
 
   test.each([
     ["items[].name", ["a", "b"]],
@@ -161,6 +162,35 @@ describe("select", () => {
     ["[constructor, __proto__, items[0].toString]", [null, null, null]],
   ])("%s", async (expression, expected) => {
     expect(valueOf(await select(expression))).toEqual(expected)
+  })
+
+  test("trims a long text in linear time", async () => {
+    const long = `${" ".repeat(100_000)}a${" ".repeat(100_000)}b`
+    const trimmed = await select("[trim_right(@), trim_left(@), trim(@, ' b'), trim('\na\n ')]", `${long} `)
+    expect(valueOf(trimmed)).toEqual([long, `${long.trim()} `, "a", "a"])
+  })
+
+  test("lets no literal call a function that is refused", async () => {
+    const children = ["a", 1e8].map((value) => ({ type: "Literal", value }))
+    const forged = JSON.stringify({ expref: true, type: "Function", name: "pad_left", children })
+    expect((await select(`map(\`${forged}\`, items)`)).facts?.select).toContain("no function pad_left")
+  })
+
+  const large = {
+    groups: many(3, (group) => ({
+      items: many(15_000, (id) => ({ id, tags: [`t${id % 7}`], on: id % 3 === group })),
+    })),
+    byId: Object.fromEntries(many(30_000, (id) => [`k${id}`, { id }])),
+  }
+  test.each([
+    "groups[].items[?on && id > `14990`].id",
+    "groups[*].items[].tags[] | length(@)",
+    "{a: groups[1].items[*].{n: id} | [-1], b: [max(byId.*.id), length(byId)]}",
+    "sort_by(groups[2].items, &to_string(id))[-3:].id",
+    "let $n = `7` in groups[0].items[?id == $n]",
+    "groups[?length(items[?contains(tags, 't1')]) > `0`].items[0].id || missing",
+  ])("gives on a large answer what the library gives for %s", async (expression) => {
+    expect(valueOf(await select(expression, large))).toEqual(search(large, expression))
   })
 
   test("says when nothing matched", async () => {
@@ -184,6 +214,10 @@ describe("select", () => {
     `'ab' | ${many(60, () => "join('', [@, @])").join(" | ")}`,
     "let $a = @ in join(to_string(@), items[].to_string(@))",
     "items[].[$.items[].[$.items[].id]]",
+    `'a ' | ${many(30, () => "join('', [@, @])").join(" | ")} | trim_right(@)`,
+    `'a' | ${many(17, () => "join('', [@, @])").join(" | ")} | find_last(@, join('', [@[:60000], 'b']))`,
+    `${many(40, () => "[@, @]").join(" | ")} | to_string(@)`,
+    `[${many(30, () => "[@, @]").join(" | ")}, ${many(30, () => "[@, @]").join(" | ")}] | [0] == [1]`,
   ])("stops expression %# that blows up, and keeps the answer", async (expression) => {
     const value = { items: many(20_000, (id) => ({ id })) }
     const reply = await select(expression, value)

@@ -1,4 +1,5 @@
 import { isObject, type Json } from "../json.ts"
+import { keysOf } from "../parseInSteps.ts"
 import { keySize, sizeOf } from "./size.ts"
 
 const CURSOR = /cursor|continu|next|token$|marker|has_?more|^(after|before|offset|page|total.*|count)$/i
@@ -15,7 +16,13 @@ export function rankOf(key: string): number {
   return rank < 0 ? Infinity : rank
 }
 
-export function essentialsFirst(keys: ReadonlyArray<string>): Array<string> {
+/** A cursor stands at one end of a huge collection, and far fewer members than this fit in a result. */
+const SEARCHED_AT_EACH_END = 20_000
+
+/** Of a huge collection, only the keys at its two ends. */
+export function essentialsFirst(all: ReadonlyArray<string>): Array<string> {
+  const isHuge = all.length > 2 * SEARCHED_AT_EACH_END
+  const keys = isHuge ? all.slice(0, SEARCHED_AT_EACH_END).concat(all.slice(-SEARCHED_AT_EACH_END)) : all
   const essential: Array<{ key: string; rank: number }> = []
   const others: Array<string> = []
   for (const key of keys) {
@@ -49,7 +56,7 @@ export function essentialSize(key: string, value: Json, rank: number, depth = 0)
 /** The same for a value without its key. */
 export function innerSize(value: Json, rank: number, depth = 0): number {
   if (!isObject(value) || depth > MAX_DEPTH) return 0
-  const keys = Object.keys(value)
+  const keys = keysOf(value)
   if (keys.length > MAX_RECORD_MEMBERS) return 0
   const embeddedRank = rankForEmbedded(keys, rank)
   let size = 0

@@ -1,4 +1,5 @@
 import { exactDigits, isList, isObject, type Json, type JsonObject } from "../json.ts"
+import { keysOf } from "../parseInSteps.ts"
 import {
   essentialsFirst,
   essentialSize,
@@ -113,8 +114,9 @@ export function fit(whole: Json, budget: number, root = "", atLeast = new Map<ob
   }
 
   function fitObject(object: JsonObject, room: number, path: string, depth: number): Json {
-    const keys = Object.keys(object).filter((key) => object[key] !== undefined)
-    const isRecord = keys.length <= MAX_RECORD_MEMBERS
+    const all = keysOf(object)
+    const isRecord = all.length <= MAX_RECORD_MEMBERS
+    const keys = isRecord ? all.filter((key) => object[key] !== undefined) : all
     const partOf = (key: string): Part => {
       const value = object[key] ?? null
       const overhead = keySize(key)

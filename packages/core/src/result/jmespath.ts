@@ -1,26 +1,19 @@
-import {
-  compile,
-  getRegisteredFunctions,
-  type JSONValue,
-  TreeInterpreter,
-} from "@jmespath-community/jmespath"
-import { isList, isLongNumber, isObject, type Json, parseJson, plainJson } from "../json.ts"
-import { compare, numberOf, ordered } from "./order.ts"
+import { compile, getRegisteredFunctions, type JSONValue } from "@jmespath-community/jmespath"
+import { exactDigits, isList, isObject, type Json, parseJson, plainJson } from "../json.ts"
+import { keysOf } from "../parseInSteps.ts"
+import type { Steps } from "../turns.ts"
+import { type Expression, literal, Meter, meteredInterpreter, Overrun, REFUSED, weightOf } from "./metered.ts"
 
 const MAX_LENGTH = 2000
-/** Steps, and members or characters made. Enough to visit the largest answer a few times over. */
-const MAX_WORK = 30_000_000
-/** Each can make a huge string in one step. */
-const REFUSED = new Set(["pad_left", "pad_right", "replace"])
-const ORDERING = /^(?:sort|min|max)(_by)?$/
 /** A raw string, a quoted name or a JSON literal. */
 const QUOTED = /(['"`])(?:\\.|(?!\1)[^\\])*\1/gs
 
-type Interpreter = typeof TreeInterpreter
-type Visit = Interpreter["visit"]
-type Expression = ReturnType<typeof compile>
-
-const literal = (value: unknown) => ({ type: "Literal", value }) as Expression
+/** Work is counted in steps of the interpreter, and in members or characters made. This much is a few milliseconds. */
+const STEP = 100_000
+/** All the work for an answer of this size: enough to visit it many times over. */
+const allowanceFor = (size: number): number => Math.min(20 * STEP + 100 * size, 100_000_000)
+/** The work of one part that cannot pause, such as a function. */
+const unbrokenFor = (size: number): number => 5 * STEP + 4 * size
 
 /** A long number in a literal becomes its digits, as it is in the data, before the library can round it. */
 const withExactLiterals = (source: string): string =>
@@ -41,70 +34,124 @@ function checkFunctions(node: unknown): void {
   Object.values(node).forEach(checkFunctions)
 }
 
-/** The library's interpreter, but one that stops, since `[@, @] | [@, @] | …` doubles its value at each step. */
-function meteredInterpreter(): Interpreter {
-  const sizes = new WeakMap<object, number>()
-  let work = 0
-  const spend = (amount: number) => {
-    work += amount
-    if (work > MAX_WORK) throw new Error("the expression takes too much work")
-  }
-  const sizeOf = (value: unknown): number => {
-    if (typeof value !== "object" || value === null)
-      return typeof value === "string" ? 1 + (value.length >> 3) : 1
-    const size =
-      sizes.get(value) ?? Object.values(value).reduce<number>((sum, member) => sum + sizeOf(member), 1)
-    sizes.set(value, size)
-    return size
-  }
-  const Base = TreeInterpreter.constructor as new () => Interpreter
-  class Metered extends Base {
-    override visit(...[node, value]: Parameters<Visit>): ReturnType<Visit> {
-      if (node.type === "Comparator") {
-        const [left, right] = [this.visit(node.left, value), this.visit(node.right, value)]
-        spend(5 + sizeOf(left))
-        const [a, b] = node.name === "EQ" || node.name === "NE" ? [] : [numberOf(left), numberOf(right)]
-        const [first, second] = a === undefined || b === undefined ? [left, right] : [compare(a, b), 0]
-        return super.visit({ ...node, left: literal(first), right: literal(second) }, value)
-      }
-      const result =
-        node.type === "Function" ? this.call(node.name, node.children, value) : super.visit(node, value)
-      const builds = node.type.startsWith("MultiSelect") || node.type === "Function" || node.type === "Slice"
-      spend(builds ? sizeOf(result) : 5 + (Array.isArray(result) ? result.length : 0))
-      // A field named like a member of Object.prototype is not in the data.
-      return typeof result === "function" || result === Object.prototype ? null : result
-    }
-    /** A function may walk all that it is given, and `join` repeats its glue before its result can be measured. */
-    call(name: string, operands: ReadonlyArray<Expression>, value: Parameters<Visit>[1]): JSONValue {
-      const args = operands.map((operand) => this.visit(operand, value))
-      if (name !== "length") spend(sizeOf(args))
-      if (name === "join" && Array.isArray(args[1])) spend(sizeOf(args[0]) * args[1].length)
-      const [subject, key] = args
-      if (name === "to_number" && typeof subject === "string" && isLongNumber(subject)) return subject
-      const [orders, by] = ORDERING.exec(name) ?? []
-      if (
-        orders &&
-        Array.isArray(subject) &&
-        (by ? operands[1]?.type === "ExpressionReference" : !operands[1])
-      )
-        return ordered(
-          name,
-          subject,
-          by ? subject.map((item) => this.visit(key as Expression, item)) : subject,
-        )
-      return this.runtime.callFunction(name, args)
-    }
-    override withScope(scope: Parameters<Interpreter["withScope"]>[0]) {
-      return Object.setPrototypeOf(super.withScope(scope), Metered.prototype)
+/** Walks a value, as far as `most`. `[@, @] | [@, @] | …` is quick to make, and doubles this size at each step. */
+function* measure(root: Json, most: number): Steps<{ size: number; hasExactNumbers: boolean }> {
+  let [size, pauseAt, hasExactNumbers] = [0, STEP, false]
+  const stack: Array<Json> = [[root]]
+  for (let value = stack.pop(); value && size <= most; value = stack.pop()) {
+    const object = isObject(value) ? value : undefined
+    for (const entry of object ? keysOf(object) : (value as ReadonlyArray<Json>)) {
+      const member = object ? object[entry as string] : entry
+      if (typeof member === "object" && member !== null) stack.push(member)
+      else if (typeof member === "string") hasExactNumbers ||= exactDigits(member) !== undefined
+      size += typeof member === "string" ? weightOf(member) : 1
+      if (size < pauseAt) continue
+      pauseAt = size + STEP / 4
+      yield
     }
   }
-  return new Metered()
+  return { size, hasExactNumbers }
 }
 
-/** Throws when the expression cannot be used, and so does the function that it gives. */
-export function compileExpression(source: string): (value: Json) => Json {
+/** An expression's value. A part that takes more than a step is taken apart, so that the work can pause. */
+function* search(expression: Expression, given: Json): Steps<Json> {
+  const { size, hasExactNumbers } = yield* measure(given, Infinity)
+  // An exact number is its digits here, so that it can be compared, and no function sees its mark.
+  const root = (hasExactNumbers ? plainJson(given) : given) as JSONValue
+  const meter = new Meter(allowanceFor(size))
+  const interpreter = meteredInterpreter(meter, root)
+  const visit = (most: number, node: Expression, value: JSONValue) =>
+    meter.within(most, () => interpreter.visit(node, value) as JSONValue)
+  let pauseAt = STEP
+
+  function* evaluate(node: Expression, value: JSONValue): Steps<JSONValue> {
+    if (meter.spent > pauseAt) {
+      pauseAt = meter.spent + STEP
+      yield
+    }
+    try {
+      return visit(STEP, node, value)
+    } catch (error) {
+      if (!(error instanceof Overrun) || meter.left < 0) throw error
+    }
+    return yield* inParts(node, value)
+  }
+
+  function* project(
+    items: ReadonlyArray<JSONValue>,
+    right: Expression,
+    condition?: Expression,
+  ): Steps<JSONValue> {
+    const results: Array<JSONValue> = []
+    for (const item of items) {
+      if (
+        condition &&
+        visit(STEP, { type: "NotExpression", child: literal(yield* evaluate(condition, item)) }, null)
+      )
+        continue
+      const result = yield* evaluate(right, item)
+      if (result !== null) results.push(result)
+    }
+    return results
+  }
+
+  function* inParts(node: Expression, value: JSONValue): Steps<JSONValue> {
+    const unbroken = (whole: Expression) => visit(unbrokenFor(size), whole, value)
+    switch (node.type) {
+      case "Pipe":
+      case "IndexExpression":
+      case "Subexpression": {
+        const left = yield* evaluate(node.left, value)
+        return left === null && node.type === "Subexpression" ? null : yield* evaluate(node.right, left)
+      }
+      case "Projection":
+      case "FilterProjection": {
+        const left = yield* evaluate(node.left, value)
+        if (Array.isArray(left))
+          return yield* project(left, node.right, "condition" in node ? node.condition : undefined)
+        // The library projects a text only when it comes from a slice.
+        return typeof left === "string" ? unbroken(node) : null
+      }
+      case "ValueProjection": {
+        const left = yield* evaluate(node.left, value)
+        return isObject(left)
+          ? yield* project(
+              keysOf(left).map((key) => left[key] as JSONValue),
+              node.right,
+            )
+          : null
+      }
+      case "Flatten":
+        return unbroken({ ...node, child: literal(yield* evaluate(node.child, value)) })
+      case "Function":
+      case "MultiSelectList": {
+        const children: Array<Expression> = []
+        for (const child of node.children)
+          children.push(child.type === "ExpressionReference" ? child : literal(yield* evaluate(child, value)))
+        yield
+        return unbroken({ ...node, children })
+      }
+      case "MultiSelectHash": {
+        const children: typeof node.children = []
+        for (const child of node.children)
+          children.push({ ...child, value: literal(yield* evaluate(child.value, value)) })
+        return unbroken({ ...node, children })
+      }
+      default:
+        return unbroken(node)
+    }
+  }
+
+  const result = (yield* evaluate(expression, root)) ?? null
+  const most = Math.min(meter.left, unbrokenFor(size))
+  if ((yield* measure(result, most)).size > most) throw new Overrun()
+  return result
+}
+
+/** Throws when the expression cannot be used, and so do the steps that it gives. */
+export function compileExpression(source: string): (value: Json) => Steps<Json> {
   if (source.length > MAX_LENGTH) throw new Error(`it is longer than ${MAX_LENGTH} characters`)
   const expression: Expression = compile(withExactLiterals(source))
   checkFunctions(expression)
-  return (value) => meteredInterpreter().search(expression, value as JSONValue) ?? null
+  return (value) => search(expression, value)
 }

@@ -11,7 +11,7 @@ export function numberOf(value: unknown): number | bigint | undefined {
 
 export const compare = (a: Key, b: Key): number => (a < b ? -1 : a > b ? 1 : 0)
 
-function keysOf(values: ReadonlyArray<unknown>): ReadonlyArray<Key> {
+function sortKeysOf(values: ReadonlyArray<unknown>): ReadonlyArray<Key> {
   const numbers = values.map(numberOf)
   if (numbers.every((number) => number !== undefined)) return numbers
   if (values.every((value) => typeof value === "string")) return values
@@ -28,9 +28,9 @@ export function ordered<A>(
   values: ReadonlyArray<unknown>,
 ): Array<A> | A | null {
   const direction = name.startsWith("max") ? -1 : 1
-  const sorted = keysOf(values)
-    .map((key, index) => ({ key, item: items[index] as A }))
-    .sort((a, b) => direction * compare(a.key, b.key))
-    .map(({ item }) => item)
-  return name.startsWith("sort") ? sorted : (sorted[0] ?? null)
+  const keys = sortKeysOf(values)
+  const order = (a: number, b: number) => direction * compare(keys[a] ?? 0, keys[b] ?? 0)
+  const positions = [...keys.keys()]
+  if (name.startsWith("sort")) return positions.sort(order).map((position) => items[position] as A)
+  return items[positions.reduce((best, next) => (order(next, best) < 0 ? next : best), 0)] ?? null
 }

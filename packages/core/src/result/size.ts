@@ -1,4 +1,5 @@
 import { exactDigits, isList, type Json } from "../json.ts"
+import { keysOf } from "../parseInSteps.ts"
 
 /** Clients' JSON parsers give up at about 200 levels, and a result lies a few levels down in its message. */
 export const MAX_DEPTH = 128
@@ -32,7 +33,7 @@ export function sizeOf(value: Json, limit = Infinity, depth = 0, atLeast?: Map<o
       if (size > limit) break
     }
   } else {
-    for (const key in value) {
+    for (const key of keysOf(value)) {
       const member = value[key]
       if (member !== undefined) size += keySize(key) + sizeOf(member, limit - size, depth + 1, atLeast)
       if (size > limit) break
