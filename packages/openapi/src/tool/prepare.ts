@@ -105,7 +105,7 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
     if (typeof select !== "string" || select === "") return call
     return Effect.zipWith(call, compileSelect(select), (whole, project) => ({
       ...whole,
-      run: (context) => Effect.map(whole.run(context), project),
+      run: (context) => Effect.flatMap(whole.run(context), project),
     }))
   }
 }

@@ -1,22 +1,46 @@
-import { type ApiRequest, type CallContext, type NoAnswer, type Reply, ToolRefused } from "@countersign/core"
+import {
+  type ApiRequest,
+  type CallContext,
+  inSlices,
+  JsonTooLarge,
+  type NoAnswer,
+  type Reply,
+  type Steps,
+  ToolRefused,
+} from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { type Exchanged, following, movedTo } from "../client/redirects.ts"
+import { decodeBody, type Decoded } from "../model/answer/decode.ts"
 import { type Reading, replyOf } from "../model/answer/reply.ts"
 import type { Operation } from "../model/Operation.ts"
 import { declaredResponses } from "../model/responses.ts"
 import { unmetSecurityOf } from "../model/security.ts"
 import type { Api } from "./Api.ts"
 
+interface Received extends Exchanged {
+  readonly decoded: Decoded
+}
+
 export interface Sender {
   /** The same request at another URL, if that is on one of the API's own origins. */
   readonly redirect: (request: ApiRequest, url: URL) => ApiRequest | undefined
-  readonly exchange: (context: CallContext, request: ApiRequest) => Effect.Effect<Exchanged, ToolRefused>
-  readonly reply: (context: CallContext, exchanged: Exchanged) => Reply
+  readonly exchange: (context: CallContext, request: ApiRequest) => Effect.Effect<Received, ToolRefused>
+  readonly reply: (context: CallContext, received: Received) => Reply
   readonly call: (context: CallContext, request: ApiRequest) => Effect.Effect<Reply, ToolRefused>
 }
 
 const asRefusal = (error: NoAnswer | ToolRefused): ToolRefused =>
   error._tag === "NoAnswer" ? new ToolRefused({ code: "no_answer", message: error.message }) : error
+
+function* received({ request, response }: Exchanged): Steps<Received> {
+  try {
+    return { request, response, decoded: yield* decodeBody(response, request) }
+  } catch (error) {
+    if (!(error instanceof JsonTooLarge)) throw error
+    const incomplete = `The answer ${error.message}, which is over the limit. Ask for less of it.`
+    return { request, response: { ...response, incomplete }, decoded: { body: { kind: "empty" } } }
+  }
+}
 
 /** A redirect elsewhere is reported and not followed, since it could aim us at a host that only we can reach. */
 export function senderFor(api: Api, operation: Operation): Sender {
@@ -29,9 +53,12 @@ export function senderFor(api: Api, operation: Operation): Sender {
   const redirect: Sender["redirect"] = (request, url) =>
     url.origin === request.origin || origins.includes(url.origin) ? movedTo(request, url) : undefined
   const exchange: Sender["exchange"] = (context, request) =>
-    Effect.mapError(following(context.send, request, redirect), asRefusal)
-  const reply: Sender["reply"] = ({ caller }, { request, response }) =>
-    replyOf(request, response, (caller.credential ?? caller.fetch) !== undefined, reading)
+    Effect.matchEffect(following(context.send, request, redirect), {
+      onFailure: (error) => Effect.fail(asRefusal(error)),
+      onSuccess: (exchanged) => inSlices(() => received(exchanged)),
+    })
+  const reply: Sender["reply"] = ({ caller }, { request, response, decoded }) =>
+    replyOf(request, response, decoded, (caller.credential ?? caller.fetch) !== undefined, reading)
   return {
     redirect,
     exchange,

@@ -1,5 +1,15 @@
 import { isUtf8 } from "node:buffer"
-import { type ApiRequest, type ApiResponse, type Body, type Json, parseJson } from "@countersign/core"
+import {
+  type ApiRequest,
+  type ApiResponse,
+  type Body,
+  type Json,
+  JsonTooLarge,
+  parseInSteps,
+  parseJson,
+  parseLinesInSteps,
+  type Steps,
+} from "@countersign/core"
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js"
 import { essenceOf, isJsonLinesType, isJsonType, isTextType } from "../mediaTypes.ts"
 
@@ -41,12 +51,21 @@ function textOf({ body, incomplete }: ApiResponse, encoding: string, fatal: bool
   return decoder.decode(body, { stream: true }) + (incomplete ? "" : decoder.decode())
 }
 
+/** Nothing for text that is not JSON. */
+function* ifJson<A>(parsing: Steps<A>): Steps<A | undefined> {
+  try {
+    return yield* parsing
+  } catch (error) {
+    if (error instanceof JsonTooLarge) throw error
+    return undefined
+  }
+}
+
 /** One value to a line, as a watch sends them. A stream that was cut off may end in half a line. */
-function parseLines(text: string, cutOff: boolean): Json | undefined {
-  const lines = (cutOff ? text.slice(0, text.lastIndexOf("\n") + 1) : text)
-    .split("\n")
-    .filter((line) => line.trim() !== "")
-  return lines.length > 0 ? attempt(() => lines.map(parseJson)) : undefined
+function* parseLines(text: string, cutOff: boolean): Steps<Json | undefined> {
+  const whole = cutOff ? text.slice(0, text.lastIndexOf("\n") + 1) : text
+  const values = yield* ifJson(parseLinesInSteps(whole, parseJson))
+  return values?.length ? values : undefined
 }
 
 /** These say nothing of the content, which may well be text. */
@@ -55,21 +74,22 @@ const ANY_BYTES = /octet-stream$|^application\/(x-|force-)?(download|binary|unkn
 /** No text holds a control character but for white space and a terminal's colours. */
 const CONTROL = /[^\P{Cc}\s\u001b]/u // oxlint-disable-line no-control-regex
 
-function bodyOf(text: string, mediaType: string, cutOff: boolean, expectsJson: boolean): Body {
+function* bodyOf(text: string, mediaType: string, cutOff: boolean, expectsJson: boolean): Steps<Body> {
   const carelesslyLabelled =
     expectsJson && /^text\/(plain|html|javascript)$|octet-stream$/.test(mediaType) && /^\s*[{[]/.test(text)
-  const whole = carelesslyLabelled ? attempt(() => parseJson(text)) : undefined
+  const whole = carelesslyLabelled ? yield* ifJson(parseInSteps(text, parseJson)) : undefined
   if (whole !== undefined) return { kind: "json", value: whole }
   const mayBeJson = mediaType === "" || isJsonType(mediaType)
-  let value = mayBeJson ? attempt(() => parseJson(text)) : undefined
-  if (value === undefined && (mayBeJson || isJsonLinesType(mediaType))) value = parseLines(text, cutOff)
+  let value = mayBeJson ? yield* ifJson(parseInSteps(text, parseJson)) : undefined
+  if (value === undefined && (mayBeJson || isJsonLinesType(mediaType)))
+    value = yield* parseLines(text, cutOff)
   return value === undefined
     ? { kind: "text", text, mediaType: mediaType || "text/plain" }
     : { kind: "json", value }
 }
 
-/** The answer's own `Content-Type` decides, since documents are often wrong about it. */
-export function decodeBody(response: ApiResponse, request: ApiRequest): Decoded {
+/** The answer's own `Content-Type` decides, since documents are often wrong about it. Throws `JsonTooLarge`. */
+export function* decodeBody(response: ApiResponse, request: ApiRequest): Steps<Decoded> {
   const { body: bytes, headers, status } = response
   if (bytes.length === 0) return { body: { kind: "empty" } }
   const mediaType = essenceOf(headers["content-type"] ?? "")
@@ -79,8 +99,9 @@ export function decodeBody(response: ApiResponse, request: ApiRequest): Decoded 
   if (isJsonType(mediaType) || isTextType(mediaType)) {
     const encoding = encodingOf(response, mediaType)
     const valid = attempt(() => textOf(response, encoding, true))
+    yield
     return {
-      body: bodyOf(valid ?? textOf(response, encoding, false), mediaType, cutOff, expectsJson),
+      body: yield* bodyOf(valid ?? textOf(response, encoding, false), mediaType, cutOff, expectsJson),
       undecodable:
         valid === undefined ? `Some bytes are not valid ${encoding}, and are shown as U+FFFD.` : undefined,
     }
@@ -92,7 +113,7 @@ export function decodeBody(response: ApiResponse, request: ApiRequest): Decoded 
   const text =
     mayBeText || ANY_BYTES.test(mediaType) ? attempt(() => textOf(response, "utf-8", true)) : undefined
   if (text !== undefined && (mayBeText || !(CONTROL.test(text) || text.startsWith("%PDF-"))))
-    return { body: bodyOf(text, mediaType, cutOff, expectsJson) }
+    return { body: yield* bodyOf(text, mediaType, cutOff, expectsJson) }
   const source = request.path.split("?", 1).join()
   return { body: { kind: "binary", bytes, mediaType: mediaType || "application/octet-stream", source } }
 }

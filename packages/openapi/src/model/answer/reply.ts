@@ -10,7 +10,7 @@ import {
   stateAfter,
   valueOf,
 } from "@countersign/core"
-import { decodeBody } from "./decode.ts"
+import type { Decoded } from "./decode.ts"
 import { factsOf } from "./facts.ts"
 import { isRateLimited } from "./rateLimit.ts"
 
@@ -77,11 +77,11 @@ function emptyFacts({ method }: ApiRequest, { status, headers }: ApiResponse): J
 export function replyOf(
   request: ApiRequest,
   response: ApiResponse,
+  { body: decoded, undecodable }: Decoded,
   hasCredential: boolean,
   { redact, declared, unmetSecurity }: Reading,
 ): Reply {
   const { status, incomplete } = response
-  const { body: decoded, undecodable } = decodeBody(response, request)
   // Half of a file is a damaged file.
   const whole: Body = incomplete && decoded.kind === "binary" ? { kind: "empty" } : decoded
   const body = redact ? redact(whole) : whole
