@@ -1,5 +1,5 @@
 import { ToolRefused } from "./errors.ts"
-import { isList, isObject, type Json, type JsonObject, memberOf } from "./json.ts"
+import { isList, isObject, type Json, type JsonObject, memberOf, precisionOf } from "./json.ts"
 
 export const MAX_ARGUMENT_DEPTH = 128
 const MAX_PROBLEMS = 30
@@ -26,6 +26,19 @@ export function invalidArguments(problems: ReadonlyArray<Problem>): ToolRefused 
   return new ToolRefused({ code: "invalid_arguments", message })
 }
 
+export const MAY_BE_ROUNDED =
+  "has more digits than JSON parsers keep, and may already have been rounded: give its digits as a string"
+
+/**
+ * A double keeps 15 digits for certain. A small number with more is most likely a measure, such as a latitude. A large
+ * one is an amount or an id that has lost its end, and so is any integer that needs 64 bits. `6.02e23` is neither.
+ */
+function mayBeRounded(number: number): boolean {
+  const size = Math.abs(number)
+  if (size < 1e10 || Number.isSafeInteger(number)) return false
+  return precisionOf(number) > 15 || (Number.isInteger(number) && size <= 2 ** 64) || size === Infinity
+}
+
 /** What no tool can take, whatever its schema says. */
 export function unusableValues(args: Json): Array<Problem> {
   const problems: Array<Problem> = []
@@ -33,8 +46,8 @@ export function unusableValues(args: Json): Array<Problem> {
   const report = (problem: string) => problems.push({ field: fieldName(steps.slice(0, 12)), problem })
 
   function visit(value: Json | undefined): void {
-    if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
-      report("is beyond 2^53 and may already have been rounded: give its digits as a string")
+    if (typeof value === "number" && mayBeRounded(value)) {
+      report(MAY_BE_ROUNDED)
     } else if (typeof value === "string" && !value.isWellFormed()) {
       report("holds half of a surrogate pair, which is not text")
     } else if (typeof value === "object" && value !== null) {
@@ -63,7 +76,9 @@ export type FlatSchema = {
 function flatProblem({ type, minimum, maximum }: JsonObject, value: Json): string | undefined {
   if (type === "string") return typeof value === "string" ? undefined : "must be a string"
   if (type === "object") return isObject(value) ? undefined : "must be an object"
-  const fits = Number.isInteger(value) && Number(value) >= Number(minimum) && Number(value) <= Number(maximum)
+  // Some clients write every scalar as text.
+  const isInteger = typeof value === "string" ? /^\d+$/.test(value) : Number.isInteger(value)
+  const fits = isInteger && Number(value) >= Number(minimum) && Number(value) <= Number(maximum)
   return fits ? undefined : `must be an integer from ${Number(minimum)} to ${Number(maximum)}`
 }
 

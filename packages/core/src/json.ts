@@ -26,7 +26,7 @@ const MARK = `exact-${randomUUID()}:`
 const MARKED = new RegExp(`"${MARK}(-?[\\d.eE+-]+)"|${MARK}`, "g")
 /** What a number that may round holds. V8 skips through text many times faster when a repeat is spelt out. */
 const SIGNS_OF_LONG_NUMBER = [new RegExp("[\\d.]".repeat(16)), /\d[eE][\d+-]\d\d/]
-/** Such a number where a value can stand. One in the place of a key would make bad JSON good once it is marked. */
+/** Matches such a number only as a value. Quoting one that stands as a key would turn invalid JSON into valid JSON. */
 const LONG_NUMBER = /[\d-](?<![^\s,:[].)(?=[\d.]{15}|[\d.]*[eE][+-]?\d{3})[\d.eE+-]*(?=\s*(?:[,\]}]|$))/g
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/
 
@@ -47,8 +47,11 @@ const wouldRound = (digits: string): boolean =>
 
 export const isJsonNumber = (text: string): boolean => JSON_NUMBER.test(text)
 
+/** How many digits a number has, without the zeros before and after them. */
+export const precisionOf = (number: number): number => significant(String(number))?.length ?? 0
+
 /** Whether the text is a number that a double cannot hold. */
-export const isLongNumber = (text: string): boolean => JSON_NUMBER.test(text) && wouldRound(text)
+export const isLongNumber = (text: string): boolean => isJsonNumber(text) && wouldRound(text)
 
 function isEscaped(text: string, position: number): boolean {
   let start = position

@@ -69,7 +69,8 @@ describe("a choice of media types", () => {
     const operation = choice("application/xml", "application/x-www-form-urlencoded", "application/json")
     expect((await sent(operation, { body: { a: 1 } })).text).toBe('{"a":1}')
     expect((await sent(operation, { body: "<a/>", content_type: "application/xml" })).text).toBe("<a/>")
-    await expect(sent(operation, { body: '{"a":1}' })).rejects.toThrow("body must be object")
+    expect((await sent(operation, { body: '{"a":1}' })).headers["content-type"]).toBe("application/json")
+    await expect(sent(operation, { body: "<a/>" })).rejects.toThrow("body must be object")
   })
 
   it("is never guessed among patches that do different things", async () => {

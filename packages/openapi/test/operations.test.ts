@@ -131,7 +131,7 @@ it("skips a broken operation with its reason, and keeps the others", () => {
   const { tools, skipped } = catalogOf(
     {
       "GET /fine": { parameters: null, tags: "one", responses: { 200: { $ref: "#/nothing" } } },
-      "GET /a": { parameters: [{ $ref: "#/nothing" }] },
+      "PUT /a": { requestBody: { $ref: "#/nothing" } },
       "POST /b": jsonBody({ $ref: "#/loop" }),
       "GET /c": { parameters: [{ name: "x", in: "nowhere" }] },
       "GET /d": { parameters: "x" },

@@ -135,7 +135,11 @@ describe("arguments", () => {
     }
     const parameters = [parameter("query", "status", { enum: ["open", "shut"] })]
     const { call, requests } = await serve(documentOf({ "DELETE /t": { parameters, ...jsonBody(body) } }))
-    const { text } = await call("op", { query: { staus: "open", status: "x" }, body: { age: "3" }, extra: 1 })
+    const { text } = await call("op", {
+      query: { staus: "open", status: "x" },
+      body: { age: "three" },
+      extra: 1,
+    })
     expect(text.split("\n").slice(1).sort()).toEqual([
       "- body.age must be integer or null, not string",
       "- body.kind is required (string)",
@@ -157,7 +161,7 @@ describe("arguments", () => {
     expect((await call("op", { path: { id: 2 ** 53 }, body: {} })).text).toContain(
       "may already have been rounded",
     )
-    expect((await call("op", { path: { id: "12" }, body: {} })).text).toContain("path.id must be integer")
+    expect((await call("op", { path: { id: "12a" }, body: {} })).text).toContain("path.id must be integer")
   })
 
   it("refuses a filter of a write that would vanish", async () => {

@@ -39,8 +39,8 @@ describe("a schema is published and checked alike", () => {
       ["b"],
     ],
     ["x-nullable", { type: "integer", "x-nullable": true }, [null], ["a"]],
-    ["int-or-string", { type: "string", format: "int-or-string" }, [1, "25%"], [true]],
-    ["int64", { type: "integer", format: "int64" }, [1, "9007199254740993"], ["1", "a"]],
+    ["int-or-string", { type: "string", format: "int-or-string" }, [1, "25%"], [1.5]],
+    ["int64", { type: "integer", format: "int64" }, [1, "9007199254740993"], ["1.5", "a"]],
     [
       "readOnly in another part",
       { allOf: [ref("Base"), ref("Needs")] },
@@ -57,20 +57,20 @@ describe("a schema is published and checked alike", () => {
       "a closed parent beside a closed part",
       { allOf: [ref("Closed"), { properties: { b: INTEGER }, additionalProperties: false }] },
       [{ a: "x", b: 1 }],
-      [{ a: 1 }, { b: "x" }, { c: 1 }],
+      [{ a: [] }, { b: "x" }, { c: 1 }],
     ],
     [
       "a closed child of a closed parent",
       { allOf: [ref("Closed")], properties: { b: INTEGER }, additionalProperties: false },
       [{ a: "x", b: 1 }],
-      [{ a: 1 }, { c: 1 }],
+      [{ a: [] }, { c: 1 }],
     ],
     ["a union that holds itself", ref("Self"), ["a"], []],
     [
       "alternatives that overlap",
       { oneOf: [{ properties: { a: STRING } }, { properties: { b: STRING } }] },
       [{ a: "x" }],
-      [{ a: 1, b: 1 }],
+      [{ a: [], b: [] }],
     ],
     [
       "one field or the other",
@@ -78,7 +78,7 @@ describe("a schema is published and checked alike", () => {
       [{ a: 1 }],
       [{ a: 1, b: 1 }, {}],
     ],
-    ["numbers where words belong", { type: "string", enum: [1, 2], maxLength: "1" }, ["1"], [1, "3"]],
+    ["numbers where words belong", { type: "string", enum: [1, 2], maxLength: "1" }, ["1"], [3, "3"]],
     ["words where numbers belong", { type: "integer", enum: ["1"] }, [1], [2]],
     ["an unknown type", { type: "int", required: true }, [1, "a"], []],
     [
@@ -97,7 +97,7 @@ describe("a schema is published and checked alike", () => {
       "a pattern of another dialect",
       { type: "string", pattern: "(?i)a", not: { pattern: "\\Aa" } },
       ["b"],
-      [1],
+      [1.5],
     ],
     [
       "a reference that is broken deep down",
@@ -156,7 +156,7 @@ describe("a schema is published and checked alike", () => {
       "body.parts[0].name must be",
     )
     expect(accepts((await client.listTools()).tools[0]?.inputSchema as JsonObject, { body })).toBe(true)
-    expect((await call("plain", { body })).text).toContain("body.name must be string")
+    expect((await call("plain", { body })).text).toContain("body.part.name must be string")
     expect((await call("op", { body })).isError).toBe(false)
     expect(requests).toHaveLength(1)
   })

@@ -80,7 +80,7 @@ export function parseOpenApiDocument(
     return fragment
       .split("/")
       .slice(1)
-      .reduce(step, location === "" ? root : named().get(location))
+      .reduce(step, location === "" || location === root.$self ? root : named().get(location))
   }
 
   function resolve(ref: string): Json | undefined {

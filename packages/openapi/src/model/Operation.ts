@@ -16,14 +16,14 @@ export interface Styling {
 export interface Parameter extends Styling {
   readonly name: string
   readonly in: Place
-  /** Azure's way to say that a path variable is several segments. */
-  readonly keepsSlashes: boolean
+  /** The segments of a path variable that is several, such as `shelves/*`, where `**` is any. */
+  readonly spans?: string | undefined
   readonly required: boolean
   /** With the parameter's description. */
   readonly schema: Json
 }
 
-export type BodyKind = "json" | "form" | "multipart" | "text" | "binary"
+export type BodyKind = "json" | "form" | "multipart" | "xml" | "text" | "binary"
 
 export interface Media {
   /** What the caller chooses, and what is sent. */
@@ -33,6 +33,8 @@ export interface Media {
   readonly schema: Json
   /** OpenAPI's Encoding Objects, by field. */
   readonly encoding: JsonObject
+  /** The schema whose XML Objects say how to write an `xml` body. */
+  readonly xml?: Json | undefined
 }
 
 export interface Body {

@@ -3,11 +3,13 @@ import type { OpenApiDocument } from "./Document.ts"
 import { flagOf, objectOf, textOf, textsOf } from "./loose.ts"
 import { essenceOf, isJsonType, isTextType, isYamlType } from "./mediaTypes.ts"
 import type { Body, BodyKind, Media } from "./Operation.ts"
-import { FILE_SCHEMA, isBinary, withFiles } from "./schema/files.ts"
+import { xmlRootOf } from "./request/xml.ts"
+import { FILE_SCHEMA, holdsFile, isBinary, withFiles } from "./schema/files.ts"
 
 const JSON_TYPE = "application/json"
+const XML_TEXT = { type: "string", description: "The body as XML text." }
 const SCALARS = new Set(["string", "integer", "number", "boolean"])
-const PREFERENCE: ReadonlyArray<BodyKind> = ["json", "form", "multipart", "text", "binary"]
+const PREFERENCE: ReadonlyArray<BodyKind> = ["json", "form", "multipart", "xml", "text", "binary"]
 
 const isStructured = (schema: JsonObject): boolean =>
   textsOf(schema.type).some((type) => type === "object" || type === "array") ||
@@ -23,10 +25,11 @@ function sendableType(declared: string, schema: JsonObject): string {
   return isBinary(schema) || /^(image|audio|video)\//.test(essence) ? "application/octet-stream" : JSON_TYPE
 }
 
-function kindOf(essence: string, schema: JsonObject): BodyKind {
+function kindOf(essence: string, schema: JsonObject, hasXmlRoot: () => boolean): BodyKind {
   if (isJsonType(essence)) return "json"
   if (essence === "application/x-www-form-urlencoded") return schema.type === "string" ? "text" : "form"
   if (essence.startsWith("multipart/")) return isBinary(schema) ? "binary" : "multipart"
+  if (/[/+]xml$/.test(essence) && isStructured(schema) && hasXmlRoot()) return "xml"
   // JSON is YAML too.
   if (isYamlType(essence) && isStructured(schema)) return "json"
   return isTextType(essence) ||
@@ -53,6 +56,8 @@ function schemaFor(
       return isStructured(schema) ? declared : { type: "object" }
     case "multipart":
       return isStructured(schema) ? withFiles(document, declared, encoding) : { type: "object" }
+    case "xml":
+      return { anyOf: [declared, XML_TEXT] }
     case "text":
       return isBinary(schema)
         ? { anyOf: [{ type: "string" }, FILE_SCHEMA] }
@@ -73,12 +78,13 @@ function mediaOf(
   const schema = document.follow(declared)
   const type = sendableType(declaredType, schema)
   const essence = essenceOf(type)
-  const kind = kindOf(essence, schema)
+  const kind = kindOf(essence, schema, () => xmlRootOf(document, declared) !== "")
   return {
     type,
     kind,
     schema: schemaFor(document, kind, essence, declared ?? {}, schema, encoding),
     encoding: objectOf(encoding),
+    xml: kind === "xml" ? declared : undefined,
     structured: isStructured(schema),
   }
 }
@@ -90,7 +96,16 @@ export function bodyOf(
 ): Body | undefined {
   if (!isObject(requestBody)) return undefined
   const { content, required, description } = document.follow(requestBody)
-  const all = Object.entries(objectOf(content)).map(([type, entry]) => mediaOf(document, type, entry))
+  const declared = Object.entries(objectOf(content))
+  const all = declared.map(([type, entry]) => mediaOf(document, type, entry))
+  // springdoc declares an upload as JSON when its handler names no media type, and JSON cannot hold a file.
+  const upload = all.findIndex(
+    ({ kind, schema }) =>
+      (kind === "json" || kind === "form") &&
+      Object.values(objectOf(document.follow(schema).properties)).some(holdsFile),
+  )
+  if (upload >= 0 && !all.some(({ kind }) => kind === "multipart"))
+    all.push(mediaOf(document, "multipart/form-data", declared[upload]?.[1]))
   const hasJson = all.some(({ kind }) => kind === "json")
   // Beside JSON, an object as plain text or protobuf is no choice that a caller can use.
   const usable = all.filter(

@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject, messageOf } from "@countersign/core"
+import { acceptParameterOf } from "./accept.ts"
 import { bodyOf } from "./bodies.ts"
 import type { OpenApiDocument } from "./Document.ts"
 import { DocumentError } from "./DocumentError.ts"
@@ -7,6 +8,8 @@ import { flagOf, listOf, objectOf, textOf, textsOf } from "./loose.ts"
 import { DEFAULT_NAME_LIMIT, type Named, uniqueNames } from "./names.ts"
 import type { DryRun, Operation, Pagination, Skipped } from "./Operation.ts"
 import { declaredParameters, HEADER_NAME, parameterKey, parametersOf } from "./parameters.ts"
+import { holdsFile } from "./schema/files.ts"
+import { withRecordBodies } from "./schema/records.ts"
 import { credentialParameters, permissionsOf } from "./security.ts"
 import { requestBodyOfSwagger } from "./swagger2.ts"
 
@@ -56,11 +59,16 @@ function readOperation(
 
   const security = inForce === undefined ? undefined : listOf(inForce).map(objectOf)
   const credentials = credentialParameters(document, security).map((one) => parameterKey(one.in, one.name))
-  const declared = declaredParameters(document, [item.parameters, source.parameters])
-  const inBody = (parameter: JsonObject) => parameter.in === "body" || parameter.in === "formData"
+  const { declared, unread } = declaredParameters(document, [item.parameters, source.parameters])
+  // springdoc declares an upload as a query parameter, where no file can go.
+  const isUpload = ({ in: place, schema }: JsonObject) =>
+    place === "query" && !source.requestBody && (method === "POST" || method === "PUT") && holdsFile(schema)
+  const inBody = (parameter: JsonObject) =>
+    parameter.in === "body" || parameter.in === "formData" || isUpload(parameter)
   const requestBody =
     source.requestBody ??
     requestBodyOfSwagger(declared.filter(inBody), source.consumes ?? document.root.consumes)
+  const taken = new Set([...credentials, ...(options.filled ?? [])])
   const server = listOf(source.servers)[0] ?? listOf(item.servers)[0]
   return {
     name,
@@ -68,17 +76,25 @@ function readOperation(
     method,
     path,
     summary: textOf(source.summary ?? item.summary).trim(),
-    description: textOf(source.description).trim(),
+    description: [
+      textOf(source.description).trim(),
+      ...unread.map((reason) => `A parameter cannot be given. ${reason}`),
+    ]
+      .filter(Boolean)
+      .join("\n\n"),
     tags: textsOf(source.tags),
     deprecated: flagOf(source.deprecated) ?? false,
     effect: effectOf(entry, source),
     permissions: permissionsOf(document, source, security),
-    parameters: parametersOf(
-      document,
-      declared.filter((one) => !inBody(one)),
-      path,
-      new Set([...credentials, ...(options.filled ?? [])]),
-    ),
+    parameters: [
+      ...parametersOf(
+        document,
+        declared.filter((one) => !inBody(one)),
+        path,
+        taken,
+      ),
+      ...(taken.has("header accept") ? [] : acceptParameterOf(document, source, declared)),
+    ],
     body: bodyOf(document, requestBody, method),
     security,
     server: isObject(server) ? server : undefined,
@@ -122,5 +138,5 @@ export function operationsOf(
   const operations = entries.flatMap((entry, index) =>
     orSkip(entry.method, entry.path, () => [readOperation(document, entry, names[index] ?? "", options)]),
   )
-  return { operations, skipped }
+  return { operations: withRecordBodies(document, operations), skipped }
 }

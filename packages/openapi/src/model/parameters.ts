@@ -19,18 +19,24 @@ const OWN_HEADERS = new Set(
 export const parameterKey = (place: string, name: string): string =>
   `${place} ${place === "header" ? name.toLowerCase() : name}`
 
-/** The Parameter Objects of a path item and its operation. The operation's win. */
+/** The Parameter Objects of a path item and its operation. The operation's win. One that cannot be found is left out, with the reason. */
 export function declaredParameters(
   document: OpenApiDocument,
   lists: ReadonlyArray<Json | undefined>,
-): Array<JsonObject> {
+): { declared: Array<JsonObject>; unread: Array<string> } {
   if (lists.some((list) => list && !isList(list))) throw new DocumentError("Its parameters are not a list.")
   const declared = new Map<string, JsonObject>()
+  const unread: Array<string> = []
   for (const entry of lists.flatMap(listOf)) {
-    const parameter = document.follow(entry)
-    declared.set(parameterKey(textOf(parameter.in), textOf(parameter.name)), parameter)
+    try {
+      const parameter = document.follow(entry)
+      declared.set(parameterKey(textOf(parameter.in), textOf(parameter.name)), parameter)
+    } catch (error) {
+      if (!(error instanceof DocumentError)) throw error
+      unread.push(error.message)
+    }
   }
-  return [...declared.values()]
+  return { declared: [...declared.values()], unread }
 }
 
 export function stylingOf(declared: JsonObject, defaultStyle: string): Styling {
@@ -43,6 +49,18 @@ export function stylingOf(declared: JsonObject, defaultStyle: string): Styling {
   }
 }
 
+/** Azure marks a variable that holds slashes. grpc-gateway and JAX-RS give it a pattern, such as `shelves/[^/]+` or `.+`. */
+function segmentsSpanned(declared: JsonObject, schema: Json): string | undefined {
+  const pattern = textOf(memberOf(schema, "pattern"))
+  if (flagOf(declared["x-ms-skip-url-encoding"]) || pattern === ".+") return "**"
+  const glob = pattern
+    .replace(/^\^|\$$/g, "")
+    .replaceAll("\\/", "/")
+    .replace(/\[\^\/\][+*]/g, "*")
+    .replace(/\.[+*]/g, "**")
+  return /^[\w-]+(\/([\w-]+|\*\*?))+$/.test(glob) ? glob : undefined
+}
+
 function readParameter(document: OpenApiDocument, declared: JsonObject): Parameter {
   const name = textOf(declared.name)
   const place = PLACES.find((known) => known === textOf(declared.in).toLowerCase())
@@ -52,7 +70,6 @@ function readParameter(document: OpenApiDocument, declared: JsonObject): Paramet
     )
   const [mediaType, media] = Object.entries(objectOf(declared.content))[0] ?? []
   const schema = memberOf(media, "schema") ?? inlineSchemaOf(declared)
-  document.follow(schema)
   const styled = document.version === "2.0" ? stylingOfSwagger(declared) : declared
   return {
     name,
@@ -60,7 +77,7 @@ function readParameter(document: OpenApiDocument, declared: JsonObject): Paramet
     required: place === "path" || (flagOf(declared.required) ?? false),
     schema: described(schema, textOf(declared.description)),
     mediaType,
-    keepsSlashes: flagOf(declared["x-ms-skip-url-encoding"]) ?? false,
+    spans: place === "path" ? segmentsSpanned(declared, schema) : undefined,
     ...stylingOf(styled, place === "path" || place === "header" ? "simple" : "form"),
   }
 }

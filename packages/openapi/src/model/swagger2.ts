@@ -1,5 +1,6 @@
 import { isObject, type Json, type JsonObject } from "@countersign/core"
 import { flagOf, textOf, textsOf } from "./loose.ts"
+import { holdsFile } from "./schema/files.ts"
 
 const FORM = "application/x-www-form-urlencoded"
 const MULTIPART = "multipart/form-data"
@@ -33,7 +34,7 @@ export const stylingOfSwagger = ({ collectionFormat, items }: JsonObject): JsonO
   itemStyles: itemStylesOf(items),
 })
 
-/** The `body` or `formData` parameters as a Request Body Object. */
+/** A `body` parameter, or the fields of a form, as a Request Body Object. */
 export function requestBodyOfSwagger(
   parameters: ReadonlyArray<JsonObject>,
   consumes: Json | undefined,
@@ -46,7 +47,7 @@ export function requestBodyOfSwagger(
   if (body)
     return { ...body, content: contentOf(types.length > 0 ? types : ["*/*"], { schema: body.schema }) }
 
-  const fields = parameters.filter((parameter) => parameter.in === "formData")
+  const fields = parameters.filter((parameter) => parameter.in !== "body")
   if (fields.length === 0) return undefined
   const byField = (make: (field: JsonObject) => Json | undefined) =>
     Object.fromEntries(fields.map((field) => [textOf(field.name), make(field)]))
@@ -57,7 +58,7 @@ export function requestBodyOfSwagger(
   }))
   const encoding = byField((field) => (field.type === "array" ? stylingOfSwagger(field) : undefined))
   const forms = types.filter((type) => type.startsWith(FORM) || type.startsWith(MULTIPART))
-  const chosen = fields.some((field) => field.type === "file")
+  const chosen = fields.some((field) => holdsFile(inlineSchemaOf(field)))
     ? [MULTIPART]
     : forms.length > 0
       ? forms

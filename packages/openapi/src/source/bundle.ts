@@ -1,6 +1,7 @@
-import { type Json, type JsonObject, messageOf } from "@countersign/core"
+import { type Json, type JsonObject, memberOf, messageOf } from "@countersign/core"
 import { FILES } from "../model/Document.ts"
 import { DocumentError } from "../model/DocumentError.ts"
+import { textOf } from "../model/loose.ts"
 import { parseData, readText } from "./parse.ts"
 import { nameOf, type Read } from "./read.ts"
 
@@ -78,10 +79,25 @@ export async function bundle(root: JsonObject, rootUrl: URL, read: Read): Promis
 
   function rewrite(value: Json | undefined, url: URL, own: string): void {
     const { references, ids } = referencesIn(value)
+    // OpenAPI 3.2's `$self` is the name that a file goes by. What lies beside that name is read from beside the file.
+    const name = textOf(memberOf(value, "$self"))
+    const self = (name && URL.parse(name, url.href)) || url
+    if (!pointers.has(self.href)) pointers.set(self.href, own)
+    const folder = self.href.replace(/[^/]*$/, "")
+    function located(location: string): URL {
+      const named = URL.parse(location, self.href)
+      if (named && pointers.has(named.href)) return named
+      return new URL(
+        self !== url && folder && named?.href.startsWith(folder)
+          ? `./${named.href.slice(folder.length)}`
+          : location,
+        url,
+      )
+    }
     for (const reference of references) {
       const [location = "", fragment = ""] = reference.$ref.split("#")
       if (ids.has(location) || !URL.canParse(location, url.href)) continue
-      const file = location === "" ? own : pointerTo(new URL(location, url), url)
+      const file = location === "" ? own : pointerTo(located(location), url)
       reference.$ref = fragment === "" || fragment.startsWith("/") ? file + fragment : `#${fragment}`
     }
   }

@@ -15,6 +15,7 @@ import { objectOf } from "../model/loose.ts"
 import { essenceOf } from "../model/mediaTypes.ts"
 import type { Media, Operation } from "../model/Operation.ts"
 import { valueAt } from "../model/paths.ts"
+import { coercing } from "../model/schema/coerce.ts"
 import { convertersOf } from "../model/schema/Converter.ts"
 import { argumentOf, inputOf, isMergePatch, stepsOf, withheldArguments } from "../model/schema/input.ts"
 import { compileValidator, type Validate } from "../model/schema/validate.ts"
@@ -39,7 +40,7 @@ function candidatesFor(
       .concat(all)
       .slice(0, 1)
   // Text is never guessed beside a structured type, since it may be an object that was wrongly given as JSON text.
-  const structured = all.filter(({ kind }) => kind !== "text" && kind !== "binary")
+  const structured = all.filter(({ kind }) => kind === "json" || kind === "form" || kind === "multipart")
   const fitting = structured.filter(
     ({ type }) => isList(body) || essenceOf(type) !== "application/json-patch+json",
   )
@@ -50,6 +51,12 @@ function candidatesFor(
       .slice(0, 1)
   return [fitting, structured, all].find((some) => some.length > 0) ?? []
 }
+
+/** Strict clients write null for each argument that is not given. Only a body can be null. */
+const withoutNulls = (args: JsonObject): JsonObject =>
+  Object.values(args).includes(null)
+    ? Object.fromEntries(entriesOf(args).filter(([name, value]) => value !== null || name === "body"))
+    : args
 
 /** What stops the operator's `fixed` and `hidden` arguments from holding. */
 function intrusions(
@@ -94,7 +101,14 @@ export function argumentChecker(
   const groups = lazily(() => objectOf(inputOf(document, operation, { headerArguments }).properties))
   const validatorFor = keptWith((key: Media | Operation): Validate => {
     const input = inputOf(document, operation, { headerArguments, media: "kind" in key ? key : undefined })
-    const validate = compileValidator(check, input, "kind" in key && isMergePatch(key))
+    const merges = "kind" in key && isMergePatch(key)
+    const updates = /^(PUT|PATCH)$/.test(operation.method) || operation.effect === "update"
+    const validate = coercing(
+      compileValidator(check, input, merges),
+      check,
+      input,
+      merges ? "kept" : updates ? "doubtful" : "absent",
+    )
     if (fixed.length === 0) return validate
     const { toCheck, toSend } = fitFixed(document, input, fixed)
     return (args) => {
@@ -103,7 +117,11 @@ export function argumentChecker(
     }
   })
 
-  function checked(given: JsonObject, defaults: JsonObject | undefined): Effect.Effect<Checked, ToolRefused> {
+  function checked(
+    written: JsonObject,
+    defaults: JsonObject | undefined,
+  ): Effect.Effect<Checked, ToolRefused> {
+    const given = withoutNulls(written)
     const refused = withheld.length > 0 ? intrusions(given, withheld) : []
     if (refused.length > 0) return Effect.fail(invalidArguments(refused))
     let args = withFixed(given, fixed)

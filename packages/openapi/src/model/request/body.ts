@@ -9,14 +9,17 @@ import {
   printJson,
   type RequestBody,
 } from "@countersign/core"
+import type { OpenApiDocument } from "../Document.ts"
 import { objectOf, textOf } from "../loose.ts"
 import { essenceOf, isJsonType } from "../mediaTypes.ts"
 import type { Media } from "../Operation.ts"
 import { stylingOf } from "../parameters.ts"
 import { type FileArgument, isFile } from "../schema/files.ts"
+import { fieldsOf } from "../schema/inPlace.ts"
 import { encodeMultipart, type Part } from "./multipart.ts"
 import { asIs, deepEntries, type Pair, pairsOf, queryOf, textOfValue } from "./styles.ts"
 import { Unsendable } from "./Unsendable.ts"
+import { encodeXml } from "./xml.ts"
 
 const OCTETS = "application/octet-stream"
 
@@ -114,10 +117,11 @@ function inCharset(text: string, type: string): Pick<EncodedBody, "contentType" 
 }
 
 export function encodeBody(
+  document: OpenApiDocument,
   body: Json,
-  { type, kind, encoding }: Media,
-  declaredFields: () => ReadonlyArray<string>,
+  { type, kind, encoding, schema, xml }: Media,
 ): EncodedBody {
+  const declaredFields = () => Object.keys(fieldsOf(document, schema))
   const encodingOf = (name: string) => objectOf(memberOf(encoding, name))
   const asText = (text: string): EncodedBody => ({
     ...inCharset(text, type),
@@ -125,6 +129,15 @@ export function encodeBody(
     isJson: false,
   })
   if (kind === "json") return { ...inCharset(printJson(body), type), shown: body, isJson: true }
+  if (xml && typeof body === "object") {
+    const text = encodeXml(document, xml, body)
+    return {
+      contentType: type.replace(/charset="?[\w-]+"?/i, "charset=utf-8"),
+      bytes: Buffer.from(text),
+      shown: text,
+      isJson: false,
+    }
+  }
   if (kind === "form") {
     return asText(
       queryOf(

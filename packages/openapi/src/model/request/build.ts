@@ -6,7 +6,6 @@ import {
   isObject,
   type Json,
   type JsonObject,
-  keptWith,
   memberOf,
 } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
@@ -14,7 +13,6 @@ import { essenceOf, isJsonType } from "../mediaTypes.ts"
 import type { Media, Operation, Parameter } from "../Operation.ts"
 import { parameterKey } from "../parameters.ts"
 import { acceptOf } from "../responses.ts"
-import { fieldsOf } from "../schema/inPlace.ts"
 import { argumentOf, type HeaderArguments } from "../schema/input.ts"
 import { credentialParameters } from "../security.ts"
 import type { Destination } from "../servers.ts"
@@ -52,7 +50,6 @@ export function requestBuilder(
   const { destination, headerArguments } = settings
   const fillPath = pathFiller(operation, settings.routes)
   const accept = acceptOf(document, operation)
-  const fieldNames = keptWith(({ schema }: Media) => Object.keys(fieldsOf(document, schema)))
   const locations = new Map(
     parameters.map((parameter) => [parameter, argumentOf(parameter, headerArguments)]),
   )
@@ -147,8 +144,7 @@ export function requestBuilder(
       else if (pairs.length > 0) query.push(queryOf(pairs))
     }
     if (cookies.length > 0) headers.cookie = cookies.map((pair) => queryOf([pair])).join("; ")
-    const body =
-      media && args.body !== undefined ? encodeBody(args.body, media, () => fieldNames(media)) : undefined
+    const body = media && args.body !== undefined ? encodeBody(document, args.body, media) : undefined
     if (body) headers["content-type"] = body.contentType
     const path = (destination.prefix + filled.path || "/") + (query.length > 0 ? `?${query.join("&")}` : "")
     const request: ApiRequest = {

@@ -58,6 +58,9 @@ export function pathFiller(
     return (far ?? (path.includes("%") ? decodedRivalOf(operation, routes, path) : undefined))?.path
   }
 
+  // In OData's `Ships('{name}')` an apostrophe would end the key, escaped or not, unless it is doubled.
+  const isQuoted = ({ name }: Parameter) => operation.path.includes(`'{${name}}'`)
+
   // Literals are at the even positions, and the names of variables at the odd ones.
   const piecesOf = (text: string) =>
     text
@@ -68,9 +71,10 @@ export function pathFiller(
   return (valueOf) => {
     const write = (piece: string | Parameter): string => {
       if (typeof piece === "string") return piece
+      const value = valueOf(piece) ?? null
       const text = expand(
         piece.name,
-        valueOf(piece) ?? null,
+        typeof value === "string" && isQuoted(piece) ? value.replaceAll("'", "''") : value,
         piece,
         keepsReserved(piece) ? escapeInSegment : escapeAll,
       )

@@ -29,9 +29,7 @@ export function rivalsOf(route: Route, routes: ReadonlyArray<Route>): Array<Read
 /** The variables that hold slashes, each with the segments that it spans. */
 export const spansOf = ({ path, parameters = [] }: Route): ReadonlyMap<string, string> =>
   new Map([
-    ...parameters
-      .filter((one) => one.in === "path" && one.keepsSlashes)
-      .map(({ name }) => [name, "**"] as const),
+    ...parameters.flatMap(({ name, spans }) => (spans ? [[name, spans] as const] : [])),
     ...inPlainForm(path, parameters).spans,
   ])
 

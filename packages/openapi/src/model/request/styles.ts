@@ -22,6 +22,9 @@ export const asIs: Escape = (text) => text
 
 /** A value with no style of its own, such as an object in a list, is written as JSON. */
 export function textOfValue(value: Json): string {
+  // Parsers of decimals refuse an exponent.
+  if (typeof value === "number" && String(value).includes("e"))
+    return value.toLocaleString("en-US", { useGrouping: false, maximumSignificantDigits: 17 })
   if (typeof value !== "string") return printJson(value)
   const printed = printJson(value)
   return printed.startsWith('"') ? value : printed // An exact number is held in a string.

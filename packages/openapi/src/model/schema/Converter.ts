@@ -2,9 +2,24 @@ import { entriesOf, isList, isObject, type Json, type JsonObject, keptWith } fro
 import type { OpenApiDocument } from "../Document.ts"
 import { listOf, objectOf, textOf, textsOf } from "../loose.ts"
 import { COMBINATORS, partsOf } from "./inPlace.ts"
-import { annotate, constraintsOf, isNullable, type Keywords } from "./keywords.ts"
+import {
+  annotate,
+  constraintsOf,
+  isNullable,
+  type Keywords,
+  publishedPattern,
+  withCheckableStep,
+} from "./keywords.ts"
 import { portablePattern } from "./patterns.ts"
-import { inheritedFields, isExact, isExclusiveChoice, readOnlyFields, shutOut, shutsOut } from "./traits.ts"
+import {
+  hasDefault,
+  inheritedFields,
+  isExact,
+  isExclusiveChoice,
+  readOnlyFields,
+  shutOut,
+  shutsOut,
+} from "./traits.ts"
 
 export const DEFS = "#/$defs/"
 /** Below this depth, within one component, a value is left for the API to judge. */
@@ -52,13 +67,26 @@ function isLeaf(schema: JsonObject): boolean {
   return typeof schema.type === "string" && schema.type.toLowerCase() !== "array"
 }
 
+/** springdoc writes a map of any values as a map of bare objects. */
+const isAnyValue = (schema: Json): boolean =>
+  isObject(schema) &&
+  schema.type === "object" &&
+  Object.keys(schema).every((key) => /^(type|description|example|nullable)$/.test(key))
+
 function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
   const names = new Map<JsonObject, string>()
   const sources = new Map<string, JsonObject>()
   const definitionOf = keptWith((source: JsonObject) => convertRoot(source, source))
 
+  const patternOf = purpose === "check" ? portablePattern : publishedPattern
+
+  function keywordsOf(schema: JsonObject): Keywords {
+    const result = constraintsOf(schema, patternOf)
+    return purpose === "check" && schema.if === undefined ? withCheckableStep(result) : result
+  }
+
   const leafOf = keptWith((schema: JsonObject) => {
-    const result = constraintsOf(schema)
+    const result = keywordsOf(schema)
     if (purpose !== "check") annotate(result, schema)
     return result
   })
@@ -115,18 +143,19 @@ function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
     const inherited = shutOut(schema, at.fields).map((name) => [name, {}] as const)
     if (inherited.length > 0)
       result.properties = { ...objectOf(result.properties), ...Object.fromEntries(inherited) }
-    const required = isList(schema.required)
-      ? [...new Set(textsOf(schema.required))].filter((name) => !readOnly.has(name))
-      : []
+    const isDemanded = (name: string) =>
+      !readOnly.has(name) && (purpose === "answer" || !hasDefault(schema, name))
+    const required = isList(schema.required) ? [...new Set(textsOf(schema.required))].filter(isDemanded) : []
     if (required.length > 0) result.required = required
 
     const patterned = entriesOf(objectOf(schema.patternProperties)).map(
-      ([pattern, member]) => [portablePattern(pattern), inner(member)] as const,
+      ([pattern, member]) => [patternOf(pattern), inner(member)] as const,
     )
     if (patterned.every(([pattern]) => pattern !== undefined)) {
       if (patterned.length > 0) result.patternProperties = Object.fromEntries(patterned)
       for (const key of ["additionalProperties", "unevaluatedProperties"]) {
-        if (schema[key] === false || isObject(schema[key])) result[key] = schema[key] && inner(schema[key])
+        if (schema[key] === false || isObject(schema[key]))
+          result[key] = schema[key] && (isAnyValue(schema[key]) ? {} : inner(schema[key]))
       }
     }
     if (isObject(schema.propertyNames)) result.propertyNames = inner(schema.propertyNames)
@@ -156,8 +185,8 @@ function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
     }
     // Loosening what is negated would tighten the whole.
     const detached = (member: Json | undefined) => convert(member ?? {}, { ...at, depth: at.depth + 1 })
-    if (isExact(schema.not)) result.not = detached(schema.not)
-    if (isExact(schema.if))
+    if (isExact(schema.not, patternOf)) result.not = detached(schema.not)
+    if (isExact(schema.if, patternOf))
       for (const key of ["if", "then", "else"]) if (isObject(schema[key])) result[key] = detached(schema[key])
   }
 
@@ -168,7 +197,7 @@ function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
     const isReference = typeof schema.$ref === "string"
     // Before 3.1, what stands beside a reference constrains nothing.
     const own = isReference && document.version !== "3.1" ? { description: schema.description } : schema
-    const result = constraintsOf(own)
+    const result = keywordsOf(own)
     const hasFields = own.properties !== undefined || own.required !== undefined || own.allOf !== undefined
     const readOnly =
       purpose !== "answer" && hasFields

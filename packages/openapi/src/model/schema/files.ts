@@ -1,6 +1,6 @@
 import { isObject, type Json, type JsonObject, memberOf } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
-import { objectOf, textOf } from "../loose.ts"
+import { objectOf, textOf, textsOf } from "../loose.ts"
 import { rewriteInPlace } from "./inPlace.ts"
 
 export interface FileArgument {
@@ -32,11 +32,22 @@ export const isBinary = (schema: JsonObject): boolean =>
     schema.contentEncoding === undefined &&
     !/json|^text/.test(textOf(schema.contentMediaType)))
 
+/** A file, or a list of them. */
+export const holdsFile = (schema: Json | undefined): boolean =>
+  isObject(schema) &&
+  [schema, objectOf(schema.items)].some(({ type, format }) => type === "file" || format === "binary")
+
+/** drf-spectacular declares an upload as the URL that it reads back as. A file of text may as well be given as text. */
+const mayBeFile = ({ type, format, contentMediaType, contentEncoding }: JsonObject): boolean =>
+  textsOf(type).includes("string") &&
+  (format === "uri" || (contentMediaType !== undefined && contentEncoding === undefined))
+
 /** How many lists and objects may lie around a file in a `deepObject` field. */
 const DEEP_LEVELS = 4
 
 /** The schema of a multipart body, with each of its file fields as the caller gives one. */
 export function withFiles(document: OpenApiDocument, body: Json, encoding: Json | undefined): Json {
+  const alternatives = new Set<JsonObject>()
   /** The same object where nothing changes, so that a reference to it stays one. */
   function rewriting(holder: JsonObject, rewrite: (member: Json, key: string) => Json): JsonObject {
     const entries = Object.entries(holder).map(
@@ -53,6 +64,11 @@ export function withFiles(document: OpenApiDocument, body: Json, encoding: Json 
     rewriteInPlace(document, field, (schema) => {
       if (isBinary(schema))
         return { ...FILE_SCHEMA, description: `A file. ${textOf(schema.description)}`.trim() }
+      if (mayBeFile(schema) && !alternatives.has(schema) && !schema.readOnly) {
+        const asText = { ...schema, description: undefined }
+        alternatives.add(asText)
+        return { description: schema.description, anyOf: [asText, FILE_SCHEMA] }
+      }
       if (levels === 0) return schema
       const inner = (member: Json) => asField(member, levels - 1, deep)
       const withItems = rewriting(schema, (member, keyword) => (keyword === "items" ? inner(member) : member))

@@ -1,6 +1,6 @@
 import { entriesOf, isObject, type Json, type JsonObject, memberOf } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
-import { described, objectOf, textsOf } from "../loose.ts"
+import { described, listOf, objectOf, textsOf } from "../loose.ts"
 import type { Body, Media, Operation, Parameter } from "../Operation.ts"
 import { partsOf, rewriteInPlace } from "./inPlace.ts"
 import { ARGUMENTS } from "./traits.ts"
@@ -83,13 +83,12 @@ function bodySchema(document: OpenApiDocument, { media, description }: Body): Js
   const [only] = media
   if (only && media.length === 1)
     return described(isMergePatch(only) ? removable(document, only.schema) : only.schema, description)
+  // An XML body is the same fields as the JSON one, or text.
+  const forms = media.flatMap(({ kind, schema }) =>
+    kind === "xml" ? listOf(memberOf(schema, "anyOf")) : [schema],
+  )
   const distinct = [
-    ...new Map(
-      media.map(({ schema }) => [
-        typeof memberOf(schema, "$ref") === "string" ? memberOf(schema, "$ref") : JSON.stringify(schema),
-        schema,
-      ]),
-    ).values(),
+    ...new Map(forms.map((schema) => [memberOf(schema, "$ref") ?? JSON.stringify(schema), schema])).values(),
   ]
   return described(distinct.length === 1 ? (distinct[0] ?? {}) : { anyOf: distinct }, description)
 }

@@ -66,8 +66,31 @@ function addBound(result: Keywords, schema: JsonObject, inclusive: string, exclu
     result[schema[exclusive] === true && strict === undefined ? exclusive : inclusive] = bound
 }
 
+/** A document's pattern as a converted schema has it, if it has it at all. */
+export type PatternOf = (pattern: unknown) => string | undefined
+
+/** Providers refuse a tool over one pattern with a Unicode class, a lookaround or a back reference. */
+export const publishedPattern: PatternOf = (declared) => {
+  const pattern = portablePattern(declared)
+  return pattern && /\\[pP]\{|\(\?<?[=!]|\\[1-9k]/.test(pattern.replaceAll("\\\\", "")) ? undefined : pattern
+}
+
+/** Past this many steps, division in binary cannot tell whether a number is a multiple of a step such as 0.01. */
+const MAX_STEPS = 1e9
+
+/** Leaves it to the API to judge a decimal step of a number that is too large for us to. */
+export function withCheckableStep(keywords: Keywords): Keywords {
+  const { multipleOf: step, ...others } = keywords
+  if (typeof step !== "number" || Number.isInteger(step)) return keywords
+  return {
+    ...others,
+    if: { minimum: -step * MAX_STEPS, maximum: step * MAX_STEPS },
+    then: { multipleOf: step }, // oxlint-disable-line unicorn/no-thenable
+  }
+}
+
 /** The keywords that constrain a value without another schema, as JSON Schema 2020-12 has them. */
-export function constraintsOf(schema: JsonObject): Keywords {
+export function constraintsOf(schema: JsonObject, patternOf: PatternOf): Keywords {
   const result: Keywords = {}
   const types = typesOf(schema)
   if (types) {
@@ -86,7 +109,7 @@ export function constraintsOf(schema: JsonObject): Keywords {
   const step = numberOf(schema.multipleOf)
   if (step !== undefined && step > 0) result.multipleOf = step
   if (schema.uniqueItems === true) result.uniqueItems = true
-  const pattern = portablePattern(schema.pattern)
+  const pattern = patternOf(schema.pattern)
   if (pattern) result.pattern = pattern
   return result
 }

@@ -1,5 +1,6 @@
 import { entriesOf, isList, isObject, type Json, type JsonObject, keptWith } from "@countersign/core"
 import { listOf, textOf } from "../loose.ts"
+import { acyclicDefinitions } from "./acyclic.ts"
 import { type Converted, type Converter, DEFS } from "./Converter.ts"
 import type { Keywords } from "./keywords.ts"
 
@@ -62,11 +63,12 @@ function outline(
     if (!isObject(schema)) return schema
     if (size > budget || nesting > 24) return {}
     const { $ref, ...own } = schema
-    const target = typeof $ref === "string" ? converter.definition($ref.slice(DEFS.length)).schema : undefined
-    if (target) {
+    const referent =
+      typeof $ref === "string" ? converter.definition($ref.slice(DEFS.length)).schema : undefined
+    if (referent) {
       const onlyProse = Object.keys(own).every((key) => key === "description")
       return visit(
-        onlyProse ? { ...target, ...own } : { ...own, allOf: [...listOf(own.allOf), target] },
+        onlyProse ? { ...referent, ...own } : { ...own, allOf: [...listOf(own.allOf), referent] },
         level,
         nesting + 1,
       )
@@ -116,7 +118,7 @@ export function boundedSchema(
   floor: () => JsonObject,
 ): JsonObject {
   const whole = wholeSchema(converter, root, budget)
-  if (whole) return whole
+  if (whole) return whole.$defs ? { ...whole, $defs: acyclicDefinitions(converter, root) } : whole
   let best: JsonObject | undefined
   for (const described of [2, 1, -1]) {
     for (let depth = 2; depth <= 8; depth++) {

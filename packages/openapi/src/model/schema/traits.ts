@@ -1,8 +1,8 @@
-import { entriesOf, isList, isObject, type Json, type JsonObject } from "@countersign/core"
+import { entriesOf, isList, isObject, type Json, type JsonObject, memberOf } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
 import { listOf, objectOf, textsOf } from "../loose.ts"
 import { fieldsOf, partsOf } from "./inPlace.ts"
-import { portablePattern } from "./patterns.ts"
+import type { PatternOf } from "./keywords.ts"
 
 const ALL_OF = ["allOf"]
 
@@ -22,6 +22,10 @@ export function readOnlyFields(document: OpenApiDocument, schema: JsonObject): S
   )
   return new Set(fields.filter(([, field]) => isReadOnly(field)).map(([name]) => name))
 }
+
+/** A default is what the API takes in a field's absence, so such a field may not truly be required. */
+export const hasDefault = (schema: JsonObject, name: string): boolean =>
+  !schema[ARGUMENTS] && (memberOf(memberOf(schema.properties, name), "default") ?? null) !== null
 
 /** The fields of every part that a schema is made of with `allOf`. */
 export const inheritedFields = (document: OpenApiDocument, schema: JsonObject): Array<string> =>
@@ -49,7 +53,7 @@ export function isExclusiveChoice(document: OpenApiDocument, schema: JsonObject)
   const demands = members.map((member) => {
     const readOnly = readOnlyFields(document, objectOf(member))
     return partsOf(document, member, ALL_OF)
-      .flatMap(({ required }) => textsOf(required))
+      .flatMap((part) => textsOf(part.required).filter((name) => !hasDefault(part, name)))
       .filter((name) => !readOnly.has(name))
   })
   return demands.every((own) =>
@@ -72,14 +76,14 @@ const EXACT_KEYWORDS = new Set([
 ])
 
 /** Whether conversion leaves the schema's meaning exactly as it is. */
-export function isExact(schema: Json | undefined, depth = 0): boolean {
+export function isExact(schema: Json | undefined, patternOf: PatternOf, depth = 0): boolean {
   if (!isObject(schema) || depth > 8) return false
   return entriesOf(schema).every(([key, value]) => {
-    if (key === "pattern") return portablePattern(value) !== undefined
+    if (key === "pattern") return patternOf(value) !== undefined
     if (key === "properties")
-      return isObject(value) && Object.values(value).every((member) => isExact(member, depth + 1))
+      return isObject(value) && Object.values(value).every((member) => isExact(member, patternOf, depth + 1))
     if (key === "anyOf" || key === "allOf")
-      return isList(value) && value.every((member) => isExact(member, depth + 1))
+      return isList(value) && value.every((member) => isExact(member, patternOf, depth + 1))
     return EXACT_KEYWORDS.has(key)
   })
 }

@@ -1,0 +1,145 @@
+import {
+  entriesOf,
+  exactNumber,
+  fieldName,
+  isJsonNumber,
+  isList,
+  isLongNumber,
+  isObject,
+  type Json,
+  type JsonObject,
+  keptWith,
+  MAY_BE_ROUNDED,
+  memberOf,
+  parseJson,
+  plainJson,
+  type Problem,
+  unusableValues,
+} from "@countersign/core"
+import { listOf, objectOf, textOf, textsOf } from "../loose.ts"
+import { type Converter, DEFS } from "./Converter.ts"
+import { COMBINATORS } from "./inPlace.ts"
+import type { Validate } from "./validate.ts"
+
+/**
+ * What a null means in a field of the body that is optional and takes none. In a merge patch it is `kept`. In another
+ * update it is `doubtful`: it may be meant to clear the field, and to drop it would hide that it does not.
+ */
+export type BodyNulls = "absent" | "doubtful" | "kept"
+
+type Steps = ReadonlyArray<string | number>
+
+const typeOf = (value: Json): string => (value === null ? "null" : isList(value) ? "array" : typeof value)
+
+const typesIn = ({ type, enum: values, const: only }: JsonObject): Array<string> =>
+  type === undefined ? (only === undefined ? listOf(values) : [only]).map(typeOf) : textsOf(type)
+
+/** The scalar that the value spells in one of these types. A decimal is never made text, since 1.10 came as 1.1. */
+function respelled(value: Json, types: ReadonlySet<string>, long: (digits: string) => Json): Json {
+  if (typeof value === "string") {
+    if (types.has("boolean") && /^(true|false)$/i.test(value)) return value.toLowerCase() === "true"
+    const isWanted = types.has("number") || (types.has("integer") && /^-?\d+$/.test(value))
+    if (!isWanted || !isJsonNumber(value) || !Number.isFinite(Number(value))) return value
+    return isLongNumber(value) ? long(value) : Number(value)
+  }
+  const spellsText = typeof value === "boolean" || (Number.isSafeInteger(value) && !types.has("integer"))
+  return spellsText && types.has("string") ? JSON.stringify(value) : value
+}
+
+/** The object or list that was given as JSON text, unless reading it would lose a digit. */
+function structureIn(text: string): Json | undefined {
+  try {
+    const value = /^\s*[{[]/.test(text) ? parseJson(text) : undefined
+    return value && unusableValues(value).length === 0 && plainJson(value) === value ? value : undefined
+  } catch {
+    return undefined
+  }
+}
+
+/** Also takes what models and strict clients write for the arguments that `input` asks for. */
+export function coercing(
+  validate: Validate,
+  converter: Converter,
+  input: JsonObject,
+  bodyNulls: BodyNulls,
+): Validate {
+  const { schema } = converter.convert(input)
+  const partsOf = keptWith((root: JsonObject) => {
+    const parts = new Set([root])
+    for (const part of parts) {
+      if (part.$ref) parts.add(converter.definition(textOf(part.$ref).slice(DEFS.length)).schema)
+      for (const member of COMBINATORS.flatMap((key) => listOf(part[key]))) parts.add(objectOf(member))
+    }
+    return [...parts]
+  })
+  const allParts = (schemas: ReadonlyArray<Json | undefined>) => [
+    ...new Set(schemas.filter(isObject).flatMap(partsOf)),
+  ]
+
+  function partsOfField(parts: ReadonlyArray<JsonObject>, name: string): Array<JsonObject> {
+    const declared = allParts(parts.map(({ properties }) => memberOf(properties, name)))
+    return declared.length > 0 ? declared : allParts(parts.map((part) => part.additionalProperties))
+  }
+
+  /** A strict client writes every field, with null for each that the model left out. */
+  const isFilledIn = (object: JsonObject, parts: ReadonlyArray<JsonObject>): boolean =>
+    Object.values(object).some((member) => member !== null) &&
+    parts.every(({ properties }) =>
+      entriesOf(objectOf(properties)).every(([name, field]) => name in object || memberOf(field, "readOnly")),
+    )
+
+  function coerce(args: JsonObject, long: (digits: string) => Json, problems: Array<Problem>): JsonObject {
+    function visitFields(object: JsonObject, parts: ReadonlyArray<JsonObject>, steps: Steps): JsonObject {
+      const nulls = steps[0] === "body" ? bodyNulls : "absent"
+      const isAbsent = (name: string, own: ReadonlyArray<JsonObject>): boolean => {
+        const types = own.flatMap(typesIn)
+        const isRefused = own.length > 0 ? types.length > 0 && !types.includes("null") : steps[0] !== "body"
+        if (!isRefused || parts.every((part) => part.properties === undefined)) return false
+        // A null that stands alone was meant.
+        if (steps[0] === "body" && Object.keys(object).length === 1) return false
+        return nulls === "absent" || (nulls === "doubtful" && isFilledIn(object, parts))
+      }
+      const given = entriesOf(object)
+      const fields = given.flatMap(([name, member]) => {
+        const own = partsOfField(parts, name)
+        return member === null && isAbsent(name, own)
+          ? []
+          : [[name, visit(member, own, [...steps, name])] as const]
+      })
+      const isSame =
+        fields.length === given.length && fields.every(([name, member]) => member === object[name])
+      return isSame ? object : Object.fromEntries(fields)
+    }
+
+    function visit(value: Json, parts: ReadonlyArray<JsonObject>, steps: Steps): Json {
+      if (parts.length === 0) return value
+      if (isObject(value)) return visitFields(value, parts, steps)
+      if (isList(value)) {
+        const own = allParts(parts.map((part) => (part.prefixItems ? undefined : part.items)))
+        const items = value.map((item, index) => visit(item, own, [...steps, index]))
+        return items.every((item, index) => item === value[index]) ? value : items
+      }
+      const types = new Set(parts.flatMap(typesIn))
+      if (types.size === 0 || types.has(typeOf(value))) return value
+      const written = typeof value === "string" ? structureIn(value) : undefined
+      if (written && types.has(typeOf(written))) return visit(written, parts, steps)
+      if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER)
+        problems.push({ field: fieldName(steps), problem: MAY_BE_ROUNDED })
+      return respelled(value, types, long)
+    }
+
+    return visitFields(args, partsOf(schema), [])
+  }
+
+  return (args) => {
+    const problems: Array<Problem> = []
+    let holdsLong = false
+    // A number that a double cannot hold is checked as the nearest one, and sent with every digit.
+    const toCheck = coerce(args, (digits) => ((holdsLong = true), Number(digits)), problems)
+    if (problems.length > 0) return { problems }
+    const asWritten = validate(args)
+    if ("args" in asWritten || toCheck === args) return asWritten
+    const verdict = validate(toCheck)
+    return "args" in verdict && holdsLong ? { args: coerce(args, exactNumber, []) } : verdict
+  }
+}
