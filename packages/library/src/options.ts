@@ -4,7 +4,9 @@ import {
   type ApiClient,
   type Catalog,
   type CatalogUnavailable,
+  type Declaration,
   type Fetch,
+  type Fields,
   GATE_OPTIONS,
   type InvalidSettings,
   type Ledger,
@@ -212,7 +214,11 @@ export const CONFIRMATION_OPTIONS = {
   ),
 }
 
-export interface ConfirmationOptions extends OptionsOf<typeof CONFIRMATION_OPTIONS> {}
+/** A published declaration drops the doc comments of a table from another package, so that table is named again. */
+type OptionsWith<Table extends Fields, Imported extends Fields> = Omit<OptionsOf<Table>, keyof Imported> &
+  OptionsOf<Imported>
+
+export interface ConfirmationOptions extends OptionsWith<typeof CONFIRMATION_OPTIONS, typeof GATE_OPTIONS> {}
 
 export const COMMON_OPTIONS = {
   ...DOCUMENT_OPTIONS,
@@ -220,7 +226,7 @@ export const COMMON_OPTIONS = {
   ...TOOL_OPTIONS,
   ...CREDENTIAL_OPTIONS,
   ...CALL_OPTIONS,
-  confirmations: record(CONFIRMATION_OPTIONS),
+  confirmations: record(CONFIRMATION_OPTIONS) as Declaration<ConfirmationOptions, never>,
   /** Services of your own, each in place of ours. */
   layers: record({
     /** Which tools exist. It takes the place of `openapi` and `tools`. */
@@ -242,7 +248,7 @@ export const COMMON_OPTIONS = {
 
 /** What every entry point takes. */
 export interface CountersignOptions<Principal = unknown, Services = never> extends Omit<
-  OptionsOf<typeof COMMON_OPTIONS>,
+  OptionsWith<typeof COMMON_OPTIONS, typeof PIPELINE_OPTIONS>,
   "tools"
 > {
   /** The application's own tools, from `defineTool`. */

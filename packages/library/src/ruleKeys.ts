@@ -1,6 +1,7 @@
 import {
   CONFIRM_SETTINGS,
   memberOf,
+  type Declaration,
   type Json,
   type OptionsOf,
   setting,
@@ -61,6 +62,6 @@ export const RULE_KEYS = {
 /** The operator's corrections to the tools that match. */
 export interface Rule extends OptionsOf<typeof RULE_KEYS> {}
 
-export const RULES = list(record(RULE_KEYS), {
+export const RULES: Declaration<ReadonlyArray<Rule>, never> = list(record(RULE_KEYS), {
   help: "Corrections to the tools that match, applied in order",
 })

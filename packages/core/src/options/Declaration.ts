@@ -63,14 +63,17 @@ export type Fields = Readonly<Record<string, Declaration>>
 
 export type TypesOf<S extends Declaration> = NonNullable<S["types"]>
 
+type RequiredKey<F extends Fields> = {
+  [Key in keyof F]: F[Key] extends { required: true } ? Key : never
+}[keyof F]
+
+type Form = "given" | "written"
+
+type AllOptions<F extends Fields, In extends Form> = { readonly [Key in keyof F]: TypesOf<F[Key]>[In] }
+
 /** The options that a table declares. Each keeps the doc comment of its entry. */
-export type OptionsOf<F extends Fields, Form extends "given" | "written" = "given"> = {
-  readonly [Key in keyof F as F[Key] extends { required: true } ? Key : never]: TypesOf<F[Key]>[Form]
-} & {
-  readonly [Key in keyof F as F[Key] extends { required: true } ? never : Key]?:
-    | TypesOf<F[Key]>[Form]
-    | undefined
-}
+export type OptionsOf<F extends Fields, In extends Form = "given"> = Pick<AllOptions<F, In>, RequiredKey<F>> &
+  Partial<Omit<AllOptions<F, In>, RequiredKey<F>>>
 
 export const text = <Flag extends string = never>(
   about?: About<Flag> & TextRules,
