@@ -3,7 +3,7 @@ import type { Loaded, Observer } from "@countersign/library"
 
 export type Severity = "info" | "warn" | "error"
 
-/** None may take the place of a line's own. */
+/** Extra fields of a log line. They cannot replace its time, level or message. */
 type Fields = Readonly<Record<string, unknown>> & Partial<Record<"time" | "level" | "message", never>>
 
 /** Always to stderr, since on stdio the protocol has stdout. */

@@ -41,7 +41,7 @@ export function edgeSettingsOf({
   readonly origins: ReadonlySet<string>
 } {
   const chosen = Object.entries(given).filter(([, value]) => value !== undefined)
-  // A limit that is moved takes along those that would otherwise contradict it.
+  // The limits that depend on a given one are scaled with it, unless they are given too.
   const limits: Limits = {
     ...defaultLimits,
     burst: given.callsPerSecond ? Math.max(1, given.callsPerSecond * 5) : defaultLimits.burst,

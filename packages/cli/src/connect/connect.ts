@@ -42,7 +42,7 @@ export const connect = async (options: ConnectOptions, io: ConnectIo): Promise<v
       : { args: requested.args, files: [] }
   const server = { ...requested, args }
   const format = client.syntax === "toml" ? toml(client.serversKey) : json
-  // Built from nothing, since the real file may hold secrets, even in an earlier entry of ours.
+  // Built from an empty configuration, since the real file may hold secrets, even in an earlier entry of ours.
   const preview = format.edit("", withServer({}, client, server)).trimEnd()
   if (options.print) return io.print(preview)
 

@@ -91,7 +91,7 @@ const secureUrl = (address: string) => {
   )
 }
 
-/** RFC 6749 obliges every server to take Basic, so the body is for those that say otherwise. */
+/** RFC 6749 makes Basic the default. The secret goes in the body only if the server says it has no Basic. */
 const authentication = (server: openid.ServerMetadata, { clientSecret }: OAuthClient) => {
   if (!clientSecret) return openid.None()
   return server.token_endpoint_auth_methods_supported?.includes("client_secret_basic") === false

@@ -11,7 +11,7 @@ import { type MetricsAddress, serveMetrics } from "./serveMetrics.ts"
 type Hooks = Pick<ServeOptions, "observers" | "onLoad" | "onLoadFailure" | "onRequest">
 
 export interface Metrics {
-  /** These hooks, and ours too. */
+  /** The given hooks, combined with those that record metrics. */
   hooksBeside(others: Hooks): Hooks
   around(inner: Instrument): Instrument
   /** Answers scrapes until the scope closes. */

@@ -4,7 +4,7 @@ import * as Exit from "effect/Exit"
 
 export type Ending = "ok" | "confirmation" | "tool_error" | "rejected" | "cancelled" | "defect"
 
-/** How a call ended, in a word that holds nothing of the call. */
+/** How a call ended, as one fixed word that is safe to use as a label. */
 export function endingOf(exit: Exit.Exit<Answer, Rejection>): Ending {
   if (Exit.isFailure(exit)) {
     if (Cause.hasInterruptsOnly(exit.cause)) return "cancelled"

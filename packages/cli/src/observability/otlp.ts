@@ -48,7 +48,7 @@ export function layerOtlp(env: Environment, transport: Transport, log: Log): Lay
     Layer.provide([serialization, FetchHttpClient.layer]),
     Layer.provide([Logger.layer([logger]), ConfigProvider.layer(ConfigProvider.fromEnv({ env: variables }))]),
   )
-  // The tracer goes no further than this, or every SQL statement would become a span.
+  // Only `Instrument` gets the tracer. Otherwise every SQL statement would become a span.
   return Layer.effect(
     Instrument,
     Effect.map(Effect.tracer, (tracer) => spansBy(tracer, transport)),

@@ -85,7 +85,7 @@ export async function authOptions(
   return {
     protectedResource: await resourceOf(settings, env, issuers),
     auth: jwtAuthenticator({
-      // An opaque token does not say whose it is, and one issuer must not be shown another's.
+      // Only the first issuer is asked about opaque tokens, so that no issuer sees another's tokens.
       issuers: issuers.map((url, index) => ({ url, client, introspects: index === 0 })),
       audience,
       tenantClaim,

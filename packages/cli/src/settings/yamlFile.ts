@@ -11,7 +11,7 @@ export interface YamlFile {
   readonly placeOf: (steps: KeyPath) => string
 }
 
-/** With its aliases written out. A settings file has a few hundred. */
+/** The most values in a file once its aliases are written out. A real one has a few hundred. */
 const MAX_VALUES = 100_000
 
 const keepingDigits = (name: "int" | "float") =>

@@ -104,7 +104,7 @@ export function makeIssuer(options: IssuerOptions, access: IssuerAccess): Issuer
         accept: "application/json",
         "content-type": "application/x-www-form-urlencoded",
       }
-      // RFC 6749 obliges every issuer to take Basic, so the body is for those that say otherwise.
+      // RFC 6749 makes Basic the default. The secret goes in the body only if the issuer says it has no Basic.
       const inBody = isList(methods) && !methods.includes("client_secret_basic")
       if (!inBody) headers.authorization = `Basic ${btoa([id, secret].map(encodeURIComponent).join(":"))}`
       const body = new URLSearchParams(inBody ? { ...form, client_id: id, client_secret: secret } : form)

@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache"
 
 const CAPACITY = 10_000
 
-/** Answers from an issuer, each kept until a time of its own. A failure is not kept, so it pushes nothing out. */
+/** Answers from an issuer, each kept until a time of its own. Failures are not cached, so they evict no good answer. */
 export class Kept<A extends { readonly until: number }> {
   readonly #values = new LRUCache<string, A>({ max: CAPACITY })
 

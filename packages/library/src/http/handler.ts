@@ -28,7 +28,7 @@ export interface CountersignHandler {
   readonly node: NodeHandler
   /** Whether to hand this path over: the endpoint, its approval pages or its metadata. Without `path`, every one. */
   readonly serves: (path: string) => boolean
-  /** Rejects when the first start fails. Left unawaited, that ends nothing: requests get 503. */
+  /** Rejects when the first start fails. If nobody awaits it, the process goes on and requests get 503. */
   readonly ready: Promise<void>
   /** Answers what is in flight, records every write, and releases the connections. */
   close(): Promise<void>
