@@ -19,7 +19,7 @@ const document = documentOf({
   },
   "DELETE /orders": { operationId: "dropOrders", summary: "Delete \u001b[2Jall orders" },
   "GET /me": { operationId: "me" },
-  "GET /broken": { parameters: [{ $ref: "#/gone" }] },
+  "GET /broken": { requestBody: { $ref: "#/gone" } },
 })
 const file = () => writeFiles({ "api.json": document })
 
@@ -200,4 +200,27 @@ it("doctor proves the credential with a read, or says what to change", async () 
     stdout: expect.stringContaining("Check that the base URL"),
   })
   expect(api.seen.filter(({ method }) => method === "DELETE")).toEqual([])
+})
+
+it("doctor probes with a cheap read, and suggests a rule for POSTs that only read", async () => {
+  const api = await httpServer((response, { headers }) =>
+    sendJson(response, {}, headers.authorization ? 200 : 401),
+  )
+  const openapi = writeFiles({
+    "api.json": documentOf({
+      "GET /pprof/profile": {},
+      "GET /token/lookup-self": {},
+      "POST /orders/search": { operationId: "searchOrders" },
+      "POST /search": { operationId: "createSavedSearch" },
+      "POST /mail/read": { operationId: "mail" },
+    }),
+  })
+  const flags = ["--openapi", openapi, "--base-url", api.url]
+  const { stdout } = await countersign(["doctor", ...flags], { env: { COUNTERSIGN_TOKEN: "good" } })
+  expect(stdout).toContain("GET /token/lookup-self works with it")
+  expect(api.seen.map(({ url }) => url)).not.toContain("/pprof/profile")
+  const [rules = ""] = /^rules:\n( .*\n)+/m.exec(stdout) ?? []
+  expect(rules.match(/# .*/g)).toEqual(["# POST /orders/search"])
+  const config = writeFiles({ "countersign.yaml": rules })
+  expect((await countersign(["call", "search_orders", "--config", config, ...flags])).stdout).toContain("401")
 })

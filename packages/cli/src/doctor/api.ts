@@ -7,22 +7,44 @@ import {
   type ToolResult,
 } from "@countersign/core"
 import { callerOf, type Inspection, layerOneCaller, type OneCallerOptions } from "@countersign/library"
-import { layerUndiciTransport, Transport } from "@countersign/openapi"
+import { layerUndiciTransport, securityWarningOf, soundsHarmless, Transport } from "@countersign/openapi"
 import * as Effect from "effect/Effect"
 import { type Finding, ok, problem, warning } from "./Finding.ts"
 
 const TIMEOUT_MS = 10_000
 const MAX_READS = 4
-const ABOUT_THE_CALLER = /\/(me|user|self|whoami|account|profile|current)\/?$/i
+const ABOUT_THE_CALLER = /[/_-](me|myself|user|self|whoami|account|profile|current)\/?$/i
+/** Such a read may be slow, never end, or make the server work hard. */
+const COSTLY =
+  /(^|[/_.-])(pprof|debug|trace|watch|stream|events|monitor|logs?|export|dump|backup|snapshot|download|metrics|reports?)($|[/_.-])/i
 
-export const checkDocument = ({ tools, skipped }: Inspection): Finding =>
-  tools.length === 0
-    ? problem("It gives no tools. Check --include, --exclude and --read-only, and see countersign inspect.")
-    : skipped.length > 0
-      ? warning(
-          `${tools.length} tools, and ${skipped.length} operations skipped. countersign inspect says why.`,
-        )
-      : ok(`${tools.length} tools`)
+/** A rule to paste, for the POSTs that would otherwise ask for a confirmation each time that they are read from. */
+function harmlessPosts(tools: ReadonlyArray<Tool>): string | undefined {
+  const posts = tools.flatMap(({ name, aliases, effect, endpoint }) =>
+    endpoint && effect === "undeclared" && soundsHarmless({ ...endpoint, id: aliases?.[0] ?? name })
+      ? [`      - ${JSON.stringify(name)} # POST ${endpoint.path.replace(/\s/g, " ")}`]
+      : [],
+  )
+  if (posts.length === 0) return undefined
+  const advice =
+    "These POSTs look like reads, but each call must be confirmed. Put those that change nothing in countersign.yaml:"
+  return [advice, "rules:", "  - effect: read", "    match:", ...posts].join("\n")
+}
+
+export function checkDocument({ tools, skipped, document }: Inspection): Finding {
+  if (tools.length === 0)
+    return problem(
+      "It gives no tools. Check --include, --exclude and --read-only, and see countersign inspect.",
+    )
+  const warnings = [
+    skipped.length > 0 && `${skipped.length} operations were skipped: countersign inspect says why.`,
+    securityWarningOf(document),
+  ].filter(Boolean)
+  const text = [`${tools.length} tools`, [...warnings, harmlessPosts(tools)].filter(Boolean).join(" ")]
+    .filter(Boolean)
+    .join(". ")
+  return warnings.length > 0 ? warning(text) : ok(text)
+}
 
 export const checkConnection = (
   options: OneCallerOptions,
@@ -54,10 +76,12 @@ export const checkConnection = (
     Effect.runPromise,
   )
 
-/** The reads that need no argument, with those that most likely need a credential first. */
+/** The cheap reads that need no argument, with those that most likely need a credential first. */
 function plainReads(tools: ReadonlyArray<Tool>): Array<{ readonly name: string; readonly path: string }> {
   const reads = tools.flatMap(({ name, endpoint }) =>
-    endpoint?.address?.includes("{") === false ? [{ name, path: endpoint.address }] : [],
+    endpoint?.address?.includes("{") === false && !COSTLY.test(endpoint.address)
+      ? [{ name, path: endpoint.address }]
+      : [],
   )
   const rank = ({ path }: { path: string }) => path.length - (ABOUT_THE_CALLER.test(path) ? 1000 : 0)
   return reads.toSorted((a, b) => rank(a) - rank(b)).slice(0, MAX_READS)
@@ -79,6 +103,10 @@ export function checkCredential(options: OneCallerOptions, { tools }: Inspection
         memberOf(structured, "status"),
         JSON.stringify(memberOf(structured, "error") ?? "").slice(1, -1),
       ]
+      if (memberOf(structured, "code") === "no_answer") {
+        finding = warning(`Not checked, since GET ${path} gave no answer. ${error}`)
+        continue
+      }
       if (isError && (status === 401 || status === undefined))
         return problem(
           `GET ${path}: ${error}${options.credential ? "" : " Set COUNTERSIGN_TOKEN, or run countersign login."}`,

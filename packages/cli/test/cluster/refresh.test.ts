@@ -46,6 +46,14 @@ it("takes up a changed document, and keeps the last good one while it is broken"
   expect(await server.metrics()).toContain("countersign_document_stale 0")
 })
 
+it("keeps its tools when the document is cut short", async () => {
+  const { flags, publish } = await shop()
+  const server = await replica([...flags, ...OFTEN])
+  publish("openapi: 3.1.0\npaths:\n")
+  await eventually(() => expect(messages(server).join()).toContain("as if it were cut short"))
+  await lists(server, "list_orders")
+})
+
 it("sees a change in a file that the document refers to, and in an overlay", async () => {
   const [main, part, overlay] = [await shop(), await shop(), await shop()]
   const describing = (description: string) => ({

@@ -62,3 +62,17 @@ export function effectOf(named: Named, operation: JsonObject): ToolEffect {
     ? "read"
     : "undeclared"
 }
+
+const ASKS = words("search query render lookup find preview validate describe read get fetch retrieve count")
+/** With one of these a query may be stored, or be any statement. */
+const MAY_WRITE = words("save saved run sql graphql new put post write import upload generate make mark")
+
+/** Whether a POST that declares no effect sounds as if it only reads. This is for a person to judge. */
+export function soundsHarmless({ id, method, path }: Named): boolean {
+  const segment = wordsIn(/[/.:]([\w-]+)\/?$/.exec(path)?.[1] ?? "")
+  const all = [...wordsIn(id).filter((word, at) => at > 0 || word !== "post"), ...segment]
+  const asks = all.some((word) => ASKS.has(word)) && all.at(-1) !== "read"
+  return (
+    method === "POST" && asks && !all.some((word) => isVerb(word) || MAY_ACT.has(word) || MAY_WRITE.has(word))
+  )
+}

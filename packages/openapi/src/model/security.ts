@@ -128,6 +128,15 @@ export function unmetSecurityOf(
   return unmet.every(Boolean) ? unmet[0] : undefined
 }
 
+/** What to tell the operator, if the document has a scheme that the credential cannot serve. */
+export function securityWarningOf(document: OpenApiDocument): string | undefined {
+  const signature = [...schemesOf(document).values()].map(unperformable).find(Boolean)
+  return (
+    signature &&
+    `Countersign cannot perform ${signature}, so the credential is not sent to operations that take nothing else, unless --auth names a way.`
+  )
+}
+
 /** The `auth` setting: `bearer`, `basic`, `header:NAME`, `query:NAME`, `cookie:NAME` or a scheme's name. */
 export function chosenPlacement(
   setting: string,
