@@ -160,9 +160,17 @@ describe("escapes in a path value, which some servers undo before they route", (
     ["/data/{v}", "team/app/rotate", "/data/team%2Fapp%2Frotate"],
     ["/keys/{v}", "rotate/k", "/keys/rotate%2Fk"],
     ["/meta/{v}/", "team/app", "/meta/team%2Fapp/"],
+    ["/meta/{v}/", "team/", "/meta/team/"],
+    ["/meta/{v}/", "", "/meta/"],
     ["/repos/{repo}/contents/{v}", "src/tags", "/repos/r/contents/src%2Ftags"],
   ])("%s takes %s", async (path, value, url) => {
     expect((await fill("GET", path, value)).request?.url).toBe(url)
+  })
+
+  it("takes no empty folder for a write, or where that is another operation", async () => {
+    expect((await fill("POST", "/meta/{v}/", "")).said).toContain("must not be empty")
+    const { said } = await sent({ "GET /users/{v}/": {}, "GET /users/": {} }, { path: { v: "" } })
+    expect(said).toContain("would reach another operation")
   })
 })
 

@@ -1,6 +1,6 @@
 import { type Json, lazily } from "@countersign/core"
 import type { Operation, Parameter } from "../Operation.ts"
-import { decodedRivalOf, farRivalsOf, matcherOf, rivalsOf, type Route, spansOf } from "./rivals.ts"
+import { decodedRivalOf, farRivalsOf, matcherOf, mayServe, rivalsOf, type Route, spansOf } from "./rivals.ts"
 import { type Escape, escapeAll, expand } from "./styles.ts"
 import { escapeLiteral, parseTemplate, VARIABLE } from "./template.ts"
 import { Unsendable } from "./Unsendable.ts"
@@ -61,6 +61,10 @@ export function pathFiller(
   // In OData's `Ships('{name}')` an apostrophe would end the key, escaped or not, unless it is doubled.
   const isQuoted = ({ name }: Parameter) => operation.path.includes(`'{${name}}'`)
 
+  // A read of `/{path}/` lists a folder, as in Vault. Its name may end in a slash, and that of the root is empty.
+  const isFolder = ({ name }: Parameter) =>
+    operation.effect === "read" && template.path.endsWith(`/{${name}}/`)
+
   // Literals are at the even positions, and the names of variables at the odd ones.
   const piecesOf = (text: string) =>
     text
@@ -69,9 +73,12 @@ export function pathFiller(
   const [pathPieces, queryPieces] = [piecesOf(template.path), piecesOf(template.query)]
 
   return (valueOf) => {
+    let isRoot = false
     const write = (piece: string | Parameter): string => {
       if (typeof piece === "string") return piece
-      const value = valueOf(piece) ?? null
+      let value = valueOf(piece) ?? null
+      if (typeof value === "string" && isFolder(piece)) value = value.replace(/\/$/, "")
+      if (value === "" && isFolder(piece)) return ((isRoot = true), "")
       const text = expand(
         piece.name,
         typeof value === "string" && isQuoted(piece) ? value.replaceAll("'", "''") : value,
@@ -86,8 +93,11 @@ export function pathFiller(
       const glob = spans.get(piece.name)
       return glob ? withSlashes(piece.name, text, glob) : text
     }
-    const path = pathPieces.map(write).join("")
-    const rival = rivalAt(path)
+    const written = pathPieces.map(write).join("")
+    const path = isRoot ? written.slice(0, -1) : written
+    const rival = isRoot
+      ? routes.find((other) => other.method === operation.method && mayServe(other, path))?.path
+      : rivalAt(path)
     if (rival) throw new Unsendable("path", `would reach another operation, ${operation.method} ${rival}`)
     return { path, query: queryPieces.map(write).join("") }
   }
