@@ -19,7 +19,7 @@ const document = documentOf({
   },
   "DELETE /orders": { operationId: "dropOrders", summary: "Delete \u001b[2Jall orders" },
   "GET /me": { operationId: "me" },
-  "GET /broken": { requestBody: { $ref: "#/gone" } },
+  "POST /broken": { requestBody: { $ref: "#/gone" } },
 })
 const file = () => writeFiles({ "api.json": document })
 
@@ -64,7 +64,7 @@ describe("inspect", () => {
     for (const line of [
       /^drop_orders +undeclared +yes +DELETE \/orders$/m,
       /^me +create +no/m,
-      /^GET \/broken +The reference #\/gone/m,
+      /^POST \/broken +The reference #\/gone/m,
       /a list of 4 in [\d.]+ kB/,
     ])
       expect(stdout).toMatch(line)
@@ -78,7 +78,7 @@ describe("inspect", () => {
         { name: "get_order", method: "GET", path: "/orders/{id}", inputSchema: { type: "object" } },
         { name: "me" },
       ],
-      skipped: [{ method: "GET", path: "/broken" }],
+      skipped: [{ method: "POST", path: "/broken" }],
     })
     expect(await inspect("--search", "remove the orders")).toMatch(/^TOOL.*\ndrop_orders/)
     expect(await inspect("dropOrders")).toMatch(/Delete \\u001b\[2Jall orders[^]*confirmation_token/)

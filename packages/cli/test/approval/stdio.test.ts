@@ -106,7 +106,11 @@ test("a browser that does not start refuses the call", async () => {
 test.each([
   [[], { BROWSER: "/no/such/browser" }, "no such program"],
   [["--http", "--port", "0"], { COUNTERSIGN_APPROVAL_CLIENT_ID: "page" }, "OAuth callers"],
-  [["--approval-timeout", "0.1"], { BROWSER: process.execPath }, "from one second"],
+  [
+    ["--approval-timeout", "0.1"],
+    { BROWSER: process.execPath },
+    "--approval-timeout must be a number from 1 to 86400",
+  ],
 ])("refuses to start with %j and %j", async (more, env, message) => {
   const { flags } = await startWorld()
   await expect(run(["serve", "--confirm", "approval", ...flags, ...more], env)).rejects.toMatchObject({
