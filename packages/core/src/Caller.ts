@@ -35,6 +35,8 @@ export interface Caller {
   /** Lazy, because only writes and refusals need it. */
   readonly identity: Effect.Effect<Identity>
   readonly credential?: Credential | undefined
+  /** Told of each status from the API, and whether the request carried the credential. */
+  readonly onApiAnswer?: ((status: number, hadCredential: boolean) => void) | undefined
   /** Carries an already verified identity to the API, in place of the network. */
   readonly fetch?: Fetch | undefined
   /** What the caller's token grants. Absent when the API decides. */

@@ -6,6 +6,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import { Authentication } from "./auth/Authenticator.ts"
+import { KeyTrial } from "./auth/Standing.ts"
 import { type EdgeOptions, edgeSettingsOf } from "./EdgeOptions.ts"
 import type { EdgeRequest } from "./EdgeRequest.ts"
 import { corsHeaders, hostnameOf, isHost } from "./origins.ts"
@@ -42,7 +43,9 @@ const make = Effect.fnUntraced(function* (options: EdgeOptions) {
     path,
     anyPath,
     routes,
-    ...limits,
+    trial: yield* KeyTrial,
+    // A body that is over a limit on bytes in flight could never fit.
+    bodyBytes: Math.min(limits.bodyBytes, limits.bytesInFlight, limits.bytesInFlightPerCaller),
   })
   const hosts = new Set(
     [...allowedHosts, ...(resources.url ? [new URL(resources.url).host] : [])].map(hostnameOf),

@@ -3,7 +3,7 @@ import type { OwnServer } from "@countersign/mcp"
 import type { EdgeRequest } from "./EdgeRequest.ts"
 import { normalOrigin } from "./origins.ts"
 import type { Route } from "./router.ts"
-import { defaultLimits, type Limits } from "./Traffic.ts"
+import { defaultLimits, type Limits } from "./Limits.ts"
 
 export interface EdgeOptions {
   /** `/mcp` by default. */

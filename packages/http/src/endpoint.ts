@@ -2,6 +2,7 @@ import type { Caller, Pipeline } from "@countersign/core"
 import { type Exchange, type HttpAnswer, messageCount, parseBody } from "@countersign/mcp"
 import * as Effect from "effect/Effect"
 import { type Admitted, type Authenticator, lackingScopes } from "./auth/Authenticator.ts"
+import { type KeyTrial, makeStandings } from "./auth/Standing.ts"
 import type { EdgeRequest } from "./EdgeRequest.ts"
 import { readBody } from "./readBody.ts"
 import { type Refusal, unavailable } from "./Refusal.ts"
@@ -13,6 +14,7 @@ export interface EndpointParts {
   readonly exchange: Exchange
   readonly pipeline: Pipeline["Service"]
   readonly bodyBytes: number
+  readonly trial: KeyTrial | undefined
 }
 
 export const ONLY_POST: Refusal = { status: 405, message: "Method not allowed." }
@@ -23,11 +25,13 @@ export function makeEndpoint({
   exchange,
   pipeline,
   bodyBytes,
+  trial,
 }: EndpointParts): (
   request: EdgeRequest,
   resource: Resource,
   ticket: Ticket,
 ) => Effect.Effect<HttpAnswer, Refusal> {
+  const standings = makeStandings()
   const authorize = (carrier: EdgeRequest, body: unknown, caller: Caller) =>
     Effect.flatMap(exchange.callsIn(body), (calls) =>
       Effect.forEach(calls, ({ name, args }) => pipeline.authorize({ name, args, caller, carrier }), {
@@ -35,13 +39,15 @@ export function makeEndpoint({
       }),
     )
 
-  function answer(request: EdgeRequest, body: unknown, { caller, oauth }: Admitted, ticket: Ticket) {
-    const others = messageCount(body) - 1
-    const refusal = others > 0 ? ticket.addCalls(others) : undefined
-    if (refusal) return Effect.fail(refusal)
-    if (!caller.scopes) return exchange.answer(request, body, caller)
+  function answer(
+    request: EdgeRequest,
+    body: unknown,
+    { caller, oauth }: Admitted,
+    onBusy?: (ms: number) => void,
+  ) {
+    if (!caller.scopes) return exchange.answer(request, body, caller, onBusy)
     return Effect.matchEffect(authorize(request, body, caller), {
-      onSuccess: () => exchange.answer(request, body, caller),
+      onSuccess: () => exchange.answer(request, body, caller, onBusy),
       onFailure: (error) =>
         Effect.fail(
           error._tag === "InsufficientScope"
@@ -51,12 +57,46 @@ export function makeEndpoint({
     })
   }
 
-  return (request, resource, ticket) =>
-    Effect.flatMap(authenticator.authenticate(request, resource), (admitted) => {
-      const refusal = ticket.assign(admitted.account) ?? (request.method === "POST" ? undefined : ONLY_POST)
+  const bodyOf = (request: EdgeRequest, ticket: Ticket): Effect.Effect<unknown, Refusal> =>
+    Effect.flatMap(readBody(request, bodyBytes, ticket.addBytes), (bytes) => {
+      const refusal = ticket.addSize(bytes.length)
       if (refusal) return Effect.fail(refusal)
-      return Effect.flatMap(readBody(request, bodyBytes, ticket.addBytes), (bytes) =>
-        answer(request, parseBody(bytes), admitted, ticket),
-      )
+      return Effect.flatMap(parseBody(bytes), (body) => {
+        const tooMany = ticket.addMessages(messageCount(body))
+        return tooMany ? Effect.fail(tooMany) : Effect.succeed(body)
+      })
+    })
+
+  /** The calls that may leave something in the ledger. While the tools are unknown, any may. */
+  const writesIn = (body: unknown): Effect.Effect<number> =>
+    Effect.flatMap(exchange.callsIn(body), (calls) =>
+      calls.length === 0
+        ? Effect.succeed(0)
+        : Effect.map(
+            pipeline.toolset,
+            (toolset) => calls.filter(({ name }) => (toolset.find(name)?.effect ?? "read") !== "read").length,
+          ),
+    ).pipe(Effect.orElseSucceed(() => messageCount(body)))
+
+  const answerOnTrial = Effect.fnUntraced(function* (
+    request: EdgeRequest,
+    admitted: Admitted,
+    ticket: Ticket,
+  ) {
+    const body = yield* bodyOf(request, ticket)
+    if (trial?.vet && (yield* trial.vet(admitted.caller))) standings.accept(admitted.account)
+    const refusal = ticket.addWrites(yield* writesIn(body))
+    return yield* refusal ? Effect.fail(refusal) : answer(request, body, admitted, ticket.addBusyTime)
+  })
+
+  return (request, resource, ticket) =>
+    Effect.flatMap(authenticator.authenticate(request, resource), (given) => {
+      const { account, caller, oauth, unchecked } = given
+      const standing = trial && unchecked ? () => standings.of(account) : undefined
+      const refusal = ticket.assign(account, standing) ?? (request.method === "POST" ? undefined : ONLY_POST)
+      if (refusal) return Effect.fail(refusal)
+      const admitted = standing ? { account, oauth, caller: standings.watching(account, caller) } : given
+      if (standing && standing() !== "accepted") return answerOnTrial(request, admitted, ticket)
+      return Effect.flatMap(bodyOf(request, ticket), (body) => answer(request, body, admitted))
     })
 }

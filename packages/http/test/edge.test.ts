@@ -100,6 +100,23 @@ describe.each(["node", "web"] as const)("through the %s adapter", (via) => {
     expect((await send({ body: call("whoami"), headers: bearer("other") })).status).toBe(200)
   })
 
+  it("gives no Retry-After to a request that can never fit", async () => {
+    const batchOf = (length: number) => ({ body: Array.from({ length }, (_, id) => call("whoami", {}, id)) })
+    const [usual, tight] = [
+      await serve(),
+      await serve({ limits: { burst: 3, bytesInFlightPerCaller: 1000 } }),
+    ]
+    expect((await usual[via](batchOf(100))).status).toBe(200)
+    const refused = [
+      await usual[via](batchOf(101)),
+      await usual[via](batchOf(3000)),
+      await tight[via](batchOf(4)),
+      await tight[via]({ body: call("whoami", { text: "a".repeat(1000) }) }),
+    ]
+    for (const { status, headers } of refused)
+      expect([status, headers["retry-after"]]).toEqual([413, undefined])
+  })
+
   it("keeps room for others beside a noisy caller, and says when it is full", async () => {
     const held = heldTool()
     const send = (
@@ -122,7 +139,7 @@ describe.each(["node", "web"] as const)("through the %s adapter", (via) => {
   it.each([
     ["the shortcut", { body: call("hold") }],
     ["the SDK in 2025", { body: [call("hold")] }],
-    ["the SDK in 2026", modern("tools/call", { name: "hold", _meta: { progressToken: 1 } })],
+    ["the SDK in 2026", modern("tools/call", { name: "hold", unknown: 1 })],
   ])("aborts a read through %s when the client leaves", async (_, sent) => {
     const held = heldTool()
     const server = await serve({ tools: held.tools, limits: { callsInFlight: 1 } })

@@ -49,7 +49,10 @@ export const call = (name: string, args: object = {}, id = 1) =>
   rpc("tools/call", { name, arguments: args }, id)
 export const bearer = (token: string) => ({ authorization: `Bearer ${token}` })
 
-export const modern = (method: string, params: { name?: string; _meta?: object } = {}): Sent => ({
+export const modern = (
+  method: string,
+  params: { name?: string; _meta?: object; unknown?: 1 } = {},
+): Sent => ({
   headers: { "mcp-protocol-version": MODERN, "mcp-method": method, "mcp-name": params.name },
   body: rpc(method, { ...params, _meta: { ...envelope(), ...params._meta } }),
 })

@@ -13,6 +13,8 @@ export interface Admitted<Principal = unknown> {
   readonly account: string
   /** Whether the caller could get more scopes by signing in again. */
   readonly oauth: boolean
+  /** Set when nobody has checked the credential, so that it may be made up. */
+  readonly unchecked?: boolean | undefined
 }
 
 /** Decides who a request is from. */

@@ -21,6 +21,6 @@ export const bearerKeys = ({ isWellFormed, defaults }: BearerKeyOptions = {}): A
       credential,
       defaults: defaults?.((name) => request.header(name.toLowerCase())),
     }
-    return Effect.succeed({ caller, account: fingerprint(key), oauth: false })
+    return Effect.succeed({ caller, account: fingerprint(key), oauth: false, unchecked: true })
   },
 })

@@ -5,6 +5,7 @@ import {
   bearerKeys,
   byFunction,
   Edge,
+  KeyTrial,
   layerSignInApprovals,
   listen,
   type Listening,
@@ -20,7 +21,8 @@ import type { StartError } from "../options.ts"
 import { optionsFor } from "../optionsFor.ts"
 import type { AnyOptions } from "../runtime/catalog.ts"
 import { approvalLifetimeOf } from "../runtime/confirmations.ts"
-import { layerRuntime, needsPage, type Runtime } from "../runtime/runtime.ts"
+import { layerRuntime, layerTransport, needsPage, type Runtime } from "../runtime/runtime.ts"
+import { keyTrialOf } from "./keyTrial.ts"
 import type { HandlerOptions, ResourcePerHost, ServeOptions } from "./options.ts"
 import { ownServer, type ServerFactory } from "./ownServer.ts"
 
@@ -29,17 +31,16 @@ const invalid = (message: string) => new InvalidSettings({ message })
 const NO_PEOPLE =
   "Level approval needs callers who can sign in, and a caller with an API key cannot. Add a jwtAuthenticator, or an authenticate that answers a person."
 
-function authenticatorOf<P, S>({
-  auth,
-  authenticate,
-  tools = [],
-  server,
-  layers,
-}: HandlerOptions<P, S>): Authenticator {
+/** Whether some tool may run without asking the API. */
+const hasOwnCode = <P, S>({ server, layers, tools = [] }: HandlerOptions<P, S>): boolean =>
+  Boolean(server ?? layers?.catalog) || tools.some(({ composed }) => !composed)
+
+function authenticatorOf<P, S>(options: HandlerOptions<P, S>): Authenticator {
+  const { auth, authenticate } = options
   if (auth && authenticate) throw invalid("Give auth or authenticate, not both.")
   if (authenticate) return byFunction(authenticate)
   // Only the API checks a bearer by default, so code that does not call it would be open to any made-up key.
-  if (!auth && (server || layers?.catalog || tools.some(({ composed }) => !composed)))
+  if (!auth && hasOwnCode(options))
     throw invalid("Own tools need to know their caller. Give auth or authenticate.")
   return auth ?? bearerKeys()
 }
@@ -98,8 +99,14 @@ export function makeHttpLayer<P, S>(
       limits,
     })
   })
+  const trial = hasOwnCode(options)
+    ? Layer.empty
+    : Layer.provide(
+        Layer.effect(KeyTrial, keyTrialOf(options as AnyOptions)),
+        layerTransport(options as AnyOptions),
+      )
   return Layer.unwrap(edge).pipe(
-    Layer.provide([Authentication.layer(authenticator), Layer.provide(resource, layerHosts(hosts))]),
+    Layer.provide([trial, Authentication.layer(authenticator), Layer.provide(resource, layerHosts(hosts))]),
     Layer.provideMerge(runtime),
   )
 }

@@ -1,4 +1,4 @@
-import type { Caller, CatalogUnavailable } from "@countersign/core"
+import { type Caller, type CatalogUnavailable, inSlices, parseInSteps, type Steps } from "@countersign/core"
 import { type JSONRPCResponse, ProtocolErrorCode, type RequestId } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import type { Mcp } from "../Mcp.ts"
@@ -16,7 +16,13 @@ import { sideBySide } from "./sideBySide.ts"
 export interface Exchange {
   /** The tool calls and resource reads in a body. Headers have no say, since a 2025 request need not agree with them. */
   callsIn(body: unknown): Effect.Effect<ReadonlyArray<NamedCall>, CatalogUnavailable>
-  answer(request: HttpRequest, body: unknown, caller: Caller): Effect.Effect<HttpAnswer>
+  /** `onBusy` is told how long each call held the thread. */
+  answer(
+    request: HttpRequest,
+    body: unknown,
+    caller: Caller,
+    onBusy?: (ms: number) => void,
+  ): Effect.Effect<HttpAnswer>
   /** Ends the streams that would never end by themselves. */
   readonly endSubscriptions: Effect.Effect<void>
   /** Waits until an application's servers are closed, and what they held is released. */
@@ -25,14 +31,27 @@ export interface Exchange {
 
 const utf8 = new TextDecoder("utf-8", { fatal: true })
 
-/** Nothing for a body that is not JSON. The SDK then refuses the request, in its own order of checks. */
-export function parseBody(bytes: Uint8Array): unknown {
+function* parsing(bytes: Uint8Array): Steps<unknown> {
   try {
-    return JSON.parse(utf8.decode(bytes))
+    return yield* parseInSteps(utf8.decode(bytes), JSON.parse)
   } catch {
     return undefined
   }
 }
+
+/** Nothing for a body that is not JSON. The SDK then refuses the request, in its own order of checks. */
+export const parseBody = (bytes: Uint8Array): Effect.Effect<unknown> => inSlices(() => parsing(bytes))
+
+/** Measures how long each call holds the thread before it first waits, which is when its arguments are checked. */
+const timed = (mcp: Mcp["Service"], onBusy: (ms: number) => void): Mcp["Service"] => ({
+  ...mcp,
+  callTool: (call) =>
+    Effect.suspend(() => {
+      const began = performance.now()
+      queueMicrotask(() => onBusy(performance.now() - began))
+      return mcp.callTool(call)
+    }),
+})
 
 /** Tells each call which request brought it. */
 const carriedBy = (carrier: HttpRequest, mcp: Mcp["Service"]): Mcp["Service"] => ({
@@ -55,9 +74,10 @@ export function makeExchange(mcp: Mcp["Service"], build?: OwnServer): Exchange {
   const sdk = makeSdk()
   const open = new Set<Promise<void>>()
 
-  function ours(request: HttpRequest, body: unknown, caller: Caller): Effect.Effect<HttpAnswer> {
+  const ours: Exchange["answer"] = (request, body, caller, onBusy) => {
+    const serving = onBusy ? timed(mcp, onBusy) : mcp
     const bySdk = Effect.promise(() =>
-      sdk.answer(request.web(), body, (era) => serverFor(carriedBy(request, mcp), caller, era)),
+      sdk.answer(request.web(), body, (era) => serverFor(carriedBy(request, serving), caller, era)),
     )
     const call = plainCallOf(body)
     if (!call || !headersAgree(call, request)) return bySdk
@@ -65,7 +85,7 @@ export function makeExchange(mcp: Mcp["Service"], build?: OwnServer): Exchange {
       // The answer is JSON, unless progress comes first. Only then is it a stream.
       let events: EventStream | undefined
       const cancel = takeShortcut(
-        mcp,
+        serving,
         call,
         { caller, carrier: request },
         {
@@ -90,9 +110,9 @@ export function makeExchange(mcp: Mcp["Service"], build?: OwnServer): Exchange {
         (calls) => calls.filter((call) => call !== undefined),
       ),
     answer: build
-      ? (request, body, caller) =>
+      ? (request, body, caller, onBusy) =>
           sideBySide(mcp, body, {
-            ours: ours(request, body, caller),
+            ours: ours(request, body, caller, onBusy),
             own: (alsoOffers) =>
               Effect.promise(() =>
                 answerByOwnServer(

@@ -33,7 +33,9 @@ async function throughBoth(headers: Record<string, string>, body: string) {
     web: () => ((shortcut = false), web),
     onEnd() {},
   }
-  const ours = await Effect.runPromise(exchange.answer(inbound, parseBody(Buffer.from(body)), caller))
+  const ours = await Effect.runPromise(
+    Effect.flatMap(parseBody(Buffer.from(body)), (parsed) => exchange.answer(inbound, parsed, caller)),
+  )
   const theirs = await sdk.fetch(new Request(web, { method: "POST", body: Buffer.from(body) }))
   expect({ status: ours.status, messages: messagesIn(await new Response(ours.body).text()) }).toEqual({
     status: theirs.status,

@@ -87,6 +87,7 @@ export function makeApiClient(transport: Transport["Service"], options: ClientOp
         new NoAnswer({ message: scrubText(message, secrets), mayHaveArrived }),
       onSuccess(response) {
         if (response.status === 401 && secret) caller.credential?.rejected?.(secret)
+        if (!foreign) caller.onApiAnswer?.(response.status, secret !== undefined)
         return scrub(response, secrets)
       },
     })
