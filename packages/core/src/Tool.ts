@@ -45,7 +45,7 @@ export interface Endpoint {
   /** Turns the text of a URI's path values into arguments of the declared types. */
   argumentsFor(values: Readonly<Record<string, string>>): JsonObject
   /** The words of its parameters and answer, for search. */
-  vocabulary(): { readonly inputs: string; readonly outputs: string }
+  vocabulary(): { readonly inputs: string; readonly outputs: string; readonly settable?: string }
   /** The schema of one dotted part of `input` or `answer`, such as `input.body.spec`. */
   schemaOf(part: string, budget: number): JsonObject | undefined
 }

@@ -1,5 +1,15 @@
+import { firstSentence } from "@countersign/core"
 import { dot } from "./arithmetic.ts"
-import { hasPlural, leaning, soundsLikeRead } from "./intent.ts"
+import {
+  type AskedChange,
+  changeAskedFor,
+  changeMadeBy,
+  hasPlural,
+  leaning,
+  namesIn,
+  plainly,
+  soundsLikeRead,
+} from "./intent.ts"
 import { indexTerms, usualRarity } from "./TermIndex.ts"
 import { termMatcher } from "./TermMatcher.ts"
 import { initials, shortForms, termReader } from "./terms.ts"
@@ -19,6 +29,8 @@ export interface SearchEntry {
   inputs: string
   /** The success answer's description and top-level field names. */
   outputs: string
+  /** Names and enum values of the fields that it can set, nested ones too. */
+  settable?: string
 }
 
 export interface SearchIndex {
@@ -35,19 +47,17 @@ const weights = {
   route: 2,
   leaning: 5,
   collection: 1,
+  sameChange: 0.5,
+  updatesRecord: 1.5,
+  unaskedDelete: -1.2,
+  wholeForPart: -6,
+  findsName: 3,
   segment: -0.3,
   deprecated: -0.6,
 }
 
 /** Bounds the work of one search. The rest of a longer query is ignored. */
 const longestQuery = 500
-
-const firstSentence = (text: string) =>
-  text
-    .replace(/<[^<>]*>/g, " ")
-    .trim()
-    .split(/\.\s|\n/, 1)
-    .join("")
 
 /** The same for a name however it is spaced, and for a route however its method is capitalized. */
 const exactKey = (text: string) =>
@@ -57,7 +67,7 @@ const exactKey = (text: string) =>
     .replace(/\s+/g, "_")
 
 function outline(entry: SearchEntry, terms: (text: string) => string[]) {
-  const title = entry.summary || firstSentence(entry.description)
+  const title = entry.summary || firstSentence(entry.description.replace(/<[^<>]*>/g, " "))
   const segments = entry.path?.split("/").length ?? 0
   return {
     entry,
@@ -66,8 +76,24 @@ function outline(entry: SearchEntry, terms: (text: string) => string[]) {
     shortForms: shortForms(`${entry.name} ${title}`),
     collection: !entry.writes && !entry.path?.endsWith("}"),
     changes: entry.writes && !soundsLikeRead(title),
+    change: entry.writes ? changeMadeBy(title || entry.name, entry.method, entry.path) : undefined,
+    searches: /search/i.test(`${entry.name} ${title}`),
     prior: weights.segment * segments + weights.deprecated * Number(entry.deprecated),
   }
+}
+
+/** How well the kind of change that an operation makes suits what was asked. `record` is the terms of `asked.record`. */
+function changeFit(
+  { change, route }: ReturnType<typeof outline>,
+  asked: AskedChange,
+  record: readonly string[],
+): number {
+  if (change === undefined) return 0
+  if (change === asked.kind) return weights.sameChange
+  const isOnRecord = record.includes(route.at(-1) ?? "")
+  if (change === "update") return isOnRecord ? weights.updatesRecord : 0
+  if (asked.isOfPart && isOnRecord) return weights.wholeForPart
+  return change === "delete" && !asked.mayDelete ? weights.unaskedDelete : 0
 }
 
 export function makeIndex(entries: readonly SearchEntry[]): SearchIndex {
@@ -82,6 +108,7 @@ export function makeIndex(entries: readonly SearchEntry[]): SearchIndex {
     { weight: 1.3, terms: ({ entry }) => terms(entry.description) },
     { weight: 0.5, terms: ({ entry }) => terms(entry.inputs) },
     { weight: 0.5, terms: ({ entry }) => terms(entry.outputs) },
+    { weight: 1, terms: ({ entry, change }) => terms((change === "update" && entry.settable) || "") },
     { weight: 1, terms: (each) => [...each.shortForms, ...initials(each.title)] },
   ])
   const match = termMatcher(postings, entries.length, vectors)
@@ -98,11 +125,16 @@ export function makeIndex(entries: readonly SearchEntry[]): SearchIndex {
 
   function rank(query: string): number[] {
     // A reader of its own, so that the index does not grow with what is asked.
-    const wanted = new Set([...termReader()(query), ...shortForms(query)])
+    const read = termReader()
+    const wanted = new Set([...read(query), ...shortForms(query)])
     const { scores, literal, likeness, related } = match(wanted)
     const meaning = vectors.embed(wanted, rarity)
     const plural = hasPlural(query)
     const towardsChange = leaning(query)
+    const asked = changeAskedFor(query)
+    const record = read(asked?.record ?? "")
+    // A thing that is asked about by its name must be found before it can be read.
+    const seeksName = towardsChange <= 0 && read(namesIn(query).join(" ")).some((term) => !postings.has(term))
 
     /** How much of a title or route the query accounts for. The rest is what the caller did not ask for. */
     function covered(own: readonly string[]) {
@@ -123,6 +155,8 @@ export function makeIndex(entries: readonly SearchEntry[]): SearchIndex {
       weights.route * covered(operation.route) +
       weights.leaning * (operation.changes ? towardsChange : 0) +
       weights.collection * Number(plural && operation.collection) +
+      weights.findsName * Number(seeksName && operation.searches) +
+      (asked ? changeFit(operation, asked, record) : 0) +
       operation.prior
 
     return operations
@@ -136,7 +170,7 @@ export function makeIndex(entries: readonly SearchEntry[]): SearchIndex {
   return {
     search(query, limit) {
       const named = exact.get(exactKey(query))
-      const ranked = rank(query.slice(0, longestQuery))
+      const ranked = rank(plainly(query.slice(0, longestQuery)))
       return (
         named === undefined ? ranked : [named, ...ranked.filter((position) => position !== named)]
       ).slice(0, limit)

@@ -54,6 +54,27 @@ describe("search", () => {
     expect((await search(query))[0]).toBe(name)
   })
 
+  it.each([
+    ["close an issue", "update_issue"],
+    ["add a label to an issue", "update_issue"],
+    ["remove a label from an issue", "update_issue"],
+    ["lock an issue", "lock_issue"],
+    ["get rid of this issue", "delete_issue"],
+    ["Which issue did Okonkwo write?", "search_issues"],
+  ])("knows what kind of operation does %j", async (query, name) => {
+    const tracker = [
+      entry("create_issue", "POST /issues", "Create an issue", { inputs: "title labels" }),
+      entry("delete_issue", "DELETE /issues/{id}", "Delete an issue", { inputs: "labelSelector" }),
+      entry("lock_issue", "PUT /issues/{id}/lock", "Lock an issue"),
+      entry("update_issue", "PATCH /issues/{id}", "Update an issue", {
+        settable: "state open closed labels",
+      }),
+      entry("get_issue", "GET /issues/{id}", "Get an issue"),
+      entry("search_issues", "GET /search/issues", "Search issues"),
+    ]
+    expect((await search(query, tracker))[0]).toBe(name)
+  })
+
   it("puts an exact name or route first, once", async () => {
     const twins = [
       entry("rooms", "GET /rooms", "Rooms"),

@@ -1,4 +1,4 @@
-import { type Endpoint, type Json, type JsonObject, memberOf, plainJson } from "@countersign/core"
+import { type Endpoint, entriesOf, type Json, type JsonObject, memberOf, plainJson } from "@countersign/core"
 import { listOf, objectOf, textOf, textsOf } from "../model/loose.ts"
 import { dryRunParameterOf, type Operation } from "../model/Operation.ts"
 import { inPlainForm } from "../model/request/template.ts"
@@ -10,6 +10,7 @@ import { boundedSchema } from "../model/schema/standalone.ts"
 import type { Api } from "./Api.ts"
 
 const MAX_FIELDS = 200
+const SETTABLE_DEPTH = 2
 
 /** The schema as the model is shown it, still in the document's dialect. */
 export const shownInput = ({ document, headerArguments }: Api, operation: Operation): JsonObject =>
@@ -40,6 +41,22 @@ function schemaOf(api: Api, operation: Operation, part: string, budget: number):
   return boundedSchema(converter, converter.convert(schema), budget, names)
 }
 
+/** The names and enum values of a record's fields, the outer ones first. */
+function settableIn(api: Api, schema: Json | undefined): string {
+  const words = new Set<string>()
+  let level = [schema]
+  for (let depth = 0; depth < SETTABLE_DEPTH && words.size < MAX_FIELDS; depth++) {
+    const fields = level
+      .flatMap((one) => entriesOf(membersOf(api, one)))
+      .filter(([, field]) => !memberOf(field, "readOnly"))
+      .slice(0, MAX_FIELDS)
+    for (const [name, field] of fields)
+      for (const word of [name, ...textsOf(memberOf(field, "enum")).slice(0, 10)]) words.add(word)
+    level = fields.map(([, field]) => field)
+  }
+  return [...words].join(" ")
+}
+
 function vocabularyOf(api: Api, operation: Operation): ReturnType<Endpoint["vocabulary"]> {
   const { document } = api
   const wordsOf = (name: string, schema: Json | undefined) => {
@@ -52,7 +69,11 @@ function vocabularyOf(api: Api, operation: Operation): ReturnType<Endpoint["voca
   }
   const fields = Object.entries(membersOf(api, operation.body?.media[0]?.schema)).slice(0, MAX_FIELDS)
   const answer = answerOf(document, operation)
+  // A patch may be declared as any object, and then sets what it answers with.
+  const record =
+    fields.length === 0 && operation.method === "PATCH" ? answer.schema : operation.body?.media[0]?.schema
   return {
+    settable: settableIn(api, record),
     inputs: [
       ...operation.parameters.map((one) => wordsOf(one.name, one.schema)),
       ...fields.map(([name, schema]) => wordsOf(name, schema)),

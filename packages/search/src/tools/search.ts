@@ -15,6 +15,7 @@ import type { SearchEntry } from "../SearchIndex.ts"
 import { checkArguments } from "./lookUp.ts"
 import { callerOf, SEARCH } from "./names.ts"
 import { signatureOf } from "./signature.ts"
+import { type Suppliers, suppliersAmong } from "./suppliers.ts"
 
 const DEFAULT_LIMIT = 8
 /** Later hits go without their arguments, which are most of a hit's size. */
@@ -57,7 +58,7 @@ export function toolSearch(tools: ReadonlyArray<Tool>): ToolSearch {
 
 const argumentsOf = keptWith(signatureOf)
 
-const hitOf = (tool: Tool, rank: number): JsonObject => ({
+const hitOf = (tool: Tool, rank: number, suppliersOf: Suppliers): JsonObject => ({
   name: tool.name,
   method: tool.endpoint?.method,
   path: tool.endpoint?.path,
@@ -65,6 +66,7 @@ const hitOf = (tool: Tool, rank: number): JsonObject => ({
   deprecated: tool.endpoint?.deprecated || undefined,
   call_with: callerOf(tool),
   arguments: rank < HITS_WITH_ARGUMENTS ? argumentsOf(tool) : undefined,
+  ids_from: rank < HITS_WITH_ARGUMENTS ? suppliersOf(tool, argumentsOf(tool)) : undefined,
 })
 
 function byTag(tools: ReadonlyArray<Tool>): Map<string, Set<Tool>> {
@@ -81,6 +83,7 @@ function byTag(tools: ReadonlyArray<Tool>): Map<string, Set<Tool>> {
 
 export function searchTool(tools: ReadonlyArray<Tool>): Tool {
   const [search, groups] = [toolSearch(tools), lazily(() => byTag(tools))]
+  const suppliers = lazily(() => suppliersAmong(tools))
 
   const answer = Effect.fnUntraced(function* (args: JsonObject): Effect.fn.Return<JsonObject, ToolRefused> {
     const [query = "", tag = ""] = [args.query, args.tag].map((text) =>
@@ -104,7 +107,7 @@ export function searchTool(tools: ReadonlyArray<Tool>): Tool {
         : yield* Effect.promise(() => search(query, group ? tools.length : offset + limit + 1))
     const found = ranked.filter((tool) => group?.has(tool) ?? true)
     return {
-      operations: found.slice(offset, offset + limit).map(hitOf),
+      operations: found.slice(offset, offset + limit).map((tool, rank) => hitOf(tool, rank, suppliers())),
       next_offset: found.length > offset + limit ? offset + limit : undefined,
       hint: found.length === 0 ? "Nothing fits. Try other words, or no arguments for the tags." : undefined,
     }
@@ -114,7 +117,7 @@ export function searchTool(tools: ReadonlyArray<Tool>): Tool {
     name: SEARCH,
     title: "Search the API's operations",
     description:
-      "Finds operations by what they do, best first, each with its arguments. With only a tag it lists that tag's operations, and with no arguments the tags.",
+      "Finds operations by what they do, best first, each with its arguments and the operations that list its identifiers. With only a tag it lists that tag's operations, and with no arguments the tags.",
     ...OPEN_READ,
     inputSchema: () => SCHEMA,
     prepare: (args) =>

@@ -78,7 +78,7 @@ export function moreIn(signs: ReadonlyArray<Sign>): boolean | undefined {
 
 const ITEM_NAMES =
   /^(items|data|results?|values?|hits|records|rows|content|elements|entries|entry|list|objects|resources|nodes|edges|keys)$/
-const ASIDE_NAMES = /^(links?|errors|warnings|messages?|schemas|columns|included|facets|sort)$/
+const ASIDE_NAMES = /^(links?|errors|warnings|schemas|columns|included|facets|sort)$/
 
 /** The paths of the lists in an answer, the one that most likely holds its items first. */
 export function listPathsIn(body: Json): Array<Array<string>> {
@@ -100,6 +100,7 @@ export function listPathsIn(body: Json): Array<Array<string>> {
     return (ASIDE_NAMES.test(name) ? -4 : 0) + Number(list.length > 0) + Number(isObject(list[0]))
   }
   return within(body, [])
+    .filter((found) => found.list.length > 0 || rank(found) >= 0)
     .sort((a, b) => rank(b) - rank(a) || b.list.length - a.list.length)
     .map(({ path }) => path)
 }
