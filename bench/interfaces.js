@@ -51,7 +51,8 @@ async function stdio(setup) {
   server.child.stdin.write(`${message(undefined, "notifications/initialized")}\n`)
   return {
     ...server,
-    call: async (name, args) => answerOf(await ask("tools/call", { name, arguments: args })),
+    call: async (name, args) =>
+      answerOf(await ask("tools/call", { name, arguments: args, _meta: { progressToken: 1 } })),
   }
 }
 
@@ -73,7 +74,7 @@ async function overHttp(server) {
       "mcp-protocol-version": PROTOCOL,
     }
     const sent = request(url, { method: "POST", headers }).end(
-      message(1, "tools/call", { name, arguments: args }),
+      message(1, "tools/call", { name, arguments: args, _meta: { progressToken: 1 } }),
     )
     const [response] = await once(sent, "response")
     return answerOf(JSON.parse(await text(response)))
