@@ -57,6 +57,8 @@ export interface Tool extends Listed {
   readonly permissions: ReadonlyArray<Requirement>
   readonly confirm?: ConfirmSetting | undefined
   readonly endpoint?: Endpoint | undefined
+  /** Does ahead of time what would make its first call slow. It reaches no API. */
+  readonly warmUp?: Effect.Effect<void> | undefined
   /** Validates, then resolves everything that decides what will be sent. Deterministic, and sends nothing. */
   prepare(args: JsonObject, context: PrepareContext): Effect.Effect<PreparedCall, ToolRefused>
 }

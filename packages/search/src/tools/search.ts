@@ -120,6 +120,9 @@ export function searchTool(tools: ReadonlyArray<Tool>): Tool {
       "Finds operations by what they do, best first, each with its arguments and the operations that list its identifiers. With only a tag it lists that tag's operations, and with no arguments the tags.",
     ...OPEN_READ,
     inputSchema: () => SCHEMA,
+    warmUp: Effect.ignore(
+      Effect.forEach(["list the users", "create or update an item"], (query) => answer({ query })),
+    ),
     prepare: (args) =>
       Effect.as(checkArguments(SCHEMA, args), {
         requests: [],
