@@ -41,7 +41,7 @@ export function parseListing([instructions, resources, ...printed]: ReadonlyArra
   }
 }
 
-/** A listing from an earlier start, which spares this one the document until the first call. */
+/** A listing that was made without reading the whole document, so that a start need not wait for that. */
 export const KnownListing: Context.Reference<Listing | undefined> = Context.Reference<Listing | undefined>(
   "countersign/KnownListing",
   { defaultValue: () => undefined },

@@ -10,7 +10,7 @@ import * as Effect from "effect/Effect"
 import type * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
 import { KnownListing, type Listing, listingOf } from "./Listing.ts"
-import { type Resources, resourcesBy } from "./resources.ts"
+import { defaultUriOf, type Resources, resourcesBy } from "./resources.ts"
 import { callResult, protocolError } from "./results.ts"
 
 export interface McpOptions {
@@ -38,7 +38,7 @@ export class Mcp extends Context.Service<
       Mcp,
       Effect.gen(function* () {
         const [pipeline, observers, known] = [yield* Pipeline, yield* Observers, yield* KnownListing]
-        const uriOf = resourceUri ?? ((path: string) => `countersign://api${path}`)
+        const uriOf = resourceUri ?? defaultUriOf
         const resourcesOf: (toolset: Toolset) => Resources = resourcesBy(uriOf)
         return {
           info,

@@ -13,4 +13,5 @@ export {
   TRANSPORT_ERROR,
 } from "./http/messages.ts"
 export type { AnyMcpServer, OwnServer, OwnServerContext } from "./http/OwnServer.ts"
-export { KnownListing, type Listing, parseListing, printListing } from "./Listing.ts"
+export { KnownListing, type Listing, listingOf, parseListing, printListing } from "./Listing.ts"
+export { resourcesBy } from "./resources.ts"

@@ -18,6 +18,8 @@ import { blobOf } from "./results.ts"
 
 const VARIABLE = /\{([^{}]+)\}/g
 
+export const defaultUriOf = (path: string): string => `countersign://api${path}`
+
 export interface Resources {
   readonly fixed: Array<Resource>
   readonly templates: Array<ResourceTemplateType>
@@ -92,7 +94,7 @@ function resourcesOf({ tools, listed }: Toolset, uriOf: (path: string) => string
   }
 }
 
-export const resourcesBy = (uriOf: (path: string) => string): ((toolset: Toolset) => Resources) =>
+export const resourcesBy = (uriOf = defaultUriOf): ((toolset: Toolset) => Resources) =>
   keptWith((toolset) => resourcesOf(toolset, uriOf))
 
 export function resourceContents(uri: string, result: ToolResult): ReadResourceResult {

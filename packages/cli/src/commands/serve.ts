@@ -1,7 +1,6 @@
 import type { Invocation } from "../Command.ts"
 import { openListingCache } from "../serving/listingCache.ts"
 import { serveOverStdio } from "../serving/stdio.ts"
-import { isFile } from "../serving/untilStopped.ts"
 import { apiOptions } from "../settings/apiOptions.ts"
 import { confirmationOptions } from "../settings/confirmationOptions.ts"
 import { loadSettings } from "../settings/load.ts"
@@ -25,5 +24,5 @@ export async function run({ given, env, folder }: Invocation): Promise<void> {
   const stray = Object.keys({ ...HTTP_FLAGS, ...OAUTH_FLAGS }).find((flag) => flag in given)
   if (stray) throw new UsageError(`--${stray} needs --http.`)
   const options = { ...(await oneCallerOptions(settings, env)), confirmations }
-  return serveOverStdio(options, isFile(options) ? await openListingCache(settings, env) : undefined)
+  return serveOverStdio(options, () => openListingCache(settings, env))
 }

@@ -6,7 +6,7 @@ import { batchedLog, jsonLog } from "../log.ts"
 import { layerTraces } from "../observability/layerTraces.ts"
 import { optionsFrom } from "../settings/Flag.ts"
 import { HTTP_FLAGS, type ServeSettings } from "../settings/serveFlags.ts"
-import { loadCatalog, untilStopped } from "./untilStopped.ts"
+import { isFile, loadCatalog, untilStopped, warmUp } from "./untilStopped.ts"
 
 const listenerOptions = (settings: ServeSettings): ServeOptions => ({
   ...optionsFrom(optionTables.LISTENER_OPTIONS, settings),
@@ -41,6 +41,7 @@ export async function serveOverHttp(served: ServeOptions, settings: ServeSetting
     port === undefined ? undefined : (await import("../observability/Metrics.ts")).makeMetrics({ host, port })
   const serve = Effect.gen(function* () {
     yield* loadCatalog(options)
+    yield* isFile(options) ? warmUp : Effect.forkScoped(warmUp)
     if (metrics) yield* metrics.serve
     const { url } = yield* listen(options)
     jsonLog("info", `Listening on ${url}`, { url })

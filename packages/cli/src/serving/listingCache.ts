@@ -9,18 +9,24 @@ import { cacheFolder } from "./cacheFolder.ts"
 /** A smaller document is read about as quickly as its cache entry. */
 const WORTH_CACHING_BYTES = 200_000
 
-interface Header {
-  readonly files: Array<{ readonly href: string; readonly fingerprint: string }>
+/** All that a start needs of a document before the first call. */
+export interface Known {
+  readonly listing: Listing
+  readonly isSearched: boolean
   /** What start-up said of the document. */
-  readonly message: string
+  readonly message?: string | undefined
+}
+
+interface Header extends Omit<Known, "listing"> {
+  readonly files: Array<{ readonly href: string; readonly fingerprint: string }>
 }
 
 /** What an earlier start made of the same local files, with the same settings and the same build. */
 export interface ListingCache {
   /** Notes what is read. It supplies the bytes that the entry was checked against, so the catalog agrees with it. */
   readonly readThrough: (read: Read) => Read
-  readonly known?: { readonly listing: Listing; readonly message: string } | undefined
-  save(listing: Listing, message: string): Promise<void>
+  readonly known?: Known | undefined
+  save(known: Known): Promise<void>
 }
 
 export async function openListingCache(settings: ServeSettings, env: Environment): Promise<ListingCache> {
@@ -40,12 +46,12 @@ export async function openListingCache(settings: ServeSettings, env: Environment
     return file
   }
 
-  async function save(listing: Listing, message: string): Promise<void> {
+  async function save({ listing, ...facts }: Known): Promise<void> {
     if (bytesRead < WORTH_CACHING_BYTES || [...noted.keys()].some((href) => !href.startsWith("file:"))) return
     const files = await Promise.all(
       [...noted].map(async ([href, fingerprint]) => ({ href, fingerprint: await fingerprint })),
     )
-    const header: Header = { files, message }
+    const header: Header = { ...facts, files }
     await folder.write(key, [Buffer.from(JSON.stringify(header)), ...printListing(listing)])
   }
 
@@ -56,5 +62,5 @@ export async function openListingCache(settings: ServeSettings, env: Environment
     held.set(href, reading)
     if ((await fingerprintOf(reading)) !== fingerprint) return { readThrough, save }
   }
-  return { readThrough, save, known: header && { listing: parseListing(lines), message: header.message } }
+  return { readThrough, save, known: header && { ...header, listing: parseListing(lines) } }
 }

@@ -27,6 +27,13 @@ export const loadCatalog = (
       : Effect.asVoid(Effect.forkDetach(Effect.ignore(toolset))),
   )
 
+/** Builds the search index, if there is one, so that the first search does not wait for it. */
+export const warmUp: Effect.Effect<void, never, Pipeline> = Pipeline.use(({ toolset }) =>
+  Effect.flatMap(toolset, ({ listed }) =>
+    Effect.forEach(listed, (tool) => ("warmUp" in tool && tool.warmUp) || Effect.void),
+  ).pipe(Effect.ignore),
+)
+
 /** Runs a server until it ends, a signal stops it, or its settings turn out not to fit the document. */
 export async function untilStopped<E>(
   options: Pick<CountersignOptions, "openapi">,
