@@ -25,7 +25,8 @@ describe("a value that spells its type", () => {
     [STRING, 42, '"42"'],
     [{ type: "string", enum: ["true"] }, true, '"true"'],
     [NUMBER, 6.02e23, "6.02e+23"],
-    [NUMBER, 0.1 + 0.2, "0.30000000000000004"],
+    [{ ...NUMBER, format: "double" }, 0.1 + 0.2, "0.30000000000000004"],
+    [NUMBER, "0.30000000000000004", "0.30000000000000004"],
     [NUMBER, "123456789012345.123456", "123456789012345.123456"],
     [{ type: "array", items: { allOf: [INTEGER] } }, ["1", "9007199254740993"], "[1,9007199254740993]"],
     [{ type: "object", properties: { b: INTEGER } }, '{"b": "1"}', '{"b":1}'],
@@ -43,6 +44,7 @@ describe("a value that spells its type", () => {
     [STRING, 1.1, "must be string"],
     [NUMBER, "1e999", "must be number"],
     [NUMBER, JSON.parse("123456789012345.123456"), "may already have been rounded"],
+    [NUMBER, JSON.parse("1.123456789012345678"), "may already have been rounded"],
     [INTEGER, 1e20, "may already have been rounded"],
     [{ type: "object" }, '{"id": 9007199254740993}', "must be object"],
   ])("%j refuses %j", async (schema, value, problem) => {

@@ -17,6 +17,7 @@ export function acceptParameterOf(
 ): Array<Parameter> {
   const own = declared.find((one) => one.in === "header" && textOf(one.name).toLowerCase() === "accept")
   const offered = offeredTypes(document, { source })
+  if (!own && offered.length < 2) return []
   const types = [...new Set([...textsOf(own?.enum ?? objectOf(own?.schema).enum), ...offered])].filter(
     (type) => !type.includes("*"),
   )

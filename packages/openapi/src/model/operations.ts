@@ -60,14 +60,17 @@ function readOperation(
   const security = inForce === undefined ? undefined : listOf(inForce).map(objectOf)
   const credentials = credentialParameters(document, security).map((one) => parameterKey(one.in, one.name))
   const { declared, unread } = declaredParameters(document, [item.parameters, source.parameters])
-  // springdoc declares an upload as a query parameter, where no file can go.
-  const isUpload = ({ in: place, schema }: JsonObject) =>
-    place === "query" && !source.requestBody && (method === "POST" || method === "PUT") && holdsFile(schema)
-  const inBody = (parameter: JsonObject) =>
-    parameter.in === "body" || parameter.in === "formData" || isUpload(parameter)
+  // springdoc declares an upload as a query parameter, where no file can go. It may then be given in either place.
+  const takesUploads = !source.requestBody && (method === "POST" || method === "PUT")
+  const placed = declared.flatMap((one) =>
+    takesUploads && one.in === "query" && holdsFile(one.schema)
+      ? ["query", "formData"].map((place) => ({ ...one, in: place, required: false }))
+      : [one],
+  )
+  const inBody = (parameter: JsonObject) => parameter.in === "body" || parameter.in === "formData"
   const requestBody =
     source.requestBody ??
-    requestBodyOfSwagger(declared.filter(inBody), source.consumes ?? document.root.consumes)
+    requestBodyOfSwagger(placed.filter(inBody), source.consumes ?? document.root.consumes)
   const taken = new Set([...credentials, ...(options.filled ?? [])])
   const server = listOf(source.servers)[0] ?? listOf(item.servers)[0]
   return {
@@ -89,7 +92,7 @@ function readOperation(
     parameters: [
       ...parametersOf(
         document,
-        declared.filter((one) => !inBody(one)),
+        placed.filter((one) => !inBody(one)),
         path,
         taken,
       ),

@@ -34,7 +34,7 @@ export const stylingOfSwagger = ({ collectionFormat, items }: JsonObject): JsonO
   itemStyles: itemStylesOf(items),
 })
 
-/** A `body` parameter, or the fields of a form, as a Request Body Object. */
+/** The `body` or `formData` parameters as a Request Body Object. */
 export function requestBodyOfSwagger(
   parameters: ReadonlyArray<JsonObject>,
   consumes: Json | undefined,
@@ -47,7 +47,7 @@ export function requestBodyOfSwagger(
   if (body)
     return { ...body, content: contentOf(types.length > 0 ? types : ["*/*"], { schema: body.schema }) }
 
-  const fields = parameters.filter((parameter) => parameter.in !== "body")
+  const fields = parameters.filter((parameter) => parameter.in === "formData")
   if (fields.length === 0) return undefined
   const byField = (make: (field: JsonObject) => Json | undefined) =>
     Object.fromEntries(fields.map((field) => [textOf(field.name), make(field)]))

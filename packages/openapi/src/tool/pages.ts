@@ -13,42 +13,20 @@ import {
   valueOf,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
-import * as Result from "effect/Result"
 import { MAX_ANSWER_BYTES } from "../client/apiClient.ts"
 import { withQuery } from "../client/credential.ts"
-import { urlOf } from "../client/redirects.ts"
+import { type Exchanged, urlOf } from "../client/redirects.ts"
 import { REDACTED } from "../model/answer/reply.ts"
 import { listOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
 import { controlsOf } from "../model/paging/controls.ts"
-import { itemsBefore, type NextPage, nextPageOf } from "../model/paging/nextPage.ts"
+import { joined } from "../model/paging/joined.ts"
+import { itemsBefore, type NextPage, nextPageOf, type SoFar } from "../model/paging/nextPage.ts"
 import { lastIdOf, listPathsIn } from "../model/paging/signs.ts"
-import { valueAt, withValue } from "../model/paths.ts"
+import { valueAt } from "../model/paths.ts"
 import { mayServe } from "../model/request/rivals.ts"
 import type { Api } from "./Api.ts"
 import type { Sender } from "./send.ts"
-
-type Path = ReadonlyArray<string>
-
-/** Links to a page's neighbours, of which only the last page's hold. */
-const isNavigation = (path: Path, lists: ReadonlyArray<Json>): boolean =>
-  /^_?links?$/i.test(path.join()) &&
-  lists.flat().every((link) => isObject(link) && ("rel" in link || "relation" in link))
-
-/** The last page with the lists of all. Beside the items, a list that every page repeats, as of columns, stays one. */
-function joined(pages: ReadonlyArray<Json>, items: Path): Json {
-  const paths = new Map([items, ...pages.flatMap(listPathsIn)].map((path) => [path.join("."), path]))
-  return [...paths].reduce(
-    (whole, [name, path]) => {
-      const lists = pages.map((page) => listOf(valueAt(page, path)))
-      const stays =
-        name !== items.join(".") &&
-        (isNavigation(path, lists) || lists.every((list) => isDeepStrictEqual(list, lists[0])))
-      return stays ? whole : withValue(whole, path, lists.flat())
-    },
-    pages.at(-1) ?? null,
-  )
-}
 
 /** Some APIs answer a page past the end with null. */
 const continues = ({ body }: Reply, previous: Json): boolean =>
@@ -102,6 +80,46 @@ function requestFor(
   return sender.redirect(request, url) ?? "the next page is on another origin"
 }
 
+/** One page as it was read. */
+interface Read extends Exchanged {
+  readonly reply: Reply
+}
+
+/** The page, or why it is of no use. */
+const readNext = (
+  sender: Sender,
+  context: CallContext,
+  request: ApiRequest,
+  previous: Json,
+): Effect.Effect<Read | string> =>
+  Effect.match(sender.exchange(context, request), {
+    onFailure: ({ message }) => `the next page failed: ${message}`,
+    onSuccess(exchanged) {
+      const reply = sender.reply(context, exchanged)
+      return !reply.isError && continues(reply, previous)
+        ? { ...exchanged, reply }
+        : `the next page failed: ${printJson(valueOf(reply)).slice(0, 300)}`
+    },
+  })
+
+const isSameRequest = (a: ApiRequest, b: ApiRequest): boolean =>
+  a.path === b.path && isDeepStrictEqual(a.headers, b.headers)
+
+/** Why a page that could be asked for is not, if there is a reason. */
+function limitOn(request: ApiRequest, pages: ReadonlyArray<Read>, most: number): string | undefined {
+  if (pages.length >= most) return `${most} pages were asked for`
+  if (pages.reduce((bytes, { response }) => bytes + response.body.length, 0) > MAX_ANSWER_BYTES)
+    return "the pages so far are as large as one answer may be"
+  return pages.some((page) => isSameRequest(page.request, request))
+    ? "the API gave the same next page again"
+    : undefined
+}
+
+const withoutList = (reply: Reply): Reply => ({
+  ...reply,
+  facts: { ...reply.facts, pages: { read: 1, note: "The answer holds no list to continue." } },
+})
+
 /** Reads up to `most` pages, and answers the last one with the lists of all. It says whether more remain, if that is known. */
 export const readPages = Effect.fnUntraced(function* (
   sender: Sender,
@@ -111,94 +129,76 @@ export const readPages = Effect.fnUntraced(function* (
   api: Api,
   operation: Operation,
 ): Effect.fn.Return<Reply, ToolRefused> {
-  let exchanged = yield* sender.exchange(context, first)
-  let last = sender.reply(context, exchanged)
-  if (last.isError) return last
-  if (last.body.kind !== "json")
-    return {
-      ...last,
-      facts: { ...last.facts, pages: { read: 1, note: "The answer holds no list to continue." } },
-    }
+  const exchanged = yield* sender.exchange(context, first)
+  let last: Read = { ...exchanged, reply: sender.reply(context, exchanged) }
+  if (last.reply.isError) return last.reply
+  if (last.reply.body.kind !== "json") return withoutList(last.reply)
 
   const { pagination } = operation
   const controls = controlsFor(api)(operation)
-  const pages = [valueOf(last)]
+  const pages = [last]
   // An API may leave an empty list out, so the first page need not show where the items are.
-  let itemsAt: Path | undefined = pagination?.items?.split(".")
-  const itemsOf = (page: Json) => {
-    const path = (itemsAt ??= listPathsIn(page)[0])
-    return path ? listOf(valueAt(page, path)) : []
+  let itemsAt = pagination?.items?.split(".")
+  function itemsOf({ reply }: Read): ReadonlyArray<Json> {
+    itemsAt ??= listPathsIn(valueOf(reply))[0]
+    return itemsAt ? listOf(valueAt(valueOf(reply), itemsAt)) : []
   }
-  const keyOf = ({ path, headers }: ApiRequest) => JSON.stringify([path, headers])
-  const seen = new Set([keyOf(first)])
-  let before = itemsBefore(urlOf(first).searchParams, controls)
-  let [flaws, bytes, wasNamed]: [JsonObject, number, boolean] = [{}, 0, false]
-  let [next, stopped, assumed]: [NextPage?, string?, string?] = []
+  let soFar: SoFar = { before: itemsBefore(urlOf(first).searchParams, controls), wasNamed: false }
+  let next: NextPage
+  let stopped: string | undefined
+  let assumed: string | undefined
 
   for (;;) {
-    const { request, response } = exchanged
-    const [body, items] = [valueOf(last), itemsOf(valueOf(last))]
-    bytes += response.body.length
-    next = nextPageOf({ query: urlOf(request).searchParams, response, body, items }, controls, pagination, {
-      before,
-      wasNamed,
-    })
-    if (response.incomplete) next = { kind: "none", more: "unknown", why: "a page did not arrive whole" }
-    if (next.kind === "none") {
-      stopped = next.why
-      break
-    }
+    const { request, response, reply } = last
+    const page = { query: urlOf(request).searchParams, response, body: valueOf(reply), items: itemsOf(last) }
+    next = nextPageOf(page, controls, pagination, soFar)
+    if (next.kind === "none") break
     const following = requestFor(api, operation, sender, request, next)
-    if (typeof following === "string") stopped = following
-    else if (pages.length >= most) stopped = `${most} pages were asked for`
-    else if (bytes > MAX_ANSWER_BYTES) stopped = "the pages so far are as large as one answer may be"
-    else if (seen.has(keyOf(following))) stopped = "the API gave the same next page again"
-    if (stopped || typeof following === "string") break
-    seen.add(keyOf(following))
-
-    const result = yield* Effect.result(sender.exchange(context, following))
-    const reply = Result.isSuccess(result) ? sender.reply(context, result.success) : undefined
-    if (Result.isFailure(result) || !reply || reply.isError || !continues(reply, body)) {
-      stopped = `the next page failed: ${Result.isFailure(result) ? result.failure.message : printJson(valueOf(reply ?? last)).slice(0, 300)}`
+    const read =
+      typeof following === "string"
+        ? following
+        : (limitOn(following, pages, most) ?? (yield* readNext(sender, context, following, page.body)))
+    if (typeof read === "string") {
+      stopped = read
       break
     }
-    exchanged = result.success
-    wasNamed = next.kind !== "count"
+    last = read
     if (next.kind === "count") {
       assumed ??= next.assumed
       // Equal items are kept where the API counts them and they have no id that shows them to be the same.
-      const isRepeat =
-        isDeepStrictEqual(itemsOf(valueOf(reply)), items) && (!next.more || lastIdOf(items) !== "")
-      // Where the document starts at page 0 and the API at 1, the two are the same page.
-      if (isRepeat && next.name === controls.page?.name && next.value === 1) continue
-      if (isRepeat) {
+      if (isDeepStrictEqual(itemsOf(read), page.items) && (!next.more || lastIdOf(page.items) !== "")) {
+        // Where the document starts at page 0 and the API at 1, the two are the same page.
+        if (next.name === controls.page?.name && next.value === 1) continue
         stopped = `the API gave the same items for the next ${next.name}`
         break
       }
     }
-    if (before !== undefined) before += items.length
-    flaws = { ...flaws, ...flawsOf(last) }
-    last = reply
-    pages.push(valueOf(reply))
+    soFar = {
+      before: soFar.before === undefined ? undefined : soFar.before + page.items.length,
+      wasNamed: next.kind !== "count",
+    }
+    pages.push(read)
   }
 
-  if (!itemsAt && pages.length === 1 && next.kind === "none" && !next.more && !controls.namesNext)
-    return {
-      ...last,
-      facts: { ...last.facts, pages: { read: 1, note: "The answer holds no list to continue." } },
-    }
+  if (!itemsAt && pages.length === 1 && !moreAt(next) && !controls.namesNext) return withoutList(last.reply)
   const told: JsonObject = {
     read: pages.length,
     more: moreAt(next),
-    stopped_because: stopped,
+    stopped_because: next.kind === "none" ? next.why : stopped,
     assumed,
     // `select` may drop what names the next page from the body.
     next_cursor: next.kind === "token" ? next.value : undefined,
     next_query: next.kind === "count" ? { [next.name]: next.value } : undefined,
   }
+  const replies = pages.map(({ reply }) => reply)
   return {
-    ...last,
-    body: { kind: "json", value: itemsAt ? joined(pages, itemsAt) : valueOf(last) },
-    facts: { ...flaws, ...last.facts, etag: undefined, pages: told },
+    ...last.reply,
+    body: { kind: "json", value: itemsAt ? joined(replies.map(valueOf), itemsAt) : valueOf(last.reply) },
+    facts: {
+      ...Object.assign({}, ...replies.map(flawsOf)),
+      ...last.reply.facts,
+      etag: undefined,
+      pages: told,
+    },
   }
 })

@@ -55,14 +55,18 @@ const declaresNext = keptWith((document: OpenApiDocument) => {
     ) || namesNext(answerOf(document, operation).schema, 1)
 })
 
+const turnsPages = keptWith((parameter: Parameter): boolean => {
+  const name = plainName(parameter.name)
+  return (
+    parameter.in !== "path" &&
+    (isTokenParameter(parameter) || [OFFSET, PAGE, SIZE].some((kind) => kind.test(name)))
+  )
+})
+
 /** Whether `pages` is worth its room in the tool's schema. */
 export const mayPage = (document: OpenApiDocument, operation: Operation): boolean =>
   operation.pagination !== undefined ||
-  operation.parameters.some(
-    (one) =>
-      one.in !== "path" &&
-      (isTokenParameter(one) || [OFFSET, PAGE, SIZE].some((kind) => kind.test(plainName(one.name)))),
-  ) ||
+  operation.parameters.some(turnsPages) ||
   declaresNext(document)(operation)
 
 export function controlsOf(document: OpenApiDocument, operation: Operation): Controls {

@@ -147,6 +147,7 @@ export function nextPageOf(
   { before, wasNamed }: SoFar,
 ): NextPage {
   const { response, items, query } = page
+  if (response.incomplete) return { kind: "none", more: "unknown", why: "a page did not arrive whole" }
   const cursor = pagination && valueAt(page.body, pagination.cursor.split("."))
   if (cursor)
     return {

@@ -40,7 +40,9 @@ function bodyFields({ body, headers }: ApiRequest): Array<[string, Json]> {
 
 /** Read from the finished request, so that it does not matter which argument put an override there. */
 export function methodOverridesIn(request: ApiRequest): Array<MethodOverride> {
-  const { path, headers } = request
+  const { path, headers, body } = request
+  // A plain read pays for one search.
+  if (!body && !/method/i.test(path + Object.keys(headers).join())) return []
   const query = path.includes("?") ? formFields(path.slice(path.indexOf("?"))) : []
   return Object.entries({ headers: Object.entries(headers), query, body: bodyFields(request) })
     .flatMap(([group, fields]) =>

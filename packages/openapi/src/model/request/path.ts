@@ -1,6 +1,15 @@
 import { type Json, lazily } from "@countersign/core"
 import type { Operation, Parameter } from "../Operation.ts"
-import { decodedRivalOf, farRivalsOf, matcherOf, mayServe, rivalsOf, type Route, spansOf } from "./rivals.ts"
+import {
+  decodedRivalOf,
+  farRivalsOf,
+  matcherOf,
+  mayServe,
+  neighboursOf,
+  rivalsOf,
+  type Route,
+  spansOf,
+} from "./rivals.ts"
 import { type Escape, escapeAll, expand } from "./styles.ts"
 import { escapeLiteral, parseTemplate, VARIABLE } from "./template.ts"
 import { Unsendable } from "./Unsendable.ts"
@@ -42,6 +51,7 @@ export function pathFiller(
   const spans = spansOf(operation)
   const keepsReserved = ({ name, allowReserved }: Parameter) => allowReserved || spans.has(name)
   const anyKeepsReserved = [...parameters.values()].some(keepsReserved)
+  const neighbours = lazily(() => neighboursOf(operation, routes))
   const farRivals = lazily(() => farRivalsOf(operation, routes))
 
   function rivalAt(path: string): string | undefined {
@@ -55,7 +65,7 @@ export function pathFiller(
     if (path.length > MAX_RESERVED_PATH && (anyKeepsReserved || /%2F|%5C/.test(path)))
       throw new Unsendable("path", `must be at most ${MAX_RESERVED_PATH} characters long`)
     const far = anyKeepsReserved ? farRivals().find(({ matcher }) => matcher.test(path)) : undefined
-    return (far ?? (path.includes("%") ? decodedRivalOf(operation, routes, path) : undefined))?.path
+    return (far ?? (path.includes("%") ? decodedRivalOf(operation, neighbours(), path) : undefined))?.path
   }
 
   // In OData's `Ships('{name}')` an apostrophe would end the key, escaped or not, unless it is doubled.

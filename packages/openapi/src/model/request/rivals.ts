@@ -120,11 +120,27 @@ export const mayServe = (route: Route, path: string): boolean =>
     spansOf(route).size > 0 ? 0 : Infinity,
   )
 
+/** The routes of the same method that begin as this one does, which are the only ones that its values can lead to. */
+export function neighboursOf(route: Route, routes: ReadonlyArray<Route>): Array<Route> {
+  const own = templateSegments(route)
+  const stem = own.slice(
+    0,
+    own.findIndex((segment) => segment.includes("{")),
+  )
+  const beginsAlike = (other: Route) =>
+    stem.every((segment, at) => segmentFits(templateSegments(other)[at] ?? "", segment))
+  return routes.filter((other) => other.method === route.method && beginsAlike(other))
+}
+
 /**
  * The other route that a path with escapes leads to on a server that undoes them before it routes, as Vault does.
  * There `a/b/tune` for `/mounts/{path}` reaches `/mounts/{path}/tune`, so a variable of a more exact route may span too.
  */
-export function decodedRivalOf(route: Route, routes: ReadonlyArray<Route>, path: string): Route | undefined {
+export function decodedRivalOf(
+  route: Route,
+  neighbours: ReadonlyArray<Route>,
+  path: string,
+): Route | undefined {
   const segments = decodedSegments(path)
   const firstSlash = path
     .split("/")
@@ -143,5 +159,5 @@ export function decodedRivalOf(route: Route, routes: ReadonlyArray<Route>, path:
     // Where this route fits too, a server prefers it to a vaguer one.
     return isMoreExact || !routeFits(route, segments, Infinity)
   }
-  return routes.find((other) => other.method === route.method && isReached(other))
+  return neighbours.find(isReached)
 }

@@ -13,6 +13,7 @@ import {
   memberOf,
   parseJson,
   plainJson,
+  precisionOf,
   type Problem,
   unusableValues,
 } from "@countersign/core"
@@ -44,6 +45,17 @@ function respelled(value: Json, types: ReadonlySet<string>, long: (digits: strin
   }
   const spellsText = typeof value === "boolean" || (Number.isSafeInteger(value) && !types.has("integer"))
   return spellsText && types.has("string") ? JSON.stringify(value) : value
+}
+
+/** The message's own digits are gone by now. A double that needs over 15 may stand for a longer decimal. */
+function mayHaveLostDigits(
+  number: number,
+  types: ReadonlySet<string>,
+  parts: ReadonlyArray<JsonObject>,
+): boolean {
+  if (Number.isSafeInteger(number) || parts.some(({ format }) => format === "double" || format === "float"))
+    return false
+  return types.has("number") ? precisionOf(number) > 15 : Number.isInteger(number)
 }
 
 /** The object or list that was given as JSON text, unless reading it would lose a digit. */
@@ -120,11 +132,11 @@ export function coercing(
         return items.every((item, index) => item === value[index]) ? value : items
       }
       const types = new Set(parts.flatMap(typesIn))
+      if (typeof value === "number" && types.size > 0 && mayHaveLostDigits(value, types, parts))
+        problems.push({ field: fieldName(steps), problem: MAY_BE_ROUNDED })
       if (types.size === 0 || types.has(typeOf(value))) return value
       const written = typeof value === "string" ? structureIn(value) : undefined
       if (written && types.has(typeOf(written))) return visit(written, parts, steps)
-      if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER)
-        problems.push({ field: fieldName(steps), problem: MAY_BE_ROUNDED })
       return respelled(value, types, long)
     }
 

@@ -108,6 +108,8 @@ export function constraintsOf(schema: JsonObject, patternOf: PatternOf): Keyword
   }
   const step = numberOf(schema.multipleOf)
   if (step !== undefined && step > 0) result.multipleOf = step
+  // To such a number, digits beyond a double's make no difference.
+  if (schema.format === "double" || schema.format === "float") result.format = schema.format
   if (schema.uniqueItems === true) result.uniqueItems = true
   const pattern = patternOf(schema.pattern)
   if (pattern) result.pattern = pattern
