@@ -11,7 +11,7 @@ import { API_KEY, RESOURCE } from "./api.js"
 import { RULES } from "./document.js"
 import { startMeasured } from "./Measured.js"
 
-const COMMAND = fileURLToPath(new URL("../packages/cli/bin/countersign.js", import.meta.url))
+export const COMMAND = fileURLToPath(new URL("../packages/cli/bin/countersign.js", import.meta.url))
 const APPLICATION = fileURLToPath(new URL("application.js", import.meta.url))
 const PROTOCOL = "2025-11-25"
 const CLIENT = { id: "bench", secret: "bench-secret" }
@@ -56,7 +56,7 @@ async function stdio(setup) {
   }
 }
 
-async function overHttp(server) {
+export function listeningUrl(server) {
   const listening = new Promise((resolve) => {
     const look = (chunk) => {
       const found = /Listening on (http:[^\s"]+)/.exec(chunk)
@@ -65,7 +65,11 @@ async function overHttp(server) {
     server.child.stdout.on("data", look)
     server.child.stderr.on("data", look)
   })
-  const url = await server.whileAlive(listening)
+  return server.whileAlive(listening)
+}
+
+async function overHttp(server) {
+  const url = await listeningUrl(server)
   async function call(name, args, bearer = API_KEY) {
     const headers = {
       authorization: `Bearer ${bearer}`,

@@ -1,0 +1,96 @@
+// The document that is served: one operation for each schema, from ours and from a sample of real documents.
+import { readdirSync, readFileSync, statSync } from "node:fs"
+import { join } from "node:path"
+import { range } from "../inputs.js"
+
+const SAMPLED_DOCUMENTS = 40
+const SCHEMAS_OF_EACH = 10
+const LARGEST_DOCUMENT = 500_000
+export const SCHEMAS = "#/components/schemas/"
+
+const text = { type: "string" }
+const ref = (name) => ({ $ref: SCHEMAS + name })
+const listOf = (items, more) => ({ type: "array", items, ...more })
+const exactly = (properties) => ({
+  type: "object",
+  properties,
+  required: Object.keys(properties),
+  additionalProperties: false,
+})
+
+/** Shapes that are known to be costly to check. */
+const HARD = {
+  Filter: {
+    oneOf: [
+      ...["and", "or", "not"].map((op) => exactly({ op: { enum: [op] }, of: listOf(ref("Filter")) })),
+      exactly({ field: text }),
+    ],
+  },
+  Line: exactly(Object.fromEntries(range(12, (n) => [`field${n}`, text]))),
+  Lines: listOf(ref("Line"), { maxItems: 100 }),
+  Shape: { anyOf: range(12, (n) => exactly({ kind: { enum: [`kind${n}`] }, size: { type: "integer" } })) },
+  Shapes: listOf(ref("Shape")),
+  Table: { type: "object", additionalProperties: listOf(ref("Line")) },
+  Sets: listOf({ anyOf: [ref("Sets"), { type: "number" }] }, { uniqueItems: true }),
+  Password: { ...text, maxLength: 64, pattern: String.raw`(?=.*\d)(?=.*[a-z])(?=.*[A-Z]).{8,}` },
+  Passwords: listOf(ref("Password")),
+  Words: listOf({ ...text, pattern: String.raw`^(\w+\s?)*$` }),
+  Labels: { type: "object", patternProperties: { "^(?!x-)(a+)+$": text }, propertyNames: { maxLength: 63 } },
+}
+
+const filesIn = (path) =>
+  statSync(path).isFile()
+    ? [path]
+    : readdirSync(path, { recursive: true })
+        .map((name) => join(path, name))
+        .filter((file) => file.endsWith(".json") && statSync(file).size < LARGEST_DOCUMENT)
+        .sort()
+
+/** A real document's schemas, under names that no other has. */
+function schemasIn(file, prefix) {
+  const { components, definitions } = JSON.parse(readFileSync(file, "utf8"))
+  const renamed = JSON.stringify(components?.schemas ?? definitions ?? {}).replace(
+    /"#\/(components\/schemas|definitions)\//g,
+    `"${SCHEMAS}${prefix}`,
+  )
+  return Object.fromEntries(
+    Object.entries(JSON.parse(renamed)).map(([name, schema]) => [prefix + name, schema]),
+  )
+}
+
+/** `bodies` pairs each tool that takes a body with the name of its schema. */
+export function fuzzDocument(random, corpus) {
+  const [schemas, files] = [{ ...HARD }, corpus ? filesIn(corpus) : []]
+  const sampled = range(files.length > 0 ? SAMPLED_DOCUMENTS : 0, (n) => {
+    const own = schemasIn(random.pick(files), `d${n}.`)
+    Object.assign(schemas, own)
+    const names = Object.keys(own).filter((name) => /^[\w.-]+$/.test(name))
+    return names.length > 0 ? range(SCHEMAS_OF_EACH, () => random.pick(names)) : []
+  })
+  const bodiesOf = (names, stem) => names.map((name, n) => ({ tool: `${stem}${n}`, name }))
+  const bodies = {
+    hard: bodiesOf(Object.keys(HARD), "send_hard"),
+    real: bodiesOf(sampled.flat(), "send_real"),
+  }
+  const responses = { 200: { description: "Done" } }
+  const sending = ({ tool, name }) => [
+    `/${tool}`,
+    {
+      post: {
+        operationId: tool,
+        "x-effect": "create",
+        requestBody: { content: { "application/json": { schema: ref(name) } } },
+        responses,
+      },
+    },
+  ]
+  const parameters = [{ name: "name", in: "path", required: true, schema: text }]
+  const paths = {
+    "/answers/{name}": { get: { operationId: "get_answer", parameters, responses } },
+    ...Object.fromEntries([...bodies.hard, ...bodies.real].map(sending)),
+  }
+  return {
+    bodies,
+    document: { openapi: "3.1.0", info: { title: "Fuzz", version: "1" }, paths, components: { schemas } },
+  }
+}

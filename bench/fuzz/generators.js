@@ -1,0 +1,39 @@
+// A generator gives the calls to make at once, each as `{ name, arguments }`. To fuzz something more, add one here.
+import { KB, MB, range } from "../inputs.js"
+import { expression } from "./expressions.js"
+import { valueFor } from "./values.js"
+
+const LARGEST_BODY = 3.9 * MB
+
+const reading = (name, select) => ({ name: "get_answer", arguments: { path: { name }, select } })
+
+function sending(random, { document, scale }, bodies) {
+  const { tool, name } = random.pick(bodies)
+  const { schemas } = document.components
+  const bytes = random.size(LARGEST_BODY * scale)
+  const body = valueFor(schemas[name], { random, schemas, bytes, slips: random.pick([0, 0, 0.01, 0.2]) })
+  return [{ name: tool, arguments: { body } }]
+}
+
+export const GENERATORS = {
+  "hard-schemas": (random, world) => sending(random, world, world.bodies.hard),
+  "real-schemas": (random, world) =>
+    world.bodies.real.length > 0 ? sending(random, world, world.bodies.real) : [],
+  /** As many of the smallest values as a request holds, whatever the schema asks for. */
+  floods(random, { bodies, scale }) {
+    const member = random.pick([{}, [], 0, "", null, [[[]]], { a: 1 }, 1e300, "1"])
+    const count = random.size((LARGEST_BODY * scale) / (JSON.stringify(member).length + 1))
+    const body = random.chance(0.7)
+      ? range(count, () => member)
+      : Object.fromEntries(range(count / 5, (n) => [`k${n}`, member]))
+    return [{ name: random.pick(bodies.hard).tool, arguments: { body } }]
+  },
+  select(random, { answers }) {
+    const small = answers.filter(({ bytes }) => bytes <= 200 * KB)
+    return [reading(random.pick(random.chance(0.9) ? small : answers).name, expression(random))]
+  },
+  answers(random, { answers }) {
+    const { name } = random.pick(answers)
+    return range(random.chance(0.05) ? 40 : 1, () => reading(name))
+  },
+}
