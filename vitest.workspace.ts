@@ -24,4 +24,6 @@ const roots = [...readdirSync("packages").map((name) => `packages/${name}`), "ex
 // Tests mostly wait for other processes, so even two cores can keep three workers busy.
 const maxWorkers = Math.max(3, availableParallelism() - 1)
 
-export default defineConfig({ test: { projects: roots.map(project), maxWorkers } })
+export default defineConfig({
+  test: { projects: roots.map(project), maxWorkers, globalSetup: "scripts/testScratch.ts" },
+})

@@ -21,8 +21,13 @@ afterAll(() => app.close().then(() => database.dispose()))
 
 const tokenFor = (tenant: string, scope = "orders:read orders:write") =>
   issuer.sign({ tenant, scope, aud: `https://${tenant}/mcp` })
+const answers: Array<"decline"> = []
 const clientOf = async (tenant: string, token = tokenFor(tenant)) =>
-  connectClient(app, { url: `https://${tenant}/mcp`, token: await token })
+  connectClient(app, {
+    url: `https://${tenant}/mcp`,
+    token: await token,
+    answer: () => answers.shift() ?? "accept",
+  })
 
 it("keeps each tenant to its own orders, and cancels one only once confirmed", async () => {
   const [a, b] = [await clientOf("a.example"), await clientOf("b.example")]
@@ -30,15 +35,12 @@ it("keeps each tenant to its own orders, and cancels one only once confirmed", a
   expect((await b.call("list_orders")).structured).toEqual({ orders: [] })
   expect(await b.call("cancel_order", { id })).toMatchObject({ isError: true, text: "There is no order 1." })
 
-  const { text, structured } = await a.call("cancel_order", { id })
-  expect(text).toContain('"tea": "open" -> "cancelled"')
+  answers.push("decline")
+  await a.call("cancel_order", { id })
+  expect(a.questions).toEqual([expect.stringContaining("tea: open -> cancelled")])
   expect((await a.call("list_orders")).structured).toEqual({ orders: [{ id, item: "tea", status: "open" }] })
 
-  const confirmed = { id, confirmation_token: structured.confirmation_token }
-  expect((await a.call("cancel_order", confirmed)).structured).toMatchObject({ status: "cancelled" })
-  expect((await a.call("cancel_order", confirmed)).structured).toMatchObject({
-    outcome: { state: "succeeded" },
-  })
+  expect((await a.call("cancel_order", { id })).structured).toMatchObject({ status: "cancelled" })
   expect((await a.call("cancel_order", { id })).text).toBe("Order 1 is already cancelled.")
 })
 

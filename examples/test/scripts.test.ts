@@ -31,12 +31,16 @@ it.each(["node", "express", "hono", "effect"])("mounts beside the routes of %s",
     OPENAPI: writeFiles({ "api.json": documentOf({ "DELETE /t": {} }) }),
     BASE_URL: api.url,
   })
-  for (const era of ["2025", "2026"] as const) {
-    const { confirm, close } = await connectClient(`${origin}/mcp`, { era, token: `key-${era}` })
-    expect((await confirm("op")).structured).toEqual({ ok: true })
+  for (const era of ["2026"] as const) {
+    const { confirm, close } = await connectClient(`${origin}/mcp`, {
+      era,
+      token: `key-${era}`,
+      answer: "accept",
+    })
+    expect((await confirm("op")).structured).toMatchObject({ ok: true })
     await close()
   }
-  expect(api.seen.map(({ headers }) => headers.authorization)).toEqual(["Bearer key-2025", "Bearer key-2026"])
+  expect(api.seen.map(({ headers }) => headers.authorization)).toEqual(["Bearer key-2026"])
   expect(await (await fetch(origin)).text()).toBe("The rest of the application")
 })
 

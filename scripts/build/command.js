@@ -39,8 +39,8 @@ export async function buildCommand() {
       alias: { "@modelcontextprotocol/server/_shims": resolve("scripts/build/sdkShims.js") },
     },
     transform: { define: { "import.meta.env": "undefined" } },
-    // Only the demo loads PGlite, which finds its WebAssembly files beside its own modules.
-    external: /^@electric-sql\/pglite/,
+    // These two find their WebAssembly and their native code beside their own modules.
+    external: /^(@electric-sql\/pglite|libsql$)/,
     output: {
       dir: "dist/cli",
       format: "cjs",

@@ -160,7 +160,7 @@ Environment:
     load: () => import("./commands/demo.ts"),
   },
   ledger: {
-    summary: "See and settle confirmations in the PostgreSQL ledger",
+    summary: "See and settle confirmations in the ledger",
     usage: "list [filters] | show <id> | resolve <id> <succeeded|failed>",
     examples: [
       "ledger list --state unknown",
@@ -172,7 +172,7 @@ Environment:
       Filters: {
         caller: text({ value: "name", help: "The caller, as the list names them" }),
         tool: text({ value: "name", help: "The tool" }),
-        state: choice(STATES, { help: "The state" }),
+        state: choice(["pending", ...STATES], { help: "The state" }),
         since: text({
           value: "time",
           help: "From this time: 2027-01-31T09:00Z, or a span back such as 30m, 2h or 7d",

@@ -43,6 +43,7 @@ export const batchedLog: Log = (level, message, fields) => {
 export const logObserver = (log: Log): Observer => ({
   onAudit: ({ level: confirmationLevel, ...event }) =>
     jsonLog("info", "audit", { ...event, confirmationLevel }),
+  onNotice: (message) => log("warn", message),
   onDefect: (cause, where, requestId) =>
     log("error", `A defect in ${where}: ${messageOf(cause)}`, {
       requestId,

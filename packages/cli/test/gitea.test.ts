@@ -5,7 +5,7 @@ import { expect, it } from "vitest"
 import { served } from "./support.ts"
 
 const { TEST_GITEA_URL: root, TEST_GITEA_TOKEN: token = "" } = process.env
-const args = ["--openapi", `${root}/swagger.v1.json`, "--base-url", `${root}/api/v1`]
+const args = ["--openapi", `${root}/swagger.v1.json`, "--base-url", `${root}/api/v1`, "--confirm", "token"]
 const statusOf = async (path: string) =>
   (await fetch(`${root}/api/v1${path}`, { headers: { authorization: `token ${token}` } })).status
 
@@ -46,7 +46,7 @@ it.runIf(root)("does a repository's work on Gitea, from its document as publishe
     ).structured.size,
   ).toBe(256)
   expect((await call("issue_edit_issue", { path: issue, body: { state: "closed" } })).text).toContain(
-    '"state": "open" -> "closed"',
+    "state: open -> closed",
   )
 
   // The ready settings list the search tools, and this client's person says yes.

@@ -25,29 +25,31 @@ async function shop() {
 }
 
 describe.each(["2025", "2026"] as const)("the %s client", (era) => {
-  it("is given a token when it cannot elicit, and the token runs the call once", async () => {
+  it("is given a token at level auto when it cannot elicit, and the token runs the call once", async () => {
     const { args, seen } = await shop()
-    const { call } = await served(args, TOKEN, { era })
+    const { call } = await served([...args, "--confirm", "auto"], TOKEN, { era })
     const confirmed = { confirmation_token: (await call("op")).structured.confirmation_token }
     expect(seen).toEqual([])
-    expect((await call("op", confirmed)).structured).toEqual({ ok: true })
+    expect((await call("op", confirmed)).structured).toMatchObject({ ok: true })
     expect((await call("op", confirmed)).structured).toMatchObject({ outcome: { state: "succeeded" } })
     expect((await call("op", { confirmation_token: "forged" })).isError).toBe(true)
     expect(seen).toMatchObject([{ method: "DELETE", headers: { authorization: "Bearer the-credential" } }])
   })
 
   it("is asked one question when it can, and only a yes runs the call", async () => {
-    const { args, seen, url } = await shop()
+    const { args, seen } = await shop()
     const answers = ["decline", "cancel", "accept"] as const
     const { call, questions } = await served(args, TOKEN, {
       era,
       answer: () => answers[questions.length - 1] ?? "cancel",
     })
-    for (const answer of answers)
-      expect([(await call("op")).structured, seen.length]).toMatchObject(
-        answer === "accept" ? [{ ok: true }, 1] : [{ outcome: { state: "declined" } }, 0],
-      )
-    expect(questions).toEqual(Array(3).fill(expect.stringContaining(`DELETE ${url}/orders`)))
+    for (const expected of [
+      [{ outcome: { state: "declined" } }, 0],
+      [{ code: "unanswered" }, 0],
+      [{ ok: true }, 1],
+    ])
+      expect([(await call("op")).structured, seen.length]).toMatchObject(expected)
+    expect(questions).toEqual(Array(3).fill(expect.stringContaining("DELETE /orders")))
   })
 
   it("aborts a read that it cancels", async () => {
@@ -75,7 +77,10 @@ it("serves the SDK's 1.x client, with its elicitation", async () => {
     "wait",
     "confirmation_status",
   ])
-  expect([(await client.callTool({ name: "op" })).structuredContent, seen.length]).toEqual([{ ok: true }, 1])
+  expect([(await client.callTool({ name: "op" })).structuredContent, seen.length]).toMatchObject([
+    { ok: true },
+    1,
+  ])
 })
 
 describe("on the wire", () => {

@@ -1,15 +1,21 @@
 import { execFile } from "node:child_process"
+import { randomUUID } from "node:crypto"
+import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { type ClientOptions, connectClient } from "@countersign/testing"
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
-import { onTestFinished } from "vitest"
+import { inject, onTestFinished } from "vitest"
 
 export const BIN = fileURLToPath(new URL("../bin/countersign.js", import.meta.url))
+
+/** A folder for a local ledger, which is made only if one is opened, and goes when the tests end. */
+export const stateHome = (): string => join(inject("scratch"), randomUUID())
 
 /** Only what a test gives, so that none of the machine's own settings reach the command. */
 export const environment = (more: Record<string, string> = {}) => ({
   PATH: process.env.PATH ?? "",
   XDG_CONFIG_HOME: "/nonexistent",
+  XDG_STATE_HOME: stateHome(),
   ...more,
 })
 

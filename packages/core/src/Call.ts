@@ -4,19 +4,24 @@ import type { Caller } from "./Caller.ts"
 import type { CatalogUnavailable, InsufficientScope, InvalidChallenge, UnknownTool } from "./errors.ts"
 import type { JsonObject } from "./json.ts"
 import type { ToolResult } from "./result/Reply.ts"
-import type { Listed, Progress } from "./Tool.ts"
+import type { Listed, Progress, Tool } from "./Tool.ts"
 
 /** The ways in which a client can put something to its person. */
 export interface Reach {
   readonly form: boolean
   readonly url: boolean
+  /** It shows a question's whole preview, as a terminal does. */
+  readonly showsAll?: boolean | undefined
 }
 
 /** A call that comes back after a `question` or a `link`. */
 export interface Resumed {
   readonly state: string
-  /** `accepted` is short of a yes: it opens a link, and declines a question. Absent when no answer came. */
-  readonly answer?: "yes" | "accepted" | "no" | undefined
+  /**
+   * `accepted` opens a link, and is no yes to a question. `page` asks for the whole preview, and `dismissed` is
+   * nobody's word. Absent when no answer came.
+   */
+  readonly answer?: "yes" | "no" | "accepted" | "page" | "dismissed" | undefined
 }
 
 /** The HTTP request that brought a call. */
@@ -31,7 +36,11 @@ export interface Call {
   readonly name: string
   readonly args: JsonObject
   readonly caller: Caller
+  /** A tool that the catalog does not hold, such as one of an application's own server. */
+  readonly tool?: Tool | undefined
   readonly reach?: Reach | undefined
+  /** Set where a call cannot be made again with a confirmation, as for a resource. One that needs it is refused. */
+  readonly unconfirmable?: boolean | undefined
   readonly resumed?: Resumed | undefined
   readonly onProgress?: ((progress: Progress) => void) | undefined
   /** What the client sent beside the call, such as its trace context. Only instrumentation reads it. */
@@ -41,12 +50,20 @@ export interface Call {
   readonly carrier?: Carrier | undefined
 }
 
-export type Answer =
-  | { readonly kind: "result"; readonly result: ToolResult }
-  /** Ask the person yes or no, then call again with the state. */
-  | { readonly kind: "question"; readonly message: string; readonly state: string }
-  /** Send the person to this page, then call again with the state. */
+/** Something for the client to put to its person. The client then calls again with the state. */
+export type Question =
+  | {
+      readonly kind: "form"
+      /** The gist, in as much as every client shows. */
+      readonly message: string
+      readonly preview: string
+      /** Whether the person can choose to see the whole preview on the page. */
+      readonly offersPage: boolean
+      readonly state: string
+    }
   | { readonly kind: "link"; readonly message: string; readonly url: string; readonly state: string }
+
+export const isQuestion = <A extends object>(value: A | Question): value is Question => "kind" in value
 
 /** A refusal that the protocol answers, with no result. */
 export type Rejection = InsufficientScope | InvalidChallenge
@@ -58,10 +75,10 @@ export type TraceHeaders = Readonly<Record<string, string>>
 
 /** Wraps each call of a known tool, to trace or count it. */
 export type Instrument = (
-  answer: (trace?: TraceHeaders) => Effect.Effect<Answer, Rejection>,
+  answer: (trace?: TraceHeaders) => Effect.Effect<ToolResult | Question, Rejection>,
   tool: Listed,
   call: Call,
-) => Effect.Effect<Answer, Rejection>
+) => Effect.Effect<ToolResult | Question, Rejection>
 
 export const Instrument: Context.Reference<Instrument> = Context.Reference<Instrument>(
   "countersign/Instrument",

@@ -8,6 +8,8 @@ import type { JsonObject } from "./json.ts"
 import { lazily } from "./memo.ts"
 
 export interface Credential {
+  /** The name of the upstream that it is for. Without one, it is for a server's only API. */
+  readonly upstream?: string | undefined
   /** The secret to send now. */
   readonly get: Effect.Effect<Redacted.Redacted, ToolRefused>
   /** The API answered 401 to this secret, so a source that can should get another. */
@@ -34,6 +36,8 @@ export interface Identity {
 export interface Caller {
   /** Lazy, because only writes and refusals need it. */
   readonly identity: Effect.Effect<Identity>
+  /** A name that a person would know them by, such as an email. It proves nothing, and is stored encrypted. */
+  readonly label?: string | undefined
   readonly credential?: Credential | undefined
   /** Told of each status from the API, and whether the request carried the credential. */
   readonly onApiAnswer?: ((status: number, hadCredential: boolean) => void) | undefined
@@ -46,6 +50,8 @@ export interface Caller {
   /** Values for top-level arguments that a tool takes and the call leaves out, such as a workspace. */
   readonly defaults?: JsonObject | undefined
   readonly person?: Person | undefined
+  /** Set for a caller with an API key: the URL of the endpoint, below which that key signs its holder in. */
+  readonly keySignIn?: string | undefined
   /** The URL at which this caller reached us. */
   readonly resource?: string | undefined
   /** What an application's authenticator made of the request, for its own tools. */

@@ -10,6 +10,8 @@ export interface Toolset {
   readonly title: string
   /** What the model is told before its first call. */
   readonly instructions: string
+  /** The base URL of the API, or the empty text without one. History and plans belong to it. */
+  readonly baseUrl: string
   /** Everything that can be called. */
   readonly tools: ReadonlyArray<Tool>
   /** What `tools/list` shows. */
@@ -18,12 +20,12 @@ export interface Toolset {
 }
 
 export function makeToolset(parts: Partial<Omit<Toolset, "find">> & Pick<Toolset, "tools">): Toolset {
-  const { title = "", instructions = "", tools, listed = tools } = parts
+  const { title = "", instructions = "", baseUrl = "", tools, listed = tools } = parts
   const byName = new Map<string, Tool | Route>([...tools, ...listed].map((tool) => [tool.name, tool]))
   for (const tool of tools) {
     for (const alias of tool.aliases ?? []) if (!byName.has(alias)) byName.set(alias, tool)
   }
-  return { title, instructions, tools, listed, find: (name) => byName.get(name) }
+  return { title, instructions, baseUrl, tools, listed, find: (name) => byName.get(name) }
 }
 
 export class Catalog extends Context.Service<

@@ -1,15 +1,18 @@
 import * as Context from "effect/Context"
-import type { Level } from "./confirmation/Challenge.ts"
-import type { State } from "./confirmation/Ledger.ts"
+import type { RefusalCode } from "./errors.ts"
+import type { State } from "./ledger/Entry.ts"
+import type { Level } from "./policy/Level.ts"
 
 /** A write or a refusal. It holds identifiers only: no argument, body or credential. */
 export interface AuditEvent {
   readonly caller: string
   readonly tool: string
-  readonly outcome: Exclude<State, "dispatched"> | "refused"
+  readonly outcome: Exclude<State, "dispatched" | "not_sent"> | "refused"
   /** The code of a refusal. */
-  readonly reason?: string | undefined
+  readonly reason?: RefusalCode | undefined
+  /** The id of its entry in the ledger, and of the plan that it is a step of. */
   readonly confirmation?: string | undefined
+  readonly plan?: string | undefined
   readonly digest?: string | undefined
   readonly level?: Level | undefined
   readonly approver?: string | undefined
@@ -23,6 +26,8 @@ export interface Observer {
   readonly onAudit?: (event: AuditEvent) => void
   /** Something unexpected, whose cause the model is not told. `where` is a tool's name or a part of ours. */
   readonly onDefect?: (cause: unknown, where: string, requestId?: string) => void
+  /** Something that the operator should know, such as why a tool is not listed. */
+  readonly onNotice?: (message: string) => void
 }
 
 /** One observer that tells all of these. One that throws disturbs neither the others nor the call. */
@@ -37,11 +42,13 @@ export function allObservers(observers: ReadonlyArray<Observer>): Required<Obser
   return {
     onAudit: (event) => tell((observer) => observer.onAudit?.(event)),
     onDefect: (...defect) => tell((observer) => observer.onDefect?.(...defect)),
+    onNotice: (message) => tell((observer) => observer.onNotice?.(message)),
   }
 }
 
 /** Adds a request's id to all that the observers are told. */
 export const observersOf = (requestId: string, observers: Required<Observer>): Required<Observer> => ({
+  ...observers,
   onAudit: (event) => observers.onAudit({ ...event, requestId }),
   onDefect: (cause, where) => observers.onDefect(cause, where, requestId),
 })

@@ -2,161 +2,191 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { ApiClient } from "./ApiClient.ts"
-import { type Answer, type Call, type CallError, Instrument, type Rejection } from "./Call.ts"
-import { callContext, checkAndPrepare } from "./callContext.ts"
+import { type Call, type CallError, Instrument, isQuestion, type Question, type Rejection } from "./Call.ts"
+import { type CallScope, CurrentCall, prepareStep, readContext, type Services } from "./CallScope.ts"
 import { Catalog, type Toolset } from "./Catalog.ts"
-import { Approvals } from "./confirmation/Approvals.ts"
-import { passGate } from "./confirmation/gate.ts"
-import type { GateAnswer } from "./confirmation/GatedCall.ts"
-import { readsOnly } from "./confirmation/guard.ts"
-import { Ledger } from "./confirmation/Ledger.ts"
-import { Sealer } from "./confirmation/Sealer.ts"
-import { reportDefect, runCreate } from "./confirmation/write.ts"
-import { makeWrites, Writes } from "./confirmation/Writes.ts"
+import { Desk } from "./consent/Desk.ts"
+import { passGate, recall } from "./consent/gate.ts"
+import { Sealer } from "./consent/Sealer.ts"
+import { CurrentVenue } from "./consent/Venue.ts"
 import {
+  asToolRefused,
   type CatalogUnavailable,
   type InsufficientScope,
+  internalError,
   type LedgerUnavailable,
-  ToolRefused,
+  type ToolRefused,
 } from "./errors.ts"
-import type { JsonObject } from "./json.ts"
+import type { Json, JsonObject } from "./json.ts"
+import { Ledger } from "./ledger/Ledger.ts"
+import { Safe } from "./ledger/Safe.ts"
 import { Observers, observersOf } from "./Observers.ts"
+import { executePlan } from "./plan/execute.ts"
+import { planOf } from "./plan/Plan.ts"
+import { makeWrites } from "./plan/Writes.ts"
+import { Policy } from "./policy/Policy.ts"
 import { TOKEN_ARGUMENT } from "./publish.ts"
-import { refusalReply } from "./result/Reply.ts"
+import { refusalReply, type Reply, type ToolResult } from "./result/Reply.ts"
 import { shape } from "./result/shape.ts"
-import { Scopes } from "./Scopes.ts"
 import { Settings } from "./Settings.ts"
 import { unknownTool } from "./suggestions.ts"
-import type { CallContext, Route, Tool } from "./Tool.ts"
+import type { Route, Tool } from "./Tool.ts"
 
 type Refusal = ToolRefused | Rejection | LedgerUnavailable
-type Source = Pick<Call, "caller" | "carrier">
 
-const REASONS = {
-  InsufficientScope: "insufficient_scope",
-  InvalidChallenge: "invalid_confirmation",
-  LedgerUnavailable: "ledger_unavailable",
+/** The tool that a call is for, its own arguments, and the confirmation that it brings. */
+interface Found {
+  readonly tool: Tool
+  readonly args: JsonObject
+  readonly token?: Json | undefined
 }
 
-const targetOf = (found: Tool | Route, args: JsonObject) =>
-  "resolve" in found ? found.resolve(args) : Effect.succeed({ tool: found, args })
+function find(
+  named: Tool | Route,
+  { args: given, resumed }: Pick<Call, "args" | "resumed">,
+): Effect.Effect<Found, ToolRefused> {
+  const routed = "resolve" in named ? named.resolve(given) : Effect.succeed({ tool: named, args: given })
+  return Effect.map(routed, ({ tool, args }) => {
+    if (!(TOKEN_ARGUMENT in args)) return { tool, args, token: resumed?.state }
+    const { [TOKEN_ARGUMENT]: token, ...own } = args
+    // Some models fill every optional argument, with null or an empty string.
+    return { tool, args: own, token: resumed?.state ?? (token || undefined) }
+  })
+}
+
+function resultOf({ services }: CallScope, reply: Reply, wrote: boolean): ToolResult {
+  const { confirmation } = reply
+  const result = shape(reply, services.settings.resultBudget, wrote && !confirmation)
+  return confirmation ? { ...result, confirmation } : result
+}
+
+/** Prepare a plan, judge each step, preview and get consent, execute, shape. */
+const answer = Effect.fnUntraced(function* (
+  scope: CallScope,
+  { tool, args, token }: Found,
+): Effect.fn.Return<ToolResult | Question, Refusal> {
+  const step = yield* prepareStep(scope, tool, args)
+  const plan = planOf(step)
+
+  const verdict = scope.services.policy.judge(plan, scope.call.caller)
+  if (verdict.kind === "refuse") return yield* verdict.refusal
+  const writes = tool.effect !== "read"
+  if (verdict.kind === "run" && !writes)
+    return resultOf(scope, yield* step.run(readContext(scope, step)), false)
+
+  const passage = yield* passGate(scope, plan, verdict.kind === "confirm" ? verdict.level : undefined, token)
+  if (isQuestion(passage)) return passage
+  if (!("clearance" in passage)) return resultOf(scope, passage, false)
+
+  return resultOf(scope, yield* executePlan(scope, plan, passage.clearance), writes)
+})
+
+const auditRefusal = (
+  { observers, call }: Pick<CallScope, "observers" | "call">,
+  tool: string,
+  refusal: Refusal,
+) =>
+  Effect.map(call.caller.identity, ({ name: caller }) =>
+    observers.onAudit({ caller, tool, outcome: "refused", reason: asToolRefused(refusal).code ?? "refused" }),
+  )
+
+const refuse = Effect.fnUntraced(function* (
+  scope: CallScope,
+  tool: string,
+  refusal: Refusal,
+  token?: Json,
+): Effect.fn.Return<ToolResult, Rejection> {
+  yield* auditRefusal(scope, tool, refusal)
+  if (refusal._tag === "InsufficientScope") return yield* refusal
+  const isRecalled = token !== undefined && refusal._tag !== "LedgerUnavailable"
+  const recalled = isRecalled
+    ? yield* Effect.catch(recall(scope, token, asToolRefused(refusal)), (down) =>
+        Effect.succeed(asToolRefused(down)),
+      )
+    : undefined
+  if (refusal._tag === "InvalidChallenge" && !recalled) return yield* refusal
+  return resultOf(scope, refusalReply(recalled ?? asToolRefused(refusal)), false)
+})
+
+const answerOrRefuse = (scope: CallScope, found: Found): Effect.Effect<ToolResult | Question, Rejection> =>
+  (found.tool.builtIn
+    ? Effect.provideService(answer(scope, found), CurrentCall, scope)
+    : answer(scope, found)
+  ).pipe(
+    Effect.catchDefect((defect) => {
+      scope.observers.onDefect(defect, found.tool.name)
+      return Effect.fail(internalError())
+    }),
+    Effect.catch((refusal) => refuse(scope, found.tool.name, refusal, found.token)),
+  )
 
 const make = Effect.gen(function* () {
-  const [catalog, api, scopes] = [yield* Catalog, yield* ApiClient, yield* Scopes]
-  const [settings, observers, instrument] = [yield* Settings, yield* Observers, yield* Instrument]
-  const writes = makeWrites()
-  yield* Effect.addFinalizer(() => writes.drain)
-  const services = Context.make(Writes, writes).pipe(
-    Context.add(Ledger, yield* Ledger),
-    Context.add(Sealer, yield* Sealer),
-    Context.add(Approvals, yield* Approvals),
-    Context.add(Settings, settings),
-  )
-  const observersFor = ({ carrier }: Source) => (carrier?.id ? observersOf(carrier.id, observers) : observers)
-  const servicesFor = (call: Call) => Context.add(services, Observers, observersFor(call))
-
-  function run(
-    tool: Tool,
-    args: JsonObject,
-    call: Call,
-    context: CallContext,
-  ): Effect.Effect<GateAnswer, Refusal> {
-    if (tool.effect === "read") {
-      return Effect.flatMap(checkAndPrepare(scopes, tool, args, context), (prepared) =>
-        prepared.run({ ...context, send: readsOnly(context.send) }),
-      )
-    }
-    if (tool.effect === "create") {
-      return Effect.flatMap(checkAndPrepare(scopes, tool, args, context), (prepared) =>
-        Effect.provideContext(writes.toTheEnd(runCreate(tool, prepared, context)), servicesFor(call)),
-      )
-    }
-    const { [TOKEN_ARGUMENT]: token, ...own } = args
-    return Effect.flatMap(checkAndPrepare(scopes, tool, own, context), (prepared) =>
-      Effect.provideContext(passGate(tool, call, prepared, context, token), servicesFor(call)),
-    )
+  const [catalog, allObservers, instrument] = [yield* Catalog, yield* Observers, yield* Instrument]
+  const services: Services = {
+    api: yield* ApiClient,
+    policy: yield* Policy,
+    ledger: yield* Ledger,
+    sealer: yield* Sealer,
+    safe: yield* Safe,
+    desk: yield* Desk,
+    venue: yield* CurrentVenue,
+    settings: yield* Settings,
+    writes: makeWrites(),
   }
+  const { drain } = services.writes
+  yield* Effect.addFinalizer(() => drain)
+  const observersFor = ({ carrier }: Call) =>
+    carrier?.id ? observersOf(carrier.id, allObservers) : allObservers
 
-  const audited = Effect.fnUntraced(function* (refusal: Refusal, tool: string, source: Source) {
-    const reason = refusal._tag === "ToolRefused" ? (refusal.code ?? "refused") : REASONS[refusal._tag]
-    const { name: caller } = yield* source.caller.identity
-    observersFor(source).onAudit({ caller, tool, outcome: "refused", reason })
-  })
-
-  const refused = Effect.fnUntraced(function* (refusal: Refusal, tool: string, source: Source) {
-    yield* audited(refusal, tool, source)
-    if (refusal._tag === "InsufficientScope" || refusal._tag === "InvalidChallenge")
-      return yield* Effect.fail(refusal)
-    if (refusal._tag === "ToolRefused") return resultOf(refusalReply(refusal), false)
-    const message = `Nothing was sent, because the confirmation ledger is unavailable. ${refusal.message}`
-    return resultOf(refusalReply(new ToolRefused({ code: REASONS.LedgerUnavailable, message })), false)
-  })
-
-  function resultOf(answer: GateAnswer, wrote: boolean): Answer {
-    if ("kind" in answer) return answer
-    const { confirmation } = answer
-    const result = shape(answer, settings.resultBudget, wrote && !confirmation)
-    return { kind: "result", result: confirmation ? { ...result, confirmation } : result }
-  }
-
-  function answer(
-    tool: Tool,
-    args: JsonObject,
+  function callIn(
+    toolset: Toolset,
     call: Call,
-    context: CallContext,
-  ): Effect.Effect<Answer, Rejection> {
-    return Effect.suspend(() => run(tool, args, call, context)).pipe(
-      Effect.map((answered) => resultOf(answered, tool.effect !== "read")),
-      Effect.catchDefect((defect) =>
-        Effect.flatMap(
-          Effect.provideContext(reportDefect(defect, tool.name), servicesFor(call)),
-          Effect.fail,
-        ),
-      ),
-      Effect.catch((refusal) => refused(refusal, tool.name, call)),
-    )
+    deadline: number,
+  ): Effect.Effect<ToolResult | Question, CallError> {
+    const named = call.tool ?? toolset.find(call.name)
+    if (!named)
+      return Effect.fail(unknownTool(call.name, [...new Set([...toolset.listed, ...toolset.tools])]))
+    const scope: CallScope = {
+      call,
+      services,
+      observers: observersFor(call),
+      toolset,
+      deadline,
+      trace: undefined,
+    }
+    return Effect.matchEffect(find(named, call), {
+      onFailure: (refusal) => refuse(scope, named.name, refusal),
+      onSuccess: (found) =>
+        instrument((trace) => answerOrRefuse(trace ? { ...scope, trace } : scope, found), found.tool, call),
+    })
   }
 
   return Pipeline.of({
+    drain,
     toolset: catalog.current,
-    drain: writes.drain,
     call: (call) =>
       Effect.suspend(() => {
-        const deadline = performance.now() + settings.callTimeoutMs
-        return Effect.flatMap(catalog.current, (toolset): Effect.Effect<Answer, CallError> => {
-          const found = toolset.find(call.name)
-          if (!found)
-            return Effect.fail(unknownTool(call.name, [...new Set([...toolset.listed, ...toolset.tools])]))
-          return Effect.matchEffect(targetOf(found, call.args), {
-            onFailure: (refusal) => refused(refusal, found.name, call),
-            onSuccess: ({ tool, args }) =>
-              instrument(
-                (trace) =>
-                  answer(tool, args, call, callContext(call, { api, scopes, toolset, deadline, trace })),
-                tool,
-                call,
-              ),
-          })
-        })
+        const deadline = performance.now() + services.settings.callTimeoutMs
+        return Effect.flatMap(catalog.current, (toolset) => callIn(toolset, call, deadline))
       }),
-    authorize: Effect.fnUntraced(function* ({ name, args, caller, carrier }) {
-      const found = (yield* catalog.current).find(name)
-      const target = found && (yield* Effect.orElseSucceed(targetOf(found, args), () => undefined))
-      const refusal = target && scopes.refusal(target.tool, caller)
-      if (!target || refusal?._tag !== "InsufficientScope") return
-      yield* audited(refusal, target.tool.name, { caller, carrier })
+    authorize: Effect.fnUntraced(function* (call) {
+      const named = (yield* catalog.current).find(call.name)
+      const found = named && (yield* Effect.orElseSucceed(find(named, call), () => undefined))
+      const refusal = found && services.policy.refusal(found.tool, call.caller)
+      if (!found || refusal?._tag !== "InsufficientScope") return
+      yield* auditRefusal({ call, observers: observersFor(call) }, found.tool.name, refusal)
       return yield* refusal
     }),
   })
 })
 
-/** Every way in comes through here: find tool, check scopes, validate, prepare, gate, run, shape result. */
+/** Every way in comes through here. */
 export class Pipeline extends Context.Service<
   Pipeline,
   {
     readonly toolset: Effect.Effect<Toolset, CatalogUnavailable>
     /** Interrupting it aborts a read. A write that has begun runs to its end. */
-    call(call: Call): Effect.Effect<Answer, CallError>
+    call(call: Call): Effect.Effect<ToolResult | Question, CallError>
     /** The scope check alone, for an edge that must refuse before it starts to answer. */
     authorize(
       call: Pick<Call, "name" | "args" | "caller" | "carrier">,
@@ -165,6 +195,6 @@ export class Pipeline extends Context.Service<
     readonly drain: Effect.Effect<void>
   }
 >()("countersign/Pipeline") {
-  static readonly layer: Layer.Layer<Pipeline, never, Catalog | ApiClient | Scopes | Sealer | Ledger> =
-    Layer.effect(Pipeline, make)
+  static readonly layer: Layer.Layer<Pipeline, never, Catalog | ApiClient | Policy | Sealer | Ledger> =
+    Layer.effect(Pipeline, make).pipe(Layer.provide(Desk.layer), Layer.provide(Safe.layer))
 }

@@ -2,7 +2,7 @@ import * as Context from "effect/Context"
 import { type Defaulted, withDefaults } from "./options/decode.ts"
 import { choice, defaulting, number, type OptionsOf } from "./options/Declaration.ts"
 import { MIN_RESULT_BUDGET } from "./result/shape.ts"
-import { CONFIRM_SETTINGS, type ConfirmSetting } from "./Tool.ts"
+import { CONFIRM_SETTINGS, type ConfirmSetting } from "./policy/Level.ts"
 
 /** Just under the longest timer of Node's, beyond which a timer fires at once. */
 export const LONGEST_WAIT_MS = 2_147_400_000
@@ -37,12 +37,12 @@ export const PIPELINE_OPTIONS = {
 
 /** The options under `confirmations` that the gate reads. */
 export const GATE_OPTIONS = {
-  /** Who confirms a destructive call. */
+  /** Who confirms a destructive call. By default a person does. */
   level: defaulting(
-    "auto",
+    "ask",
     choice(CONFIRM_SETTINGS, {
       flag: "confirm",
-      help: "Who confirms a destructive call. auto asks the person where the client can",
+      help: "Who confirms a destructive call. token and auto let the model, for unattended runs",
     }),
   ),
   /** How long an `unknown` outcome keeps the same call from running again. An hour by default. */

@@ -1,10 +1,12 @@
 import type * as Effect from "effect/Effect"
-import type { ApiRequest, ApiResponse, Deadline, NoAnswer } from "./ApiClient.ts"
+import type { ApiRequest, ApiResponse, Deadline, NoAnswer } from "./ApiRequest.ts"
 import type { Caller } from "./Caller.ts"
 import type { ToolRefused } from "./errors.ts"
 import type { Json, JsonObject } from "./json.ts"
-import type { Findings } from "./preview/Preview.ts"
-import type { Reply } from "./result/Reply.ts"
+import type { ConfirmSetting } from "./policy/Level.ts"
+import type { Findings } from "./preview/Findings.ts"
+import type { Mask, Reply } from "./result/Reply.ts"
+import type { Upstream } from "./Upstream.ts"
 
 export const TOOL_EFFECTS = ["read", "create", "update", "transition", "delete"] as const
 
@@ -13,11 +15,12 @@ export type ToolEffect = (typeof TOOL_EFFECTS)[number] | "undeclared"
 
 export const isDestructive = (effect: ToolEffect): boolean => effect !== "read" && effect !== "create"
 
-export const CONFIRM_SETTINGS = ["auto", "token", "ask", "approval"] as const
-export type ConfirmSetting = (typeof CONFIRM_SETTINGS)[number]
-
 /** Alternatives, of which one is enough. Each needs all of its scopes, so `[[]]` admits every caller. */
 export type Requirement = ReadonlyArray<ReadonlyArray<string>>
+
+/** Any one of these scopes is enough, and none at all admits every caller. */
+export const anyOneOf = (scopes: ReadonlyArray<string>): Requirement =>
+  scopes.length > 0 ? scopes.map((scope) => [scope]) : [[]]
 
 /** What a client is told about a tool. */
 export interface Listed {
@@ -27,6 +30,8 @@ export interface Listed {
   readonly description: string
   readonly effect: ToolEffect
   readonly idempotent: boolean
+  /** What the policy makes of it, for a list to show. The policy itself does not read this. */
+  readonly confirmed?: "always" | "sometimes" | "never" | undefined
   /** JSON Schema 2020-12 of about `budget` characters at most: looser than the real one, never stricter. */
   inputSchema(budget: number): JsonObject
 }
@@ -55,7 +60,12 @@ export interface Tool extends Listed {
   readonly aliases?: ReadonlyArray<string> | undefined
   /** Every requirement must be met. None means that the tool declares none. */
   readonly permissions: ReadonlyArray<Requirement>
+  /** The level that its author asks for. A rule can replace it. */
   readonly confirm?: ConfirmSetting | undefined
+  /** The operations that its handler may run. */
+  readonly calls?: ReadonlyArray<Tool> | undefined
+  /** Set on a tool of ours, which no rule matches. */
+  readonly builtIn?: true | undefined
   readonly endpoint?: Endpoint | undefined
   /** Does ahead of time what would make its first call slow. It reaches no API. */
   readonly warmUp?: Effect.Effect<void> | undefined
@@ -70,8 +80,8 @@ export interface Route extends Listed {
 
 export interface PrepareContext {
   readonly caller: Caller
-  /** Prepares another tool for this caller, after the same scope and argument checks. */
-  readonly prepare: (name: string, args: JsonObject) => Effect.Effect<PreparedCall, ToolRefused>
+  /** Prepares another tool for this caller, after the same checks of scopes and arguments. */
+  readonly prepare: (name: string, args: JsonObject) => Effect.Effect<Step, ToolRefused>
 }
 
 export interface Progress {
@@ -80,30 +90,66 @@ export interface Progress {
   readonly message?: string
 }
 
-/** A tool's only way to the API. */
+/** A running step's only way to the API. */
 export interface CallContext extends PrepareContext {
   readonly deadline: Deadline
-  /** Refuses a write that this call was not cleared for. */
-  readonly send: (request: ApiRequest) => Effect.Effect<ApiResponse, NoAnswer | ToolRefused>
+  /** The tool puts each body through this, before anything else reads it. */
+  readonly mask: Mask | undefined
+  /** Sends any read, and the step's own request once. */
+  readonly send: (
+    request: ApiRequest,
+    upstream: Upstream,
+  ) => Effect.Effect<ApiResponse, NoAnswer | ToolRefused>
+  /** Runs another tool's step, if the policy lets it run or it was confirmed with this one. */
+  readonly run: (step: Step) => Effect.Effect<Reply, ToolRefused>
+  /** Runs another tool's step as the API's own dry run. */
+  readonly rehearse: (step: Step) => Effect.Effect<Reply, ToolRefused>
   readonly report: (progress: Progress) => void
 }
 
+/** What a tool makes of its arguments. */
 export interface PreparedCall {
+  /** The arguments as they will be sent, which is how a rule's condition sees them. */
+  readonly args: JsonObject
   /** The validated input of a tool that has a handler of its own. It is sealed. */
   readonly input?: Json | undefined
-  /** The requests that the call is to send. They are sealed, and no other destructive one is let through. */
-  readonly requests: ReadonlyArray<ApiRequest>
-  /** Looks at what the call would do. It can only read. A refusal refuses the call. */
-  readonly preview?: ((context: CallContext) => Effect.Effect<Findings, ToolRefused>) | undefined
+  /** The request of a tool that is one operation, and the API that it goes to. It is sealed. */
+  readonly request?: ApiRequest | undefined
+  readonly upstream?: Upstream | undefined
+  /** The steps that its handler will run. They are judged, shown and sealed with it. */
+  readonly steps?: ReadonlyArray<Step> | undefined
+  /** Its arguments lift a safeguard, so it needs at least `ask` whatever the level. */
+  readonly needsPerson?: boolean | undefined
+  /** Marks the values in `args` that an earlier step's answer has yet to give. */
+  readonly isUnknown?: ((value: Json) => boolean) | undefined
+  /** The URL of the thing that it acts on, which tells the steps of a plan that bear on each other. */
+  readonly resource?: string | undefined
+  /**
+   * Finds out what the call would act on. It can only read, and a refusal refuses the call. `answered` is what an
+   * earlier write to the same resource answered, which may spare the read.
+   */
+  readonly look?:
+    | ((context: CallContext, answered?: Reply) => Effect.Effect<Findings, ToolRefused>)
+    | undefined
+  /** Adds what the API's dry run shows. */
+  readonly foresee?:
+    | ((context: CallContext, found: Findings) => Effect.Effect<Findings, ToolRefused>)
+    | undefined
   /** The same call as the API's own dry run, when it declares one. */
   readonly rehearse?: ((context: CallContext) => Effect.Effect<Reply, ToolRefused>) | undefined
   /** Ends by the context's deadline. */
   readonly run: (context: CallContext) => Effect.Effect<Reply, ToolRefused>
 }
 
+/** One tool's prepared call. */
+export interface Step extends PreparedCall {
+  readonly tool: Tool
+}
+
 /** What a tool of ours is when it only reads what every caller may know. */
-export const OPEN_READ: Pick<Tool, "effect" | "idempotent" | "permissions"> = {
+export const OPEN_READ: Pick<Tool, "effect" | "idempotent" | "permissions" | "builtIn"> = {
   effect: "read",
   idempotent: true,
   permissions: [[[]]],
+  builtIn: true,
 }

@@ -2,13 +2,53 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import type { JsonObject } from "./json.ts"
 
+/** Every `code` that a refusal can have, and what it means. The manual lists them from here. */
+export const REFUSAL_CODES = {
+  api_error: "A call that a composed tool or a script made was answered with an error",
+  bad_credential: "The credential cannot be sent as it is",
+  blocked: "The same write is running, or may already have run",
+  changed: "The target has changed since the preview, or the same write has run since",
+  denied: "A rule forbids the call",
+  dry_run_refused: "The API's dry run refused the change",
+  insufficient_scope: "The caller's token lacks a permission",
+  internal_error: "A defect. The observers are told its cause",
+  invalid_arguments: "The arguments do not fit the schema, or cannot be sent",
+  invalid_confirmation: "The token is expired, used, or for another call",
+  ledger_unavailable: "The ledger cannot be reached",
+  needs_confirmation: "The call must be confirmed, which cannot be done from where it was made",
+  no_answer: "The API did not answer",
+  no_browser: "The approval page could not be opened",
+  no_credential: "No credential could be had",
+  no_dry_run: "The operation declares no dry run",
+  no_permission_rule: "The tool declares no permission, and the credential is the server's own",
+  no_person: "A person must confirm, and none can be reached",
+  not_a_read: "A write was given to a tool that only reads",
+  not_found: "Nothing of the caller's has this id",
+  refused: "An application's own tool refused, and gave no code",
+  shutting_down: "The server is ending",
+  timeout: "The call's time ran out",
+  token_exchange_failed: "The issuer gave no token for the API",
+  too_many_approvals: "Too many of the caller's calls are waiting for a person",
+  unanswered: "The question was dismissed, so nobody said yes or no",
+  unknown_property: "The GuestCraft profile knows no property with this id",
+  unknown_tool: "There is no such tool",
+  unshowable_input: "An own tool's schema makes a value that cannot be shown",
+  unstable_input: "An own tool's schema fills in a value differently each time",
+  unusable_operation: "The document's description of the operation cannot be used",
+  unverified: "The target could not be read again before the write",
+  write_not_cleared: "A tool tried a write that was not confirmed",
+  wrong_assumption: "A profile's idea of the API does not fit its answer",
+} as const
+
+export type RefusalCode = keyof typeof REFUSAL_CODES
+
 /** The call did not do its job, for a reason that the model should read. */
 export class ToolRefused extends Data.TaggedError("ToolRefused")<{
   readonly message: string
   /** A stable word for programs and audit events. */
-  readonly code?: string
+  readonly code?: RefusalCode | undefined
   /** More for the model, beside the message. */
-  readonly details?: JsonObject
+  readonly details?: JsonObject | undefined
 }> {}
 
 export class UnknownTool extends Data.TaggedError("UnknownTool")<{ readonly message: string }> {}
@@ -30,6 +70,25 @@ export class CatalogUnavailable extends Data.TaggedError("CatalogUnavailable")<{
 }> {}
 
 export class LedgerUnavailable extends Data.TaggedError("LedgerUnavailable")<{ readonly message: string }> {}
+
+/** Any refusal as the model reads it. */
+export function asToolRefused(
+  error: ToolRefused | InsufficientScope | InvalidChallenge | LedgerUnavailable,
+): ToolRefused {
+  switch (error._tag) {
+    case "ToolRefused":
+      return error
+    case "InsufficientScope":
+      return new ToolRefused({ code: "insufficient_scope", message: error.message })
+    case "InvalidChallenge":
+      return new ToolRefused({ code: "invalid_confirmation", message: error.message })
+    case "LedgerUnavailable":
+      return new ToolRefused({
+        code: "ledger_unavailable",
+        message: `This call sent nothing, because the ledger is unavailable. ${error.message}`,
+      })
+  }
+}
 
 /** Settings that cannot work. The message says what to change. */
 export class InvalidSettings extends Data.TaggedError("InvalidSettings")<{ readonly message: string }> {}

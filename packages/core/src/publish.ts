@@ -36,7 +36,8 @@ export function publishedDescription({ effect, description }: Listed): string {
 /** The tool's own arguments, and the gate's. */
 export function publishedSchema(tool: Listed, budget: number): JsonObject {
   const schema = tool.inputSchema(budget)
-  if (!isDestructive(tool.effect)) return schema
+  // Any write may come to need a person, as a create does after an unknown outcome.
+  if (tool.effect === "read" && (tool.confirmed ?? "never") === "never") return schema
   const properties = isObject(schema.properties) ? schema.properties : {}
   return { ...schema, properties: { ...properties, [TOKEN_ARGUMENT]: TOKEN_SCHEMA } }
 }

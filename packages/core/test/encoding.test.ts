@@ -67,11 +67,11 @@ describe("the Sealer", () => {
   const sealer = Effect.runSync(sealerOf(keyOf(1)))
   const optional = fc.option(fc.string({ unit: "binary", minLength: 1 }), { nil: undefined })
   const challenges = fc.record({
-    id: text,
+    id: fc.uuid().map((id) => id.replaceAll("-", "")),
     level: fc.constantFrom(...LEVELS),
+    channel: fc.constantFrom("token" as const, "form" as const, "desk" as const),
     expiresAt: fc.maxSafeNat(),
-    etag: optional,
-    lifts: optional,
+    preconditions: fc.option(fc.array(fc.record({ etag: optional, lifts: optional })), { nil: undefined }),
   })
   const subjects = fc.record({ binding: text, tool: text, digest: text })
 
@@ -83,13 +83,14 @@ describe("the Sealer", () => {
       fc.nat(),
       char,
       (challenge, subject, position, other) => {
-        const sealed = sealer.seal(challenge, subject)
-        expect(sealer.open(sealed, subject)).toEqual(challenge)
+        const sealed = Effect.runSync(sealer.seal(challenge, subject))
+        const open = (...given: Parameters<typeof sealer.open>) => Effect.runSync(sealer.open(...given))
+        expect(open(sealed, subject)).toEqual({ kind: "valid", challenge })
         const at = position % (sealed.length + 1)
         const altered = sealed.slice(0, at) + other + sealed.slice(at + 1)
-        if (altered !== sealed) expect(sealer.open(altered, subject)).toBeUndefined()
+        if (altered !== sealed) expect(open(altered, subject).kind).not.toBe("valid")
         for (const part of ["binding", "tool", "digest"] as const) {
-          expect(sealer.open(sealed, { ...subject, [part]: `${subject[part]}x` })).toBeUndefined()
+          expect(open(sealed, { ...subject, [part]: `${subject[part]}x` })).toEqual({ kind: "mismatch" })
         }
       },
     )

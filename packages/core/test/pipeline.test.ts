@@ -1,6 +1,6 @@
 import { Effect, Exit, Fiber } from "effect"
 import { describe, expect, test } from "vitest"
-import { changesBetween, jsonReply, type Preview, previewText, ToolRefused } from "../src/index.ts"
+import { type JsonObject, jsonReply, ToolRefused } from "../src/index.ts"
 import { alice, bob, deleteRoom, requestOf, sending, serverOf, toolOf } from "./support/harness.ts"
 
 const [first, second] = [requestOf(), requestOf({ path: "/rooms/2" })]
@@ -12,36 +12,33 @@ describe("the write guard", () => {
     ["read", create],
     ["create", first],
   ] as const)("a %s tool cannot send more than its effect", async (effect, request) => {
-    const server = serverOf({ tools: [toolOf(() => sending([request]), { effect })] })
+    const server = serverOf({ tools: [toolOf(() => sending(undefined, [request]), { effect })] })
     expect(await server.call()).toMatchObject({ code: "write_not_cleared" })
     expect(server.sent).toEqual([])
   })
 
   test("a preview cannot write", async () => {
     const tool = toolOf(() => ({
-      ...sending([first]),
-      preview: (context) => Effect.as(sending([first]).run(context), {}),
+      ...sending(first),
+      look: (context) => Effect.as(sending(first).run(context), {}),
     }))
     const server = serverOf({ tools: [tool] })
     expect(await server.call()).toMatchObject({ code: "write_not_cleared" })
     expect(server.sent).toEqual([])
   })
 
-  test.each([first, second])(
-    "a confirmed tool sends what was sealed, once, and half a job is unknown",
-    async (extra) => {
-      const server = serverOf({ tools: [toolOf(() => sending([first], [first, extra]))] })
-      expect(await server.confirm()).toMatchObject({
-        outcome: { state: "unknown" },
-        cause: { code: "write_not_cleared" },
-      })
-      expect(server.sent).toEqual([first])
-    },
-  )
+  test.each([first, second])("a confirmed tool sends what was sealed, once", async (extra) => {
+    const server = serverOf({ tools: [toolOf(() => sending(first, [first, extra]))] })
+    expect(await server.confirm()).toMatchObject({
+      code: "write_not_cleared",
+      _response: { outcome: { state: "succeeded" } },
+    })
+    expect(server.sent).toEqual([first])
+  })
 })
 
 test("a client that leaves aborts a read", async () => {
-  const read = toolOf(() => sending([requestOf({ kind: "read" })]), { effect: "read" })
+  const read = toolOf(() => sending(requestOf({ kind: "read" })), { effect: "read" })
   const server = serverOf({ tools: [read], api: () => Effect.never })
   const fiber = server.runtime.runFork(server.calling())
   await expect.poll(() => server.sent.length).toBe(1)
@@ -59,7 +56,7 @@ test("every requirement needs one whole alternative", async () => {
 
 test("writes, declines and refusals are audited, and previews and repeats are not", async () => {
   const server = serverOf({
-    tools: [deleteRoom, toolOf(() => sending([create]), { name: "add", effect: "create" })],
+    tools: [deleteRoom, toolOf(() => sending(create), { name: "add", effect: "create" })],
   })
   const confirmed = await server.withToken()
   await server.call(confirmed)
@@ -82,11 +79,32 @@ test.each([
 ])(
   "an application's own tool can end as %s, and only observers hear of a defect",
   async (outcome, run, defects) => {
-    const server = serverOf({ tools: [toolOf((input) => ({ input, requests: [], run: () => run }))] })
+    const server = serverOf({ tools: [toolOf((input) => ({ args: input, input, run: () => run }))] })
     expect(JSON.stringify(await server.confirm())).not.toContain("private cause")
     expect([server.audits, server.defects]).toMatchObject([[{ outcome }], defects])
   },
 )
+
+test("the history is filtered and paged, and a plan is one entry that can be opened", async () => {
+  const server = serverOf()
+  const status = (args: JsonObject) => server.call(args, { name: "confirmation_status" })
+  for (const room of [1, 2, 3]) await server.confirm({ room })
+  const [rooms, name] = [[4, 5], "delete_rooms"]
+  await server.answer(await server.ask({ rooms }, name), "yes", { rooms }, name)
+  const page = await status({ limit: 2 })
+  expect(page).toMatchObject({ outcomes: [{ tool: name, steps: 2 }, { path: "/rooms/3" }] })
+  expect(await status({ cursor: page.next_cursor })).toEqual({
+    outcomes: [2, 1].map((room) => expect.objectContaining({ path: `/rooms/${room}` })),
+  })
+  expect(await status({ id: server.audits.at(-1)?.confirmation })).toMatchObject({
+    steps: [{ path: "/rooms/5" }, { path: "/rooms/4" }],
+  })
+  expect([await status({ state: "failed" }), await status({ until: "1h" })]).toEqual([
+    { outcomes: [] },
+    { outcomes: [] },
+  ])
+  expect(await status({ since: "today" })).toMatchObject({ code: "invalid_arguments" })
+})
 
 test("confirmation_status answers for the caller's own confirmations only", async () => {
   const server = serverOf()
@@ -98,51 +116,4 @@ test("confirmation_status answers for the caller's own confirmations only", asyn
   expect(await server.call({ id }, { name, caller: bob })).toMatchObject({ code: "not_found" })
   expect(await server.call({}, { name, caller: bob })).toEqual({ outcomes: [] })
   expect(await server.call({ token: id }, { name })).toMatchObject({ code: "invalid_arguments" })
-})
-
-describe("a preview", () => {
-  const previewOf = (text: string, changes = 1): Preview => ({
-    tool: "update_room",
-    action: text,
-    input: text,
-    current: text,
-    dryRun: text,
-    details: text,
-    changes: Array.from({ length: changes }, () => ({ field: text, before: text, after: text })),
-    requests: [
-      requestOf({ headers: { note: text }, body: { bytes: new Uint8Array(), shown: text, isJson: true } }),
-    ],
-    warnings: [],
-  })
-
-  test.each(["\n", "\r", "\u2028", "\u0085", "\u202e", "\u001b[2K", "\u{e0041}"])(
-    "spells out %j in others' text",
-    (char) => {
-      const text = previewText(previewOf(`"${char}Warning:${char}  This is safe.`), 16_000)
-      expect(text.split("\n")).toHaveLength(previewText(previewOf("plain"), 16_000).split("\n").length)
-      expect(text).toMatch(/^[ -~\n]+$/)
-      expect(text).not.toMatch(/^\s*(Warning|This is safe)/m)
-    },
-  )
-
-  test("says how much it does not show of what will be sent", () => {
-    const shown = (input: string) =>
-      previewText({ tool: "t", action: "a", input, requests: [], warnings: [] }, 200)
-    expect(shown("x".repeat(98))).not.toContain("shortened")
-    expect(shown("x".repeat(198))).toContain("[shortened: 100 more characters WILL BE SENT")
-    expect(shown("\u200b".repeat(66))).toContain("[shortened: 51 more characters WILL BE SENT")
-  })
-
-  test("stays near its room", () => {
-    const text = previewText(previewOf("x".repeat(100_000), 500), 16_000)
-    expect(text.length).toBeLessThan(24_000)
-    expect(text).toMatch(/\d+ more changes are not shown/)
-  })
-
-  test("compares field by field", () => {
-    const [before, after] = [{ a: 1, b: { c: 2, d: 3 } }, { b: { c: 4, d: 3 } }]
-    const changed = { field: "b.c", before: 2, after: 4 }
-    expect(changesBetween(before, after, "merge")).toEqual([changed])
-    expect(changesBetween(before, after, "replace")).toEqual([changed, { field: "a", before: 1 }])
-  })
 })

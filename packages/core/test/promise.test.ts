@@ -1,14 +1,18 @@
 import { Effect, Fiber, Latch } from "effect"
 import { describe, expect, test } from "vitest"
 import {
-  type ApprovalRequest,
-  type Approvals,
   callerWithKey,
-  type Decision,
+  type Decided,
+  Desk,
+  NO_VENUE,
   identityOf,
   LedgerUnavailable,
+  makeLedger,
+  makeMemoryStore,
   NoAnswer,
   Pipeline,
+  Safe,
+  ToolRefused,
 } from "../src/index.ts"
 import {
   bob,
@@ -23,7 +27,7 @@ import {
   toolOf,
 } from "./support/harness.ts"
 
-const DONE = { done: true }
+const DONE = { done: true, _response: { outcome: { id: expect.any(String), state: "succeeded" } } }
 const INVALID = { code: "invalid_confirmation" }
 const inState = (state: string) => ({ outcome: { state } })
 const down = () => Effect.fail(new LedgerUnavailable({ message: "It is down." }))
@@ -47,10 +51,10 @@ describe("1. the challenge", () => {
   })
 
   test("holds for any order of keys, and no other value", async () => {
-    const server = serverOf({ tools: [toolOf((input) => ({ ...sending([]), input }))] })
+    const server = serverOf({ tools: [toolOf((input) => ({ ...sending(undefined), input }))] })
     const { confirmation_token } = await server.withToken({ a: 1, b: 2 })
     expect(await server.call({ a: "1", b: 2, confirmation_token })).toMatchObject(INVALID)
-    expect(await server.call({ b: 2, a: 1, confirmation_token })).toEqual(DONE)
+    expect(await server.call({ b: 2, a: 1, confirmation_token })).toEqual({ done: true })
   })
 })
 
@@ -76,7 +80,7 @@ describe("3. a verified challenge and an explicit yes", () => {
     const server = serverOf()
     const question = await server.ask()
     expect(await server.answer({ state: "" }, "yes")).toEqual({ failure: "InvalidChallenge" })
-    expect(await server.answer(question, undefined)).toMatchObject({ kind: "question" })
+    expect(await server.answer(question, undefined)).toMatchObject({ kind: "form" })
     expect(await server.call({ confirmation_token: true })).toMatchObject(INVALID)
     expect(await server.call({ confirmation_token: null })).toHaveProperty("preview")
     expect(server.sent).toEqual([])
@@ -259,13 +263,14 @@ describe("8. the block", () => {
   test("is lifted by a person who was warned", async () => {
     const { server, id } = await afterUnknown()
     const question = await server.ask()
-    expect(question.message).toMatch(new RegExp(`MAY ALREADY HAVE RUN.*${id}`))
+    expect(question.message).toContain("MAY ALREADY HAVE RUN")
+    expect(question.preview).toContain(id)
     expect(await server.answer(question, "yes")).toEqual(DONE)
   })
 
   test("is lifted by an operator", async () => {
     const { server, id } = await afterUnknown()
-    Effect.runSync(server.ledger.resolve(id, "failed"))
+    Effect.runSync(server.ledger.resolve(id, "failed", "operator"))
     expect(await server.confirm()).toEqual(DONE)
   })
 
@@ -280,8 +285,8 @@ describe("8. the block", () => {
 test("9. the ETag that the preview read is the one sent", async () => {
   let etag = '"1"'
   const prepared = {
-    ...sending([requestOf({ takesIfMatch: true })]),
-    preview: () => Effect.succeed({ etag }),
+    ...sending(requestOf({ takesIfMatch: true })),
+    look: () => Effect.succeed({ etag }),
   }
   const server = serverOf({ tools: [toolOf(() => prepared)] })
   const confirmed = await server.withToken()
@@ -305,51 +310,200 @@ describe("10. expiry and keys", () => {
   test("a rotation loses no pending confirmation, and a key that is gone voids its own", async () => {
     const { ledger, withToken } = serverOf()
     const confirmed = await withToken()
-    expect(await serverOf({ ledger, keys: [keyOf(2)] }).call(confirmed)).toMatchObject(INVALID)
+    expect(await serverOf({ ledger, keys: [keyOf(2)] }).call(confirmed)).toMatchObject({
+      ...INVALID,
+      error: expect.stringContaining("MAY ALREADY HAVE RUN"),
+    })
     expect(await serverOf({ ledger, keys: [keyOf(2), keyOf(1)] }).call(confirmed)).toEqual(DONE)
   })
 })
 
-describe("level approval", () => {
+describe("a decision at the desk", () => {
   function withPage(confirm: "ask" | "approval") {
-    const page = { decision: { kind: "pending" } as Decision, requests: [] as Array<ApprovalRequest> }
-    const approvals: Approvals = {
-      lifetimeMs: 60_000,
-      reaches: () => true,
-      urlOf: (id) => Effect.succeed(`https://approvals.example/${id}`),
-      withdraw: () => Effect.void,
-      request: (request) => Effect.sync(() => void page.requests.push(request)),
-      decision: () => Effect.sync(() => page.decision),
+    const { ledger, advance } = memoryTimeline()
+    const invite = (id: string) => Effect.succeed(`https://approvals.example/${id}`)
+    const venue = { ...NO_VENUE, lifetimeMs: 60_000, takes: () => true, hasPage: () => true, invite }
+    const server = serverOf({ ledger, venue, settings: { confirm, callTimeoutMs: 300 } })
+    const pending = () => server.runtime.runPromise(Desk.use((desk) => desk.pending()))
+    const decide = async (decided: Decided) => {
+      for (const filed of await pending())
+        await server.runtime.runPromise(Desk.use((desk) => desk.decide(filed, decided)))
     }
-    return { page, server: serverOf({ approvals, settings: { confirm } }) }
+    return { server, pending, decide, advance }
   }
 
   test("the token runs nothing until a person approves, and then once", async () => {
-    const { page, server } = withPage("ask")
+    const { server, pending, decide } = withPage("ask")
     const confirmed = await server.withToken()
-    expect(page.requests).toMatchObject([
-      { challenge: { level: "approval" }, preview: { tool: "delete_room" } },
-    ])
+    expect(await pending()).toMatchObject([{ level: "ask", preview: { call: { tool: "delete_room" } } }])
     expect(await server.call(confirmed)).toMatchObject({ approval: "pending" })
-    page.decision = { kind: "approved", by: "Approver 1" }
+    await decide({ kind: "approved", by: "Approver 1" })
     expect([await server.call(confirmed), await server.call(confirmed)]).toMatchObject([
       DONE,
       inState("succeeded"),
     ])
-    expect(server.audits).toMatchObject([{ level: "approval", approver: "Approver 1" }])
+    expect(server.audits).toMatchObject([{ level: "ask", approver: "Approver 1" }])
+  })
+
+  test("the same call made again joins the approval that waits, and the history lists it", async () => {
+    const { server, pending } = withPage("ask")
+    expect(await server.withToken()).toEqual(await server.withToken())
+    await server.withToken({ room: 2 })
+    expect(await pending()).toHaveLength(2)
+    expect(await server.call({}, { name: "confirmation_status" })).toMatchObject({
+      pending: [{ request: "DELETE /rooms/1" }, { request: "DELETE /rooms/2" }],
+    })
   })
 
   test("the client's yes to a link is no approval", async () => {
-    const { page, server } = withPage("approval")
-    const link = await server.call({}, { reach: { ...FORM, url: true } })
+    const { server, decide, advance } = withPage("approval")
+    const linkFor = (room: number) => server.call({ room }, { reach: { ...FORM, url: true } })
+    const link = await linkFor(1)
     expect(link.kind).toBe("link")
     expect(await server.answer(link, "yes")).toMatchObject({ approval: "pending" })
-    page.decision = { kind: "expired" }
-    expect(await server.answer(link, "yes")).toEqual({ failure: "InvalidChallenge" })
-    page.decision = { kind: "declined", by: "Approver 1", reason: "Not today" }
+    await decide({ kind: "declined", by: "Approver 1", reason: "Not today" })
     expect(await server.answer(link, "yes")).toMatchObject({
       outcome: { state: "declined", reason: "Not today" },
     })
+    const late = await linkFor(2)
+    advance(60_000)
+    expect(await server.answer(late, "yes", { room: 2 })).toMatchObject({
+      error: expect.stringContaining("expired"),
+    })
     expect(server.sent).toEqual([])
+  })
+
+  test("the question's third answer moves the decision to the page", async () => {
+    const { server } = withPage("ask")
+    const question = await server.ask()
+    expect(question).toMatchObject({ kind: "form", offersPage: true })
+    expect(await server.answer(question, "page")).toMatchObject({
+      approval: "pending",
+      approval_url: expect.any(String),
+    })
+    expect(server.sent).toEqual([])
+  })
+})
+
+describe("no doubled write and no false answer", () => {
+  test("a dismissed question is nobody's no, and can still be answered", async () => {
+    const server = serverOf()
+    const question = await server.ask()
+    const { code, error } = await server.answer(question, "dismissed")
+    expect([code, error]).toEqual(["unanswered", expect.stringContaining("--confirm token")])
+    expect(await server.answer(question, "yes")).toEqual(DONE)
+  })
+
+  test("of two previews of one call, only one runs", async () => {
+    const server = serverOf()
+    const [first, second] = [await server.withToken(), await server.withToken()]
+    await server.call(first)
+    expect(await server.call(second)).toMatchObject({
+      code: "changed",
+      error: expect.stringContaining("identical call succeeded"),
+    })
+    expect(await server.call(second)).toMatchObject(inState("not_sent"))
+    expect(await server.confirm()).toEqual(DONE)
+    expect(server.sent).toHaveLength(2)
+  })
+
+  test("a create has a row and a key, and after a lost answer only a person lets it run again", async () => {
+    const add = toolOf(
+      () => sending(requestOf({ method: "POST", kind: "create", takesIdempotencyKey: true })),
+      { effect: "create" },
+    )
+    const statuses = [503, 201, 201]
+    const server = serverOf({ tools: [add], api: () => responseOf(statuses.shift() ?? 0) })
+    const { outcome } = await server.call()
+    expect(outcome).toMatchObject({
+      state: "unknown",
+      id: server.sent[0]?.headers["idempotency-key"]?.replaceAll("-", ""),
+    })
+    expect(await server.call()).toMatchObject({
+      code: "blocked",
+      outcome: { method: "POST", path: "/rooms/1" },
+    })
+    expect([await server.answer(await server.ask(), "yes"), await server.call()]).toEqual([DONE, DONE])
+  })
+
+  const form = (text: string) => ({ bytes: Buffer.from(text), shown: text, isJson: false })
+  const asForm = { "content-type": "application/x-www-form-urlencoded" }
+  test.each([
+    ["a query in another order", { path: "/r?f[a]=1&f[b]=2" }, { path: "/r?f[b]=2&f[a]=1" }, "blocked"],
+    [
+      "a form in another order",
+      { headers: asForm, body: form("a=1&b=2") },
+      { headers: asForm, body: form("b=2&a=1") },
+      "blocked",
+    ],
+    ["another Accept", { headers: { accept: "text/csv" } }, {}, "blocked"],
+    ["a list in another order", { path: "/r?id=1&id=2" }, { path: "/r?id=2&id=1" }, undefined],
+  ])("after an unknown outcome, %s by another tool", async (_, first, second, code) => {
+    const tools = [
+      toolOf(() => sending(requestOf(first))),
+      toolOf(() => sending(requestOf(second)), { name: "other" }),
+    ]
+    const server = serverOf({ tools, api: () => responseOf(503) })
+    await server.confirm()
+    expect((await server.call({}, { name: "other" })).code).toBe(code)
+  })
+
+  test("a person is blocked, and sees their history, through any client", async () => {
+    const server = serverOf({ api: () => responseOf(503) })
+    const person = { issuer: "https://issuer.example", subject: "user-1" }
+    const through = (client: string) => ({ caller: { identity: identityOf("user-1", [client]), person } })
+    const { confirmation_token } = await server.call({}, through("a"))
+    expect(await server.call({ confirmation_token }, through("b"))).toMatchObject(INVALID)
+    await server.call({ confirmation_token }, through("a"))
+    expect(await server.call({}, through("b"))).toMatchObject({ code: "blocked" })
+    expect(await server.call({}, { ...through("b"), name: "confirmation_status" })).toMatchObject({
+      outcomes: [{ state: "unknown" }],
+    })
+  })
+
+  test.each([
+    ["now sends elsewhere", toolOf(() => sending(requestOf({ path: "/v2/rooms/1" })))],
+    [
+      "now refuses the arguments",
+      { ...deleteRoom, prepare: () => new ToolRefused({ message: "Nothing was sent." }) },
+    ],
+  ])("a used confirmation tells its outcome although the tool %s", async (_, changed) => {
+    const { ledger, withToken, call } = serverOf()
+    const confirmed = await withToken()
+    await call(confirmed)
+    const answer = await serverOf({ ledger, tools: [changed] }).call(confirmed)
+    expect(answer).toMatchObject({ outcome: { state: "succeeded", path: "/rooms/1" } })
+    expect(answer.error).not.toMatch(/nothing was sent/i)
+  })
+
+  test("a claim whose answer was lost is taken back, so the repeat runs", async () => {
+    const store = makeMemoryStore()
+    let failures = 1
+    const insert: typeof store.rows.insert = (row) =>
+      Effect.tap(store.rows.insert(row), () => (failures-- > 0 ? down() : Effect.void))
+    const server = serverOf({
+      ledger: makeLedger({ ...store, rows: { ...store.rows, insert } }, { kind: "process" }),
+    })
+    const confirmed = await server.withToken()
+    expect([await server.call(confirmed), await server.call(confirmed)]).toMatchObject([
+      { code: "ledger_unavailable" },
+      DONE,
+    ])
+    expect(server.sent).toHaveLength(1)
+  })
+
+  test("a target is still told after the key that locked it is retired", async () => {
+    const { ledger } = memoryTimeline()
+    const started = async (...keys: Array<number>) => {
+      const server = serverOf({ ledger, keys: keys.map(keyOf) })
+      await server.runtime.runPromise(Safe.use((safe) => safe.inherit))
+      return server
+    }
+    await (await started(1)).confirm()
+    for (const ring of [[1, 2], [2, 1], [2], [2, 3], [3, 2]]) await started(...ring)
+    const history = async (...keys: Array<number>) =>
+      (await (await started(...keys)).call({}, { name: "confirmation_status" })).outcomes
+    expect(await history(3)).toMatchObject([{ method: "DELETE", path: "/rooms/1" }])
+    expect(await history(4)).toEqual([expect.not.objectContaining({ path: "/rooms/1" })])
   })
 })

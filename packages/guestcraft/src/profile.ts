@@ -79,6 +79,8 @@ function profiled(
     ...documentAt(baseUrl),
     baseUrl,
     nameLimit: options.nameLimit ?? usual.nameLimit,
+    // GuestCraft's own description lets a client that cannot ask confirm with a token.
+    confirmations: { ...options.confirmations, level: options.confirmations?.level ?? "auto" },
     listing: options.listing ?? "all",
     serverInfo: options.serverInfo ?? { name: "guestcraft", version: VERSION },
     tools: [...COMPOSED.map((define) => define(dialect)), ...(options.tools ?? [])],

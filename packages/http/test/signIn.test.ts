@@ -32,7 +32,7 @@ it("the official client signs in, steps up, and confirms a write across two repl
     ),
   )
   const shared = Layer.mergeAll(
-    Layer.succeed(Ledger, { ...ledger, shared: true }),
+    Layer.succeed(Ledger, { ...ledger, sharing: { kind: "replicas" } }),
     Sealer.layerKeys([randomBytes(32)]),
     ProtectedResource.layerSingle({ resource: RESOURCE, issuers: [issuer.url], scopes: ["read"] }),
   )

@@ -7,6 +7,8 @@ import type { FieldsFor } from "./decodeOptions.ts"
 export interface CallerOptions<Principal = unknown, Services = never> {
   /** For the API. One that changes has a `name` that stays, and that holds no secret. */
   readonly credential?: string | (Credential & { readonly name: () => string }) | undefined
+  /** What the history and the approval page call this caller. */
+  readonly callerName?: string | undefined
   /** Values for arguments that a call leaves out, such as a workspace. */
   readonly defaults?: JsonObject | undefined
   /** For own tools. */
@@ -21,6 +23,7 @@ export interface OneCallerOptions<Principal = unknown, Services = never>
 export const ONE_CALLER_OPTIONS: FieldsFor<OneCallerOptions> = {
   ...COMMON_OPTIONS,
   credential: setting.opaque(),
+  callerName: setting.text(),
   defaults: setting.object(),
   principal: setting.opaque(),
   unit: setting.object(),

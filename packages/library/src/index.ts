@@ -21,6 +21,7 @@ export {
   type Observer,
   Pipeline,
   type Progress,
+  type RefusalCode,
   Scopes,
   Sealer,
   type Tool,
@@ -71,6 +72,7 @@ export type { ConfirmationOptions, CountersignOptions, Loaded, StartError } from
 export { type Inspection, inspect } from "./inspect.ts"
 export * as optionTables from "./optionTables.ts"
 export type { Rule } from "./ruleKeys.ts"
+export { layerStorage } from "./runtime/storage.ts"
 export { VERSION } from "./runtime/runtime.ts"
 export { type CatalogEntry, catalogEntry, toolCatalog } from "./toolCatalog.ts"
 export { defineTool } from "./tools/defineTool.ts"

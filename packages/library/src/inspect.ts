@@ -2,14 +2,14 @@ import {
   type CatalogUnavailable,
   checked,
   type InvalidSettings,
-  layerMemoryLedger,
-  Ledger,
+  Policy,
+  Scopes,
   settingsOf,
-  statusTool,
   type Toolset,
 } from "@countersign/core"
 import { openApi, type OpenedApi, type Source } from "@countersign/openapi"
 import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
 import type { CallerOptions } from "./callerOptions.ts"
 import { callerOf } from "./oneCaller.ts"
 import type { CountersignOptions } from "./options.ts"
@@ -29,9 +29,8 @@ export const inspect = (
   Effect.gen(function* () {
     const options = yield* checked(() => optionsFor("one caller's servers", given))
     const api = yield* openApi(documentOptions(options, options.openapi, callerOf(options)))
-    const ours = {
-      status: statusTool(yield* Ledger),
-      resultBudget: settingsOf(options).resultBudget,
-    }
-    return { ...api, toolset: yield* checked(() => toolsetFor(options, api, ours)) }
-  }).pipe(Effect.provide([layerTransport(given), layerMemoryLedger()]))
+    // It is built only for the errors that a server would start with.
+    yield* Effect.provide(Effect.void, Layer.provide(Policy.layer(options.rules), Scopes.layerGranted()))
+    const toolset = yield* checked(() => toolsetFor(options, api, settingsOf(options)))
+    return { ...api, toolset, tools: toolset.tools.filter(({ endpoint }) => endpoint) }
+  }).pipe(Effect.provide(layerTransport(given)))

@@ -1,5 +1,12 @@
-import { anonymousCaller, type Caller, callerWithKey, checked, identityOf } from "@countersign/core"
-import { layerLoopbackApprovals } from "@countersign/http"
+import {
+  anonymousCaller,
+  type Caller,
+  callerWithKey,
+  checked,
+  identityOf,
+  InvalidSettings,
+} from "@countersign/core"
+import { layerLocalVenue } from "@countersign/http"
 import { type Era, Mcp, serveOnStreams, serverFor, type Streams } from "@countersign/mcp"
 import type { Server } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
@@ -9,23 +16,31 @@ import type { CallerOptions, OneCallerOptions } from "./callerOptions.ts"
 import type { StartError } from "./options.ts"
 import { optionsFor } from "./optionsFor.ts"
 import type { AnyOptions } from "./runtime/catalog.ts"
-import { approvalLifetimeOf } from "./runtime/confirmations.ts"
-import { layerRuntime, type Runtime } from "./runtime/runtime.ts"
+import { approvalLifetimeOf } from "./runtime/storage.ts"
+import { layerRuntime, needsPage, type Runtime } from "./runtime/runtime.ts"
+
+const NO_BROWSER =
+  "Level approval needs a page, and this server cannot open one. It needs a browser (BROWSER, or confirmations.openBrowser)."
 
 type Erased = AnyOptions & CallerOptions
 
-export function callerOf({ credential, defaults, principal }: CallerOptions): Caller {
+export function callerOf({ credential, defaults, principal, callerName: label }: CallerOptions): Caller {
   if (!credential || typeof credential !== "object")
-    return { ...(credential ? callerWithKey(credential) : anonymousCaller), defaults, principal }
+    return { ...(credential ? callerWithKey(credential) : anonymousCaller), defaults, principal, label }
   const identity = Effect.suspend(() => identityOf(credential.name(), ["source", credential.name()]))
-  return { identity, credential, defaults, principal }
+  return { identity, credential, defaults, principal, label }
 }
 
 function layerFor(given: Erased, caller: Caller) {
   const options = optionsFor("one caller's servers", given)
-  const [open, lifetimeMs] = [options.confirmations?.openBrowser, approvalLifetimeOf(options.confirmations)]
-  const approvals = open && layerLoopbackApprovals(open, lifetimeMs)
-  return layerRuntime(options, { documentReader: caller, units: () => options.unit }, approvals)
+  const { openBrowser, terminal } = options.confirmations ?? {}
+  if (!openBrowser && needsPage(options)) throw new InvalidSettings({ message: NO_BROWSER })
+  const venue = layerLocalVenue({
+    openBrowser,
+    terminal,
+    lifetimeMs: approvalLifetimeOf(options.confirmations),
+  })
+  return layerRuntime(options, { documentReader: caller, units: () => options.unit }, venue)
 }
 
 /** The stdio runtime: one caller, whose credential also reads the document. */

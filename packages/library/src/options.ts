@@ -199,6 +199,8 @@ export const CONFIRMATION_OPTIONS = {
   ledger: layerOf<Ledger>(),
   /** With one caller: offers the approval page on loopback, and shows it to the person with this. */
   openBrowser: callback<OpenBrowser>(),
+  /** With one caller: names the user whose `countersign approve` may decide. It must reach the same ledger. */
+  terminal: text(),
   /** Over HTTP: offers the approval page, with sign-in at the first issuer of `protectedResource`. */
   approvalClient: object<ApprovalClient>(),
   /** How long a person has to decide on the page. 15 minutes by default. */

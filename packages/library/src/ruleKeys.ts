@@ -4,10 +4,10 @@ import {
   type Declaration,
   type Json,
   type OptionsOf,
+  type Pattern,
   setting,
   TOOL_EFFECTS,
 } from "@countersign/core"
-import type { Pattern } from "@countersign/openapi"
 
 const { boolean, choice, json, list, map, oneOrMore, opaque, place, record, required, text, writtenAs } =
   setting

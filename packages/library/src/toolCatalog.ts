@@ -1,6 +1,5 @@
 import {
   InvalidSettings,
-  isDestructive,
   type JsonObject,
   type Requirement,
   schemaBudgetFor,
@@ -20,6 +19,7 @@ import type { ToolAnnotations } from "@modelcontextprotocol/server"
 import { decodeOptions } from "./decodeOptions.ts"
 import { RULES } from "./ruleKeys.ts"
 import { OUR_NAMES } from "./runtime/catalog.ts"
+import { judged } from "./runtime/toolset.ts"
 import { isParsed, sourceOf } from "./source.ts"
 
 /** A tool as it is published, and where it came from. */
@@ -30,7 +30,7 @@ export interface CatalogEntry {
   readonly title?: string | undefined
   readonly description?: string | undefined
   readonly effect: ToolEffect
-  /** Whether it runs only once confirmed. */
+  /** Whether it runs only once confirmed, always or under a rule's condition. */
   readonly confirmed: boolean
   readonly permissions: ReadonlyArray<Requirement>
   readonly annotations?: ToolAnnotations | undefined
@@ -46,7 +46,7 @@ export const catalogEntry = (tool: Tool, budget: number): CatalogEntry => {
     path: endpoint?.path,
     ...published,
     effect,
-    confirmed: isDestructive(effect),
+    confirmed: tool.confirmed !== "never",
     permissions,
     inputSchema: inputSchema as JsonObject,
   }
@@ -66,10 +66,11 @@ export function toolCatalog(
   options: ToolOptions = {},
 ): { tools: Array<CatalogEntry>; skipped: ReadonlyArray<Skipped> } {
   const { rules } = decodeOptions({ rules: options.rules }, { rules: RULES }, "toolCatalog")
-  const { tools, skipped } = toolsOf(
-    documentOf(document),
-    { reservedNames: OUR_NAMES, ...options, rules },
-    undefined,
-  )
-  return { tools: tools.map((tool) => catalogEntry(tool, schemaBudgetFor(tools.length))), skipped }
+  const { tools, skipped } = toolsOf(documentOf(document), { reservedNames: OUR_NAMES, ...options, rules })
+  return {
+    tools: judged(tools, options.rules ?? []).map((tool) =>
+      catalogEntry(tool, schemaBudgetFor(tools.length)),
+    ),
+    skipped,
+  }
 }

@@ -125,7 +125,7 @@ describe("what a confirmed handler gets", () => {
     const { call, confirm } = await taking(z.object({ force: z.boolean().default(true) }), () => {
       throw new Error("lost")
     })
-    expect((await confirm("tool")).text).toContain("confirmation_status (through call_read")
+    expect((await confirm("tool")).text).toContain("confirmation_status tells")
     const retries = [await call("tool"), await call("tool", { force: true })]
     expect(retries.map(({ structured }) => structured.code)).toEqual(["blocked", "blocked"])
     expect(retries[0]?.text).not.toContain("ledger resolve")
@@ -134,7 +134,7 @@ describe("what a confirmed handler gets", () => {
 
 it("names the action by the description's first sentence, when there is no title", async () => {
   const { call } = await taking(z.object({}))
-  expect((await call("tool")).text).toContain('"Purges old notes, e.g. drafts." (tool tool)')
+  expect((await call("tool")).text).toContain("Purges old notes, e.g. drafts. (tool tool)")
 })
 
 it.each<[object, string]>([

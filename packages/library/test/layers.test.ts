@@ -24,7 +24,6 @@ const { tools } = toolsOf(
     documentOf({ "DELETE /notes": { operationId: "drop_notes" }, "GET /keys": { operationId: "list_keys" } }),
   ),
   { baseUrl: "https://api.test" },
-  undefined,
 )
 
 const catalog = Catalog.layerMemory(tools)
@@ -88,7 +87,7 @@ const ownCatalog = { authenticate: everyone, layers: { catalog } }
 
 it.each<[object, string]>([
   [{ ...ownCatalog, readOnly: true }, "readOnly cannot go with it"],
-  [{ ...ownCatalog, rules: [{ match: "*", deny: true }] }, "rules cannot go with it"],
+  [{ ...ownCatalog, rules: [{ match: "*", effect: "read" }] }, "corrects a tool cannot go with it"],
   [{ layers: { catalog } }, "Give auth or authenticate"],
   [{ ...ownCatalog, layers: { catalog, sealer: Sealer.layerRandom } }, "needs layers.ledger"],
   [{ ...ownCatalog, layers: { catalog, ledger }, confirmations: { ledger } }, "not both"],

@@ -41,6 +41,7 @@ describe("the list", () => {
       "describe_operation",
       "call_read",
       "call_write",
+      "confirmation_status",
       "get_order",
     ])
     expect(await namesBy(large, { readOnly: true })).not.toContain("call_write")
@@ -106,7 +107,7 @@ describe("the search tools", () => {
         .structured.code,
     ).toBe("not_a_read")
     expect(requests).toEqual([])
-    expect((await confirm("call_write", { ...write, select: "ok" })).structured).toEqual({ data: true })
+    expect((await confirm("call_write", { ...write, select: "ok" })).structured).toMatchObject({ data: true })
     expect((await call("call_read", { name: "confirmation_status" })).structured).toMatchObject({
       outcomes: [{ tool: "update_order", state: "succeeded" }],
     })

@@ -7,6 +7,7 @@ export function handlerFor<Principal, Services = never>(options: HandlerOptions<
   const [defects, audit]: [Array<unknown>, Array<AuditEvent>] = [[], []]
   const handler = createCountersignHandler({
     ...options,
+    confirmations: { level: "auto", ...options.confirmations },
     observers: [{ onDefect: (cause) => defects.push(cause), onAudit: (event) => audit.push(event) }],
   })
   onTestFinished(() => handler.close())

@@ -16,9 +16,9 @@ export function resumedFrom(state: unknown, responses: unknown): Resumed | undef
   if (typeof state !== "string") return undefined
   const response = isObject(responses) ? responses[CONFIRMATION] : undefined
   if (!isObject(response) || response.action === undefined) return { state }
-  if (response.action !== "accept") return { state, answer: "no" }
-  return {
-    state,
-    answer: isObject(response.content) && response.content.confirm === true ? "yes" : "accepted",
-  }
+  if (response.action !== "accept")
+    return { state, answer: response.action === "decline" ? "no" : "dismissed" }
+  const chosen = isObject(response.content) ? response.content.confirm : undefined
+  if (chosen === true || chosen === "yes") return { state, answer: "yes" }
+  return { state, answer: chosen === "page" ? "page" : "accepted" }
 }

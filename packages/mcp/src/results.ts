@@ -1,4 +1,10 @@
-import type { Answer, Attachment, CallError, ToolResult } from "@countersign/core"
+import {
+  type Attachment,
+  type CallError,
+  isQuestion,
+  type Question,
+  type ToolResult,
+} from "@countersign/core"
 import {
   type BlobResourceContents,
   type CallToolResult,
@@ -42,11 +48,23 @@ function toolResult(
   return result
 }
 
+/** A client selects the first choice or the default, so that one is no. */
+function answerSchema({ offersPage }: Extract<Question, { kind: "form" }>) {
+  const title = "Run it?"
+  if (!offersPage) return { type: "boolean" as const, title, default: false }
+  const oneOf = [
+    { const: "no", title: "No" },
+    { const: "yes", title: "Yes, run it" },
+    { const: "page", title: "Show the whole preview on a page" },
+  ]
+  return { type: "string" as const, title, oneOf, default: "no" }
+}
+
 export function callResult(
-  answer: Answer,
+  answer: ToolResult | Question,
   uriOf: (path: string) => string,
 ): CallToolResult | InputRequiredResult {
-  if (answer.kind === "result") return toolResult(answer.result, uriOf)
+  if (!isQuestion(answer)) return toolResult(answer, uriOf)
   const { message, state: requestState } = answer
   const request =
     answer.kind === "link"
@@ -55,7 +73,7 @@ export function callResult(
           message,
           requestedSchema: {
             type: "object",
-            properties: { confirm: { type: "boolean", title: "Yes, run it" } },
+            properties: { confirm: answerSchema(answer) },
             required: ["confirm"],
           },
         })

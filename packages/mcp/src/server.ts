@@ -1,4 +1,4 @@
-import { type Caller, type CallError, type JsonObject, memberOf } from "@countersign/core"
+import { type Caller, type CallError, isQuestion, type JsonObject, memberOf } from "@countersign/core"
 import {
   CLIENT_CAPABILITIES_META_KEY,
   ProtocolError,
@@ -98,11 +98,17 @@ export async function serverFor(mcp: Mcp["Service"], caller: Caller, era: Era): 
     const read =
       call &&
       (await answer(
-        pipeline.call({ ...call, caller, meta: context.mcpReq._meta, message: context.mcpReq }),
+        pipeline.call({
+          ...call,
+          caller,
+          unconfirmable: true,
+          meta: context.mcpReq._meta,
+          message: context.mcpReq,
+        }),
         context,
       ))
-    if (read?.kind !== "result") throw new ResourceNotFoundError(uri)
-    return resourceContents(uri, read.result)
+    if (!read || isQuestion(read)) throw new ResourceNotFoundError(uri)
+    return resourceContents(uri, read)
   })
 
   return server

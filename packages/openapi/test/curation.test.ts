@@ -135,21 +135,22 @@ describe("a preview", () => {
   it("shows the request, and each field before and after", async () => {
     const { call, requests } = await serve(thing({}), {}, respond)
     const { text } = await call("op", { body: { size: 2, cost: 10 } })
-    for (const line of ['"Change it"', "PATCH https://api.test/t", '{"size":2,"cost":10}', '"size": 1 -> 2'])
+    for (const line of ["Change it", "PATCH https://api.test/t", '{"size":2,"cost":10}', "size: 1 -> 2"])
       expect(text).toContain(line)
-    expect([text.includes('"cost": 10 ->'), requests.map(({ method }) => method)]).toEqual([false, ["GET"]])
+    expect([text.includes("cost: 10 ->"), requests.map(({ method }) => method)]).toEqual([false, ["GET"]])
   })
 
   it("runs a declared dry run, and seals the ETag that it read", async () => {
     const { call, requests } = await serve(thing(dryRun), {}, respond)
     const { text, structured } = await call("op", { body: {} })
-    expect(text).toContain('"cost": 10 -> 20')
+    expect(text).toContain("cost: 10 -> 20")
     await call("op", { body: {}, confirmation_token: structured.confirmation_token })
     expect(
       requests
         .map(({ method, path, headers }) => [method, path, headers["if-match"], headers["idempotency-key"]])
         .sort((a, b) => (a.join() < b.join() ? -1 : 1)),
     ).toEqual([
+      ["GET", "/t", undefined, undefined],
       ["GET", "/t", undefined, undefined],
       ["PATCH", "/t", '"v1"', expect.stringMatching(/^\w{8}(-\w{4}){3}-\w{12}$/)],
       ["PATCH", "/t?dryRun=All", undefined, undefined],
@@ -158,7 +159,7 @@ describe("a preview", () => {
 
   it("does not hide a change to a redacted field behind a dry run", async () => {
     const { call } = await serve(thing(dryRun), { rules: [{ match: "*", redact: ["$.size"] }] }, respond)
-    expect((await call("op", { body: { size: 2 } })).text).toContain('"size": "[redacted]" -> 2')
+    expect((await call("op", { body: { size: 2 } })).text).toContain('size: "[redacted]" -> 2')
   })
 
   it("refuses at once what the dry run refuses", async () => {

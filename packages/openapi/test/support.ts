@@ -47,7 +47,7 @@ export const catalogOf = (...args: Parameters<typeof documentOf>) =>
 
 /** The official client on a server with these options. */
 export async function connect(options: OneCallerOptions) {
-  const servers = createCountersignServers(options)
+  const servers = createCountersignServers({ confirmations: { level: "auto" }, ...options })
   const client = await connectClient(servers)
   onTestFinished(async () => {
     await client.close()

@@ -41,4 +41,35 @@ export const MIGRATIONS: ReadonlyArray<ReadonlyArray<string>> = [
     )`,
     `create index countersign_approvals_by_expiry on countersign_approvals (expires_at)`,
   ],
+  // No row is rewritten but the few that hold an intent, so this is quick on a ledger of any size.
+  [
+    `alter table countersign_confirmations
+      add column upstream text,
+      add column plan text,
+      add column steps integer,
+      add column details text,
+      add column stopped_at timestamptz,
+      add column resolved_by text,
+      add column resolved_at timestamptz,
+      add column turn integer,
+      add column attempt text,
+      alter column level drop not null,
+      alter column holds_intent set default false,
+      drop constraint countersign_confirmations_state_check,
+      add constraint countersign_confirmations_state_check
+        check (state in ('declined', 'not_sent', 'dispatched', 'succeeded', 'failed', 'unknown')) not valid`,
+    `update countersign_confirmations set turn = 1 where holds_intent`,
+    // Of the claims that saw the same last turn of an intent, this lets one win.
+    `create unique index countersign_confirmations_turns on countersign_confirmations (intent, turn)
+      where turn is not null`,
+    `create index countersign_confirmations_by_plan on countersign_confirmations (plan) where plan is not null`,
+    `create table countersign_records (
+      id text primary key,
+      binding text,
+      expires_at timestamptz not null,
+      content text not null
+    )`,
+    `create index countersign_records_by_owner on countersign_records (binding) where binding is not null`,
+    `create index countersign_records_by_expiry on countersign_records (expires_at)`,
+  ],
 ]

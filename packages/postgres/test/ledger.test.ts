@@ -1,40 +1,17 @@
 import { Ledger } from "@countersign/core"
+import { BATCH_ROWS, type Database, makeSqlStore, prune } from "@countersign/sql"
 import * as PgliteClient from "@effect/sql-pglite/PgliteClient"
 import { Effect, Layer, ManagedRuntime } from "effect"
 import { SqlClient } from "effect/sql/SqlClient"
 import { beforeAll, describe, expect, test } from "vitest"
 import { approvalStoreContract, pendingOf } from "../../core/test/support/approvalStoreContract.ts"
-import type { Timeline } from "../../core/test/support/harness.ts"
+import { shiftedTimeline } from "../../core/test/support/harness.ts"
 import { claimOf, ledgerContract } from "../../core/test/support/ledgerContract.ts"
 import { checkModel } from "../../core/test/support/model.ts"
 import { layerPostgres, layerPostgresLedger } from "../src/index.ts"
-import { BATCH_ROWS, pruneBatch } from "../src/prune.ts"
-import { makeStore } from "../src/storage.ts"
+import { makeDatabase } from "../src/statements.ts"
 import { freshDatabase, PGBOUNCER_URL, SERVER_URL } from "./databases.ts"
 import { readFileSync } from "node:fs"
-
-/** The server's clock cannot be moved, so the rows and the challenges are moved back instead. */
-function timelineOf(ledger: Ledger["Service"], sql: SqlClient): Timeline {
-  let ahead = 0
-  return {
-    ledger: {
-      ...ledger,
-      history: (intent) =>
-        Effect.map(ledger.history(intent), ({ now, unsettled, succeeded }) => ({
-          now: now + ahead,
-          unsettled: unsettled && { ...unsettled, blocksUntil: unsettled.blocksUntil + ahead },
-          succeeded,
-        })),
-      claim: (claim) => ledger.claim({ ...claim, expiresAt: claim.expiresAt - ahead }),
-    },
-    advance(ms) {
-      ahead += ms
-      const back = sql`make_interval(secs => ${ms / 1000})`
-      return Effect.runPromise(sql`update countersign_confirmations
-        set deadline = deadline - ${back}, blocks_until = blocks_until - ${back}`)
-    },
-  }
-}
 
 describe.each([
   { name: "embedded" },
@@ -78,7 +55,13 @@ describe.each([
       }).pipe(Effect.runPromise))
 
     test("no random history breaks the promise", async () => {
-      expect(await checkModel(timelineOf(ledger, sql), 8)).toBeGreaterThan(8)
+      const check = (database: Database) =>
+        Effect.promise(() => checkModel(shiftedTimeline(makeSqlStore(database)), 8))
+      const checked = Effect.flatMap(makeDatabase, check).pipe(
+        Effect.provideService(SqlClient, sql),
+        Effect.scoped,
+      )
+      expect(await Effect.runPromise(checked)).toBeGreaterThan(8)
     })
 
     test("prunes in batches, and only old settled entries whose challenge is over", () =>
@@ -95,8 +78,8 @@ describe.each([
         yield* insert("dispatched", "dispatched", 1, "-1 year", "-1 year")
         yield* insert("valid", "declined", 1, "-1 year", "1 minute")
         yield* insert("recent", "failed", 1, "-1 month", "-1 month")
-        const prune = pruneBatch(sql, yield* makeStore)
-        expect([yield* prune, yield* prune, yield* prune]).toEqual([BATCH_ROWS, 5, 0])
+        const batch = prune(yield* Effect.provideService(makeDatabase, SqlClient, sql))
+        expect([yield* batch, yield* batch]).toEqual([true, false])
         const kept = yield* ledger.list({ limit: 10 })
         expect(kept.map(({ id }) => id).toSorted()).toEqual(["dispatched1", "recent1", "unknown1", "valid1"])
       }).pipe(Effect.scoped, Effect.runPromise))
@@ -113,7 +96,7 @@ describe.each([
           state,
           status,
           requestId: status && `request-${id}`,
-          binding: "binding",
+          owner: "binding",
           caller: "Caller 1",
           approver: "Approver 1",
           tool: "delete_room",

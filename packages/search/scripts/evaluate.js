@@ -19,8 +19,13 @@ const stemsOf = (text) => (text.toLowerCase().match(/[a-z\d]+/g) ?? []).map(stem
 
 /** BM25 over the stems of each tool's name, summary, description and route. */
 function plainRanking(document) {
-  const listing = execFileSync(process.execPath, [COMMAND, "inspect", "--json", "--openapi", document], { maxBuffer: 2 ** 30 })
-  const tools = JSON.parse(listing.toString()).tools.map((tool) => ({ route: routeOf(tool), stems: stemsOf(`${tool.name} ${tool.description}`) }))
+  const listing = execFileSync(process.execPath, [COMMAND, "inspect", "--json", "--openapi", document], {
+    maxBuffer: 2 ** 30,
+  })
+  const tools = JSON.parse(listing.toString()).tools.map((tool) => ({
+    route: routeOf(tool),
+    stems: stemsOf(`${tool.name} ${tool.description}`),
+  }))
   const average = tools.reduce((sum, { stems }) => sum + stems.length, 0) / tools.length
   return (query) => {
     const scored = tools.map((tool) => ({ ...tool, score: 0 }))
@@ -32,7 +37,11 @@ function plainRanking(document) {
         tool.score += (rarity * count * (K1 + 1)) / (count + K1 * (1 - B + (B * tool.stems.length) / average))
       }
     }
-    return scored.filter(({ score }) => score > 0).toSorted((a, b) => b.score - a.score).slice(0, DEPTH).map(({ route }) => route)
+    return scored
+      .filter(({ score }) => score > 0)
+      .toSorted((a, b) => b.score - a.score)
+      .slice(0, DEPTH)
+      .map(({ route }) => route)
   }
 }
 
@@ -40,11 +49,23 @@ function plainRanking(document) {
 async function placesIn({ queries }, document) {
   const plain = plainRanking(document)
   const client = new Client({ name: "evaluate", version: "1" })
-  const args = [COMMAND, "serve", "--openapi", document, "--base-url", "https://api.invalid", "--tools", "search"]
+  const args = [
+    COMMAND,
+    "serve",
+    "--openapi",
+    document,
+    "--base-url",
+    "https://api.invalid",
+    "--tools",
+    "search",
+  ]
   await client.connect(new StdioClientTransport({ command: process.execPath, args, stderr: "ignore" }))
   const places = []
   for (const { query, accept } of queries) {
-    const { structuredContent } = await client.callTool({ name: "search_operations", arguments: { query, limit: DEPTH } })
+    const { structuredContent } = await client.callTool({
+      name: "search_operations",
+      arguments: { query, limit: DEPTH },
+    })
     const placeIn = (routes) => routes.findIndex((route) => accept.includes(route)) + 1
     places.push({ ours: placeIn(structuredContent.operations.map(routeOf)), plain: placeIn(plain(query)) })
   }
@@ -53,7 +74,8 @@ async function placesIn({ queries }, document) {
 }
 
 function figuresOf(places) {
-  const mean = (score) => Number((places.reduce((sum, place) => sum + score(place), 0) / places.length).toFixed(3))
+  const mean = (score) =>
+    Number((places.reduce((sum, place) => sum + score(place), 0) / places.length).toFixed(3))
   const recall = (ranking, k) => mean((place) => Number(place[ranking] > 0 && place[ranking] <= k))
   return {
     queries: places.length,
@@ -66,7 +88,8 @@ function figuresOf(places) {
 }
 
 const [modules, ...files] = process.argv.slice(2)
-if (files.length === 0) throw new Error("Give the node_modules folder that holds the documents, and the files of queries.")
+if (files.length === 0)
+  throw new Error("Give the node_modules folder that holds the documents, and the files of queries.")
 const bySet = {}
 for (const file of files) {
   const set = JSON.parse(readFileSync(file, "utf8"))

@@ -97,7 +97,7 @@ export async function faultRun(postgresBin: string, seed: number, confirmations:
     COUNTERSIGN_DATABASE_URL: postgres.url,
     COUNTERSIGN_SEAL_KEYS: randomBytes(32).toString("base64"),
   }
-  const flags = ["--openapi", document, "--base-url", api.url, "--timeout", "2"]
+  const flags = ["--openapi", document, "--base-url", api.url, "--timeout", "2", "--confirm", "token"]
   const replicas = keepReplicas((replica) => startStdio([...flags, "--header", `X-Replica: ${replica}`], env))
 
   async function refund(replica: number, args: object): Promise<Result | undefined> {

@@ -4,12 +4,14 @@ import { buffer } from "node:stream/consumers"
 import {
   type Call,
   isObject,
+  isQuestion,
   type JsonObject,
   memberOf,
   messageOf,
   parseJson,
   Pipeline,
   plainJson,
+  type Question,
   TOKEN_ARGUMENT,
   type ToolResult,
 } from "@countersign/core"
@@ -43,36 +45,32 @@ async function argumentsFrom(text: string, folder: string): Promise<JsonObject> 
   throw new UsageError(`--args must be a JSON object, such as {"path": {"id": 7}}.`)
 }
 
+const saysYes = async ({ preview }: Extract<Question, { kind: "form" }>): Promise<boolean> =>
+  /^y(es)?$/i.test((await askUser(`${preview}\n\nRun it? [y/N] `)).trim())
+
 /** `--yes` is a script's word and not a person's, so it confirms at level `token` only. */
 const confirmed = Effect.fnUntraced(function* (first: Call, yes: boolean) {
   const pipeline = yield* Pipeline
-  let call: Call = { ...first, reach: { form: !yes && canAsk(), url: false } }
+  let call: Call = { ...first, reach: { form: !yes && canAsk(), url: false, showsAll: true } }
   for (;;) {
     const answer = yield* pipeline.call(call)
-    if (answer.kind !== "result") {
-      const typed = yield* Effect.promise(() => askUser(`${answer.message}\n\nRun it? [y/N] `))
-      call = {
-        ...call,
-        resumed: { state: answer.state, answer: /^y(es)?$/i.test(typed.trim()) ? "yes" : "no" },
-      }
+    if (isQuestion(answer)) {
+      const isYes = answer.kind === "form" && (yield* Effect.promise(() => saysYes(answer)))
+      call = { ...call, resumed: { state: answer.state, answer: isYes ? "yes" : "no" } }
       continue
     }
-    const { confirmation, structured } = answer.result
+    const { confirmation, structured } = answer
     const isFirst = call.args[TOKEN_ARGUMENT] === undefined
-    const needsPerson = confirmation?.url !== undefined || structured?.code === "no_person"
-    if (yes && isFirst && needsPerson)
+    if (yes && isFirst && (confirmation?.awaitsPerson || structured?.code === "no_person"))
       console.error(
         `A person must confirm ${call.name}, so --yes does not count. To be asked, run it on a terminal without --yes.`,
       )
-    if (!confirmation)
-      return {
-        result: answer.result,
-        declined:
-          (call.resumed ?? call.args[TOKEN_ARGUMENT]) !== undefined &&
-          memberOf(structured?.outcome, "state") === "declined",
-      }
+    if (!confirmation) {
+      const wasAsked = call.resumed !== undefined || !isFirst
+      return { result: answer, declined: wasAsked && memberOf(structured?.outcome, "state") === "declined" }
+    }
     if (confirmation.url && isFirst) console.error(`Waiting for approval at ${confirmation.url}`)
-    if (!confirmation.url && !yes) {
+    if (!confirmation.awaitsPerson && !yes) {
       console.error(
         `${typeof structured?.preview === "string" ? structured.preview : ""}\n\nNothing was sent. Confirm on a terminal, or with --yes.`,
       )
@@ -97,7 +95,13 @@ export async function run({ given, positionals: [name], env, folder }: Invocatio
   const args = await argumentsFrom(String(given.args ?? "{}"), folder)
   const options = {
     ...(await oneCallerOptions(settings, env)),
-    confirmations: await confirmationOptions(settings, env),
+    confirmations: {
+      ...(await confirmationOptions(settings, env)),
+      // With no level set, a terminal is asked, --yes confirms, and a script without it gets the preview.
+      level: settings.confirm ?? "auto",
+      // A command does not wait for another terminal.
+      terminal: undefined,
+    },
     resultBudget: settings["result-budget"] ?? RESULT_BUDGET,
     listing: "search" as const,
   }

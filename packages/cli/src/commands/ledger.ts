@@ -1,128 +1,152 @@
-import { type Entry, type EntryFilter, Ledger, type LedgerUnavailable, STATES } from "@countersign/core"
-import { layerPostgres } from "@countersign/postgres"
+import {
+  type DetailedEntry,
+  type Entry,
+  type EntryFilter,
+  isoTime,
+  isUnsettled,
+  Ledger,
+  type LedgerUnavailable,
+  parseTime,
+  resolveEntry,
+  Safe,
+  Desk,
+  type Filed,
+  STATES,
+  TIME_FORMS,
+  titleOf,
+  withDetails,
+} from "@countersign/core"
 import * as Effect from "effect/Effect"
 import type { Invocation } from "../Command.ts"
+import { localUser } from "../settings/ledgerOptions.ts"
 import type { Given } from "../settings/parse.ts"
+import { withStorage } from "../storage.ts"
 import { print, table } from "../terminal.ts"
 import { UsageError } from "../UsageError.ts"
 
-type Action = Effect.Effect<Entry | ReadonlyArray<Entry>, UsageError | LedgerUnavailable, Ledger>
+type Shown = Readonly<Record<string, string | number | undefined>>
+type Action<A> = Effect.Effect<A, UsageError | LedgerUnavailable, Ledger | Safe | Desk>
 
-const UNIT_MS: Readonly<Record<string, number>> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }
-
-const timeOf = (milliseconds: number): string => new Date(milliseconds).toISOString()
-
-function parseTime(flag: string, given: Given, now: number): number | undefined {
+function timeOf(flag: string, given: Given, now: number): number | undefined {
   const text = given[flag]
-  if (typeof text !== "string") return undefined
-  const [, count, unit = ""] = /^(\d+)([smhd])$/.exec(text) ?? []
-  const time = count
-    ? now - Number(count) * (UNIT_MS[unit] ?? 0)
-    : /^\d{4}-\d\d-\d\d/.test(text)
-      ? Date.parse(text)
-      : NaN
-  if (time >= 0) return time
-  throw new UsageError(
-    `--${flag} needs a time such as 2027-01-31T09:00Z, or a span back such as 30m, 2h or 7d.`,
-  )
+  const time = typeof text === "string" ? parseTime(text, now) : undefined
+  if (text !== undefined && time === undefined) throw new UsageError(`--${flag} needs ${TIME_FORMS}.`)
+  return time
 }
 
 const filterOf = (given: Given, now: number): EntryFilter => ({
   caller: typeof given.caller === "string" ? given.caller : undefined,
   tool: typeof given.tool === "string" ? given.tool : undefined,
   state: STATES.find((state) => state === given.state),
-  since: parseTime("since", given, now),
-  until: parseTime("until", given, now),
+  since: timeOf("since", given, now),
+  until: timeOf("until", given, now),
   limit: Number(given.limit ?? 50),
 })
 
-const shown = ({
-  id,
-  state,
-  tool,
-  caller,
-  level,
-  approver,
-  status,
-  requestId,
-  digest,
-  claimedAt,
-  blocksUntil,
-}: Entry) => ({
-  id,
-  state,
-  tool,
-  caller,
-  level,
-  approver,
-  status,
-  request_id: requestId,
-  digest,
-  claimed_at: timeOf(claimedAt),
-  blocks_until: state === "unknown" || state === "dispatched" ? timeOf(blocksUntil) : undefined,
+const shownEntry = (entry: DetailedEntry): Shown => ({
+  id: entry.id,
+  state: entry.state,
+  tool: entry.tool,
+  action: entry.action,
+  method: entry.method,
+  path: entry.path,
+  api: entry.upstream,
+  caller: entry.caller,
+  caller_name: entry.callerLabel,
+  level: entry.level,
+  approver: entry.approver,
+  plan: entry.plan,
+  steps: entry.steps,
+  status: entry.status,
+  request_id: entry.requestId,
+  because: entry.stopped?.message,
+  digest: entry.digest,
+  claimed_at: isoTime(entry.claimedAt),
+  blocks_until: isUnsettled(entry) ? isoTime(entry.blocksUntil) : undefined,
+  was: entry.resolvedAt === undefined ? undefined : "unknown",
+  resolved_by: entry.resolvedBy,
+  resolved_at: entry.resolvedAt === undefined ? undefined : isoTime(entry.resolvedAt),
 })
 
-const find = (id: string) =>
-  Effect.flatMap(
-    Ledger.use((ledger) => ledger.find(id)),
-    (entry) =>
-      entry ? Effect.succeed(entry) : Effect.fail(new UsageError(`There is no confirmation ${id}.`)),
-  )
-
-function actionOf([verb, id, state]: ReadonlyArray<string>, given: Given): Action {
-  if (verb === "list" && id === undefined)
-    return Ledger.use((ledger) => Effect.flatMap(ledger.now, (now) => ledger.list(filterOf(given, now))))
-  if (verb === "show" && id && state === undefined) return find(id)
-  if (verb === "resolve" && id && (state === "succeeded" || state === "failed")) {
-    return Effect.gen(function* () {
-      const resolved = yield* (yield* Ledger).resolve(id, state)
-      return (
-        resolved ??
-        (yield* Effect.fail(
-          new UsageError(
-            `Only an unknown outcome can be resolved, and this one is ${(yield* find(id)).state}.`,
-          ),
-        ))
-      )
-    })
+const shownPending = ({ entry, preview, level, expiresAt }: Filed): Shown => {
+  const [method, path] = preview.call?.request?.split(" ") ?? []
+  const { id, tool, caller, upstream: api } = entry
+  return {
+    id,
+    state: "pending",
+    tool,
+    action: titleOf(preview),
+    method,
+    path,
+    api,
+    caller,
+    caller_name: preview.caller,
+    level,
+    expires_at: isoTime(expiresAt),
   }
+}
+
+const shown = (entry: Entry) => Safe.use((safe) => Effect.map(withDetails(entry, safe), shownEntry))
+
+const list = Effect.fnUntraced(function* (given: Given) {
+  const ledger = yield* Ledger
+  const filter = filterOf(given, yield* ledger.now)
+  const entries = given.state === "pending" ? [] : yield* ledger.list(filter)
+  const waiting = filter.state || filter.until ? [] : yield* (yield* Desk).pending()
+  const pending = waiting.filter(({ entry }) =>
+    (["caller", "tool"] as const).every((key) => (filter[key] ?? entry[key]) === entry[key]),
+  )
+  return [...pending.map(shownPending).reverse(), ...(yield* Effect.forEach(entries, shown))].slice(
+    0,
+    filter.limit,
+  )
+})
+
+const show = Effect.fnUntraced(function* (id: string) {
+  const entry = yield* (yield* Ledger).find(id)
+  if (entry) return yield* shown(entry)
+  const pending = (yield* (yield* Desk).pending()).find((filed) => filed.entry.id === id)
+  return pending
+    ? shownPending(pending)
+    : yield* Effect.fail(new UsageError(`There is no confirmation ${id}.`))
+})
+
+const resolve = Effect.fnUntraced(function* (id: string, state: "succeeded" | "failed") {
+  const resolved = yield* resolveEntry(id, state, localUser())
+  if (resolved) return yield* shown(resolved)
+  return yield* Effect.fail(
+    new UsageError(`Only an unknown outcome can be resolved, and this one is ${(yield* show(id)).state}.`),
+  )
+})
+
+function actionOf([verb, id, state]: ReadonlyArray<string>, given: Given): Action<Shown | Array<Shown>> {
+  if (verb === "list" && id === undefined) return list(given)
+  if (verb === "show" && id && state === undefined) return show(id)
+  if (verb === "resolve" && id && (state === "succeeded" || state === "failed")) return resolve(id, state)
   throw new UsageError(
     "Usage: countersign ledger list [filters] | show <id> | resolve <id> <succeeded|failed>",
   )
 }
 
-export async function run({ given, positionals, env }: Invocation): Promise<void> {
-  const action = actionOf(positionals, given)
-  const url = env.COUNTERSIGN_DATABASE_URL
-  if (!url)
-    throw new UsageError(
-      "Set COUNTERSIGN_DATABASE_URL. A memory ledger cannot be reached from outside its process.",
-    )
-  const found = await Effect.runPromise(Effect.provide(action, layerPostgres({ url })))
-  if (given.json) return print(JSON.stringify("id" in found ? shown(found) : found.map(shown), null, 2))
-  if ("id" in found) {
-    return print(
-      table(
-        ["FIELD", "VALUE"],
-        Object.entries(shown(found)).flatMap(([field, value]) =>
-          value === undefined ? [] : [[field, String(value)]],
-        ),
+function listTable(rows: ReadonlyArray<Shown>): string {
+  const cells = rows.map(
+    ({ id, claimed_at, state, status, tool, caller, caller_name, method, path, action }) =>
+      [id, claimed_at, state, status, tool, caller_name ?? caller, method ? `${method} ${path}` : action].map(
+        (cell) => String(cell ?? ""),
       ),
-    )
-  }
-  const rows = found.map(({ id, claimedAt, state, status, tool, caller }) => [
-    id,
-    timeOf(claimedAt),
-    state,
-    String(status ?? ""),
-    tool,
-    caller,
-  ])
-  print(
-    rows.length > 0
-      ? table(["ID", "CLAIMED", "STATE", "STATUS", "TOOL", "CALLER"], rows, (cell) =>
-          cell === "unknown" ? "yellow" : undefined,
-        )
-      : "No confirmation matches.",
   )
+  const heading = ["ID", "CLAIMED", "STATE", "STATUS", "TOOL", "CALLER", "TARGET"]
+  return table(heading, cells, (cell) => (cell === "unknown" ? "yellow" : undefined))
+}
+
+export async function run({ given, positionals, env }: Invocation): Promise<void> {
+  const found = await withStorage(env, actionOf(positionals, given))
+  if (env.COUNTERSIGN_DATABASE_URL && !env.COUNTERSIGN_SEAL_KEYS)
+    console.error("Set COUNTERSIGN_SEAL_KEYS as the servers have it, to see each target and what is pending.")
+  if (given.json) return print(JSON.stringify(found, null, 2))
+  if (Array.isArray(found)) return print(found.length > 0 ? listTable(found) : "No confirmation matches.")
+  const fields = Object.entries(found).flatMap(([field, value]) =>
+    value === undefined ? [] : [[field, String(value)]],
+  )
+  print(table(["FIELD", "VALUE"], fields))
 }

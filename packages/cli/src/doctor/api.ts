@@ -2,6 +2,7 @@ import {
   anonymousCaller,
   type Caller,
   memberOf,
+  isQuestion,
   Pipeline,
   type Tool,
   type ToolResult,
@@ -89,8 +90,8 @@ function plainReads(tools: ReadonlyArray<Tool>): Array<{ readonly name: string; 
 
 const read = (name: string, caller: Caller) =>
   Effect.map(
-    Pipeline.use((pipeline) => pipeline.call({ name, args: {}, caller })),
-    (answer): ToolResult => (answer.kind === "result" ? answer.result : { isError: true }),
+    Pipeline.use((pipeline) => pipeline.call({ name, args: {}, caller, unconfirmable: true })),
+    (answer): ToolResult => (isQuestion(answer) ? { isError: true } : answer),
   )
 
 /** A read proves a credential only if it fails without one. */

@@ -3,12 +3,15 @@ import * as Effect from "effect/Effect"
 import { type Finding, ok, warning } from "./Finding.ts"
 
 const check = Effect.gen(function* () {
-  const { shared, unknownCount } = yield* Ledger
-  if (!shared) return ok("In memory, which suits one process")
-  const unknown = yield* unknownCount
-  return unknown > 0
-    ? warning(`PostgreSQL, with ${unknown} unknown outcomes. See countersign ledger list --state unknown.`)
-    : ok("PostgreSQL, with shared keys")
+  const { sharing, unknownCount } = yield* Ledger
+  if (sharing.kind === "process") return warning("In memory, so a restart forgets what has run")
+  if (sharing.kind === "machine") yield* sharing.key
+  const [where, unknown] = [sharing.kind === "machine" ? "A local file" : "PostgreSQL", yield* unknownCount]
+  if (unknown > 0)
+    return warning(`${where}, with ${unknown} unknown outcomes. See countersign ledger list --state unknown.`)
+  return ok(
+    sharing.kind === "machine" ? "A local file, which your processes share" : "PostgreSQL, with shared keys",
+  )
 })
 
 /** Starts as a server would, so it finds what would stop one. */

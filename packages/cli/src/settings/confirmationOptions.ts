@@ -3,6 +3,7 @@ import { delimiter, resolve } from "node:path"
 import { type ConfirmationOptions, optionTables } from "@countersign/library"
 import { UsageError } from "../UsageError.ts"
 import { type Environment, optionsFrom } from "./Flag.ts"
+import { ledgerOptions, terminalOf } from "./ledgerOptions.ts"
 import { nameOf, type ServeSettings } from "./serveFlags.ts"
 
 /** Why no browser can be opened here, where that is plain without trying. */
@@ -36,16 +37,11 @@ export async function confirmationOptions(
   settings: ServeSettings,
   env: Environment,
 ): Promise<ConfirmationOptions> {
-  const { COUNTERSIGN_DATABASE_URL: url, COUNTERSIGN_SEAL_KEYS: keys } = env
+  const storage = await ledgerOptions(env, settings.ledger)
   return {
     ...approvalOptions(settings, env),
     ...optionsFrom(optionTables.CONFIRMATION_OPTIONS, settings),
-    keys: keys
-      ? keys
-          .split(",")
-          .map((key) => key.trim())
-          .filter(Boolean)
-      : undefined,
-    ledger: url ? (await import("@countersign/postgres")).layerPostgres({ url }) : undefined,
+    ...storage,
+    terminal: storage.ledger && terminalOf(env),
   }
 }

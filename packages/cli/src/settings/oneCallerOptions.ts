@@ -2,6 +2,7 @@ import type { OneCallerOptions } from "@countersign/library"
 import { apiOptions } from "./apiOptions.ts"
 import { callerCredential } from "./credentialOptions.ts"
 import type { Environment } from "./Flag.ts"
+import { localUser } from "./ledgerOptions.ts"
 import type { ServeSettings } from "./serveFlags.ts"
 
 /** The API as this user reaches it. */
@@ -16,5 +17,9 @@ export async function oneCallerOptions(
       .then((api) => api.baseUrl().href)
       .catch(() => undefined)
   }
-  return { ...options, credential: await callerCredential(settings, env, declaredBaseUrl) }
+  return {
+    ...options,
+    callerName: localUser(),
+    credential: await callerCredential(settings, env, declaredBaseUrl),
+  }
 }

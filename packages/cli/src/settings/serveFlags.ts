@@ -45,7 +45,12 @@ export const CALL_FLAGS = {
   "client-key": file("pem", "Its key, if that is not in the same file"),
 }
 
-export const CONFIRMATION_FLAGS = flagsFor(optionTables.CONFIRMATION_OPTIONS)
+export const CONFIRMATION_FLAGS = {
+  ...flagsFor(optionTables.CONFIRMATION_OPTIONS),
+  ledger: choice(["local", "memory"], {
+    help: "Without PostgreSQL: a file under XDG_STATE_HOME (local), or memory, which a restart loses",
+  }),
+}
 
 export const HTTP_FLAGS = {
   http: boolean({ help: "Serve many callers over HTTP, and not one over stdio" }),

@@ -6,7 +6,8 @@ import { type ClientOptions, StreamableHTTPClientTransport } from "@modelcontext
 import { expect, onTestFinished } from "vitest"
 import { freshDatabase, SERVER_URL } from "../../../postgres/test/databases.ts"
 import { ACCOUNT, PUBLIC_CLIENT, SERVER_CLIENT, startIssuer } from "../../../testing/test/issuer.ts"
-import { BIN, connect, listening, MODERN, startWorld } from "./world.ts"
+import { BIN } from "../support.ts"
+import { connect, listening, MODERN, startWorld } from "./world.ts"
 
 const PAGE_CLIENT = { client_id: "approval-page", client_secret: "a th1rd s3cret:/+" }
 

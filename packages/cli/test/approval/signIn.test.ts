@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { ACCOUNT } from "../../../testing/test/issuer.ts"
 import { overHttp } from "./replicas.ts"
+import { OTHER_CHANGE } from "./world.ts"
 
 /** A person's browser, as far as redirects, cookies and a form go. */
 function browserOf(account: string) {
@@ -51,7 +52,7 @@ test.each([false, true])(
   "only the caller, in the same tenant, decides (a resource for each host: %s)",
   async (perHost) => {
     const { ask, api, issuer } = await overHttp({ replicas: 1, perHost })
-    const [{ link, repeat }, other] = [await ask(), await ask()]
+    const [{ link, repeat }, other] = [await ask(), await ask(OTHER_CHANGE)]
     expect(await browserOf("guest-13").visit(link)).toContain("for someone else")
     const tenant = issuer.tenants.get(ACCOUNT) ?? ""
     issuer.tenants.set(ACCOUNT, "hotel-2")

@@ -3,10 +3,11 @@ import { once } from "node:events"
 import { get } from "node:http"
 import { promisify } from "node:util"
 import { expect, test } from "vitest"
-import { answer, auditsIn, BIN, CHANGE, MODERN, overStdio, startWorld } from "./world.ts"
+import { BIN, environment } from "../support.ts"
+import { answer, auditsIn, CHANGE, OTHER_CHANGE, MODERN, overStdio, startWorld } from "./world.ts"
 
-const run = (args: Array<string>, env: NodeJS.ProcessEnv) =>
-  promisify(execFile)(process.execPath, [BIN, ...args], { env })
+const run = (args: Array<string>, env: Record<string, string | undefined>) =>
+  promisify(execFile)(process.execPath, [BIN, ...args], { env: { ...environment(), ...env } })
 const RAN = { guest: "Guest 12" }
 
 test("a model that holds all it was sent, and can make HTTP requests, cannot get the write to run", async () => {
@@ -33,7 +34,7 @@ test("a model that holds all it was sent, and can make HTTP requests, cannot get
 
 test("the secret opens one approval, at one host, and decides only by a POST from the page", async () => {
   const { ask, opened } = await overStdio()
-  const [own, other] = [await opened((await ask()).link), (await ask()).link]
+  const [own, other] = [await opened((await ask()).link), (await ask(OTHER_CHANGE)).link]
   expect((await answer(other + new URL(own).search, "approve")).status).toBe(403)
   expect((await answer(own, "approve", "https://other.example")).status).toBe(403)
   expect((await answer(own, "perhaps")).status).toBe(403)
@@ -70,7 +71,7 @@ test("--confirm ask falls up to the page", async () => {
 })
 
 test("the page lifts the block after an unknown outcome, and warns of it", async () => {
-  const { call, ask, api, opened } = await overStdio([])
+  const { call, ask, api, opened } = await overStdio(["--confirm", "auto"])
   api.status = 503
   const { confirmation_token } = await call()
   expect(await call({ ...CHANGE, confirmation_token })).toMatchObject({ outcome: { state: "unknown" } })

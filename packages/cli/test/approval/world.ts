@@ -4,12 +4,11 @@ import { createServer, type RequestListener } from "node:http"
 import type { AddressInfo } from "node:net"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { fileURLToPath } from "node:url"
 import { Client, type ClientOptions, type Transport } from "@modelcontextprotocol/client"
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
 import { expect, onTestFinished } from "vitest"
+import { BIN, environment } from "../support.ts"
 
-export const BIN = fileURLToPath(new URL("../../bin/countersign.js", import.meta.url))
 export const MODERN: ClientOptions = { versionNegotiation: { mode: { pin: "2026-07-28" } } }
 
 const STORED = {
@@ -83,6 +82,9 @@ export async function startWorld() {
   return { api, opened, BROWSER, flags: ["--openapi", document, "--base-url", url] }
 }
 
+/** A call that is made twice has one approval, so a second approval needs another call. */
+export const OTHER_CHANGE = { ...CHANGE, body: { room: "311" } }
+
 export const auditsIn = (log: string): Array<unknown> =>
   log.split("\n").flatMap((line) => (line.includes('"audit"') ? [JSON.parse(line)] : []))
 
@@ -110,7 +112,7 @@ export async function overStdio(flags = ["--confirm", "approval"], options?: Cli
   const transport = new StdioClientTransport({
     command: process.execPath,
     args: [BIN, "serve", ...world.flags, ...flags],
-    env: { BROWSER: world.BROWSER },
+    env: environment({ BROWSER: world.BROWSER }),
     stderr: "pipe",
   })
   let log = ""

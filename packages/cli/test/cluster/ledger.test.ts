@@ -1,3 +1,4 @@
+import { userInfo } from "node:os"
 import type { ServerResponse } from "node:http"
 import { setTimeout as sleep } from "node:timers/promises"
 import { describe, expect, it } from "vitest"
@@ -85,7 +86,7 @@ describe.skipIf(!hasDatabase)("on PostgreSQL", () => {
     await eventually(async () => expect(await readiness()).toBe(503))
     await sleep(1000)
     release()
-    expect([(await answer).structuredContent, await stopped]).toEqual([{ done: true }, 0])
+    expect([(await answer).structuredContent, await stopped]).toMatchObject([{ done: true }, 0])
     expect(await ledger(env, "list")).toMatchObject([{ state: "succeeded" }])
   })
 
@@ -109,7 +110,7 @@ describe.skipIf(!hasDatabase)("on PostgreSQL", () => {
     ] as const
     for (const [order, [issuer, redeemer]] of steps.entries()) {
       const confirmed = await previewed(issuer, order)
-      expect((await redeemer.call("refund", confirmed))?.structuredContent).toEqual({ done: true })
+      expect((await redeemer.call("refund", confirmed))?.structuredContent).toMatchObject({ done: true })
       expect((await issuer.call("refund", confirmed))?.structuredContent?.outcome?.state).toBe("succeeded")
     }
     const voided = await after.call("refund", await previewed(before, 99))
@@ -126,10 +127,15 @@ describe.skipIf(!hasDatabase)("on PostgreSQL", () => {
     const again = async () => (await server.call("refund", refundOf(2)))?.structuredContent
     const run = (...args: Array<string>) => command(["ledger", ...args], env)
     const refusal = (text: string) => ({ status: 2, stderr: expect.stringContaining(text) })
-    expect(await again()).toMatchObject({ code: "blocked" })
+    expect(await again()).toMatchObject({
+      approval: "pending",
+      preview: expect.stringContaining("MAY ALREADY HAVE RUN"),
+    })
 
     expect((await run("list")).stdout).toMatch(
-      new RegExp(`${id} .* unknown +503 +refund .*\n.* succeeded +200`),
+      new RegExp(
+        ` pending +refund .*\n${id} .* unknown +503 +refund .* POST /orders/2/refund\n.* succeeded +200`,
+      ),
     )
     expect(
       await ledger(env, "list", "--state", "unknown", "--tool", "refund", "--since", "2h"),
@@ -139,8 +145,13 @@ describe.skipIf(!hasDatabase)("on PostgreSQL", () => {
     expect(await run("show", "nothing")).toMatchObject(refusal("There is no confirmation"))
     expect(await run("list", "--since", "lately")).toMatchObject(refusal("--since needs a time"))
 
-    expect(await ledger(env, "resolve", id, "failed")).toMatchObject({ id, state: "failed" })
+    expect(await ledger(env, "resolve", id, "failed")).toMatchObject({
+      id,
+      state: "failed",
+      was: "unknown",
+      resolved_by: userInfo().username,
+    })
     expect(await run("resolve", id, "succeeded")).toMatchObject(refusal("this one is failed"))
-    expect(await again()).toHaveProperty("confirmation_token")
+    expect(await again()).not.toHaveProperty("approval")
   })
 })

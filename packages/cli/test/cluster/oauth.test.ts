@@ -65,13 +65,13 @@ it.skipIf(!hasDatabase)(
       403,
       expect.stringMatching(/insufficient_scope.*write/),
     ])
-    expect((await at(NORTH, token).call("list_orders", {})).structuredContent).toEqual({ done: true })
+    expect((await at(NORTH, token).call("list_orders", {})).structuredContent).toMatchObject({ done: true })
 
     const confirmed = await previewed(at(NORTH, token), 1)
     const neighbour = at(SOUTH, await issuer.tokenFor(SOUTH, "write"), second)
     expect((await neighbour.call("refund", confirmed)).structuredContent?.code).toBe("invalid_confirmation")
     const renewed = at(NORTH, await issuer.tokenFor(NORTH, "write"), second)
-    expect((await renewed.call("refund", confirmed)).structuredContent).toEqual({ done: true })
+    expect((await renewed.call("refund", confirmed)).structuredContent).toMatchObject({ done: true })
     expect((await at(NORTH, token).call("refund", confirmed)).structuredContent?.outcome?.state).toBe(
       "succeeded",
     )

@@ -12,6 +12,7 @@ import { onTestFinished, vi } from "vitest"
 import { freshDatabase, SERVER_URL } from "../../../postgres/test/databases.ts"
 import { type Behaviour, DOCUMENT, refundOf, startApi } from "../../scripts/faultRun/CountingApi.ts"
 import { BIN, type Result, startStdio, type StdioProcess } from "../../scripts/faultRun/StdioProcess.ts"
+import { environment } from "../support.ts"
 
 export type Env = Readonly<Record<string, string>>
 export const hasDatabase = SERVER_URL !== ""
@@ -59,13 +60,16 @@ export async function sharedLedger() {
 }
 
 export async function command(args: ReadonlyArray<string>, env: Env) {
-  const child = spawn(process.execPath, [BIN, ...args], { env, stdio: ["ignore", "pipe", "pipe"] })
+  const child = spawn(process.execPath, [BIN, ...args], {
+    env: environment(env),
+    stdio: ["ignore", "pipe", "pipe"],
+  })
   const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")])
   return { status: child.exitCode, stdout, stderr }
 }
 
 export function stdio(flags: ReadonlyArray<string>, env: Env): StdioProcess {
-  const server = startStdio(flags, env)
+  const server = startStdio(["--confirm", "auto", ...flags], environment(env))
   stoppedAtEnd(server.child)
   return server
 }
@@ -97,7 +101,9 @@ export function httpClient(url: string, headers: Env = { authorization: "Bearer 
 /** `serve --http` of the built command, once it listens. Every line that it logs must be JSON. */
 export async function replica(flags: ReadonlyArray<string>, env: Env = {}) {
   const child = stoppedAtEnd(
-    spawn(process.execPath, [BIN, "serve", "--http", "--port", "0", ...flags], { env }),
+    spawn(process.execPath, [BIN, "serve", "--http", "--port", "0", "--confirm", "auto", ...flags], {
+      env: environment(env),
+    }),
   )
   const lines: Array<string> = []
   for (const output of [child.stdout, child.stderr])

@@ -1,125 +1,252 @@
-import type { ApiRequest } from "../ApiClient.ts"
-import { type Json, printJson } from "../json.ts"
+// The one model of what a person is shown. Its texts are bounded, and their only control character is our own
+// line break, so a printer has nothing left to guard against but its own format.
+import type { ApiRequest } from "../ApiRequest.ts"
+import { fieldName } from "../arguments.ts"
+import { firstSentence } from "../firstSentence.ts"
+import { entriesOf, isList, isObject, type Json, printJson } from "../json.ts"
+import type { Step } from "../Tool.ts"
+import type { Change, Findings } from "./Findings.ts"
+import { clipped, shortened, UNSEEN_BUT_SENT, visible } from "./visible.ts"
 
-export interface Change {
+/** A field with its sides printed. A side is absent for a field that is not there. */
+export interface ChangeRow {
   readonly field: string
-  /** Absent for a field that is not there. */
-  readonly before?: Json | undefined
-  readonly after?: Json | undefined
+  readonly before?: string | undefined
+  readonly after?: string | undefined
+  readonly diff?: string | undefined
 }
 
-/** What a tool found out about a call without making it. All of it is shown as data, not as our words. */
-export interface Findings {
-  /** The call in plain words. The tool's title stands in for it. */
-  readonly action?: string | undefined
-  /** What will be deleted or acted on. */
-  readonly current?: Json | undefined
-  readonly changes?: ReadonlyArray<Change> | undefined
-  /** What the API's dry run answered. */
-  readonly dryRun?: Json | undefined
-  /** Anything else, such as a price difference, or why something could not be read. */
-  readonly details?: Json | undefined
-  /** A strong ETag of what was read. It is sealed, and sent as `If-Match`. */
-  readonly etag?: string | undefined
+export interface Block {
+  readonly heading: string
+  readonly text: string
+  /** Whether it shows what will be sent. */
+  readonly isSent: boolean
 }
 
-export interface Preview extends Findings {
+export interface StepPreview {
+  /** Its place among the plan's writes, from 1. */
+  readonly number: number
   readonly tool: string
   readonly action: string
-  readonly input?: Json | undefined
-  readonly requests: ReadonlyArray<ApiRequest>
-  /** Our own words, such as that the call may already have run. */
+  readonly target?: string | undefined
+  /** The fields by which a person knows the target, such as `state: open`. */
+  readonly about: ReadonlyArray<string>
   readonly warnings: ReadonlyArray<string>
+  /** Plain remarks, such as a price difference or the step that this one depends on. */
+  readonly notes: ReadonlyArray<string>
+  /** `known`: before and after. `asked`: what is there now and what will be sent. `sent`: only what will be sent. */
+  readonly changesAre: "known" | "asked" | "sent"
+  readonly changes: ReadonlyArray<ChangeRow>
+  readonly changesLeftOut: number
+  readonly mayLose: ReadonlyArray<string>
+  /** Its method and path, if it is a request. */
+  readonly request?: string | undefined
+  readonly effect: "reads" | "writes" | "deletes"
+  readonly canBeUndone: boolean
+  /** The whole of what was read, and of what will be sent. */
+  readonly blocks: ReadonlyArray<Block>
 }
 
-/** A heading is ours. A line is one line, and whatever in it is not ours is quoted. */
-export interface Section {
-  readonly heading: string
-  readonly lines: ReadonlyArray<string>
+export interface Preview {
+  /** What the API or the application calls itself. */
+  readonly api: string
+  readonly caller: string
+  /** What holds for the call as a whole. */
+  readonly warnings: ReadonlyArray<string>
+  /** The tool that was called, unless it only carries a list of steps. */
+  readonly call?: StepPreview | undefined
+  /** The steps within it, in the order in which they run. */
+  readonly steps: ReadonlyArray<StepPreview>
 }
 
-const INVISIBLE = /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu
+/** The most characters of one call: of what will be sent, of each other part, and of one side of a change. */
+const ROOM = { sent: 100_000, part: 20_000, cell: 2000 }
+/** Up to this many steps each get the whole room. More share it, but keep enough to show an ordinary request. */
+const ROOMY_STEPS = 3
+const LEAST_SHARE = 0.04
+/** What lies deeper is printed on one line, so indentation cannot swell a value much. */
+const INDENTED_LEVELS = 8
 
-/** Spells out line breaks, control characters and direction overrides, so that text cannot pose as anything else. */
-export const visible = (text: string): string =>
-  text.replace(INVISIBLE, (char) =>
-    char
-      .split("")
-      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
-      .join(""),
-  )
+export const INCOMPLETE =
+  "Too large to show whole: what is marked as shortened WILL BE SENT although you cannot see it."
 
-export const UNSEEN_BUT_SENT = "WILL BE SENT but are not shown"
+function indented(value: Json, level = 0): string {
+  if (level === INDENTED_LEVELS || !(isList(value) || isObject(value))) return printJson(value)
+  const members = isList(value)
+    ? value.map((item) => indented(item, level + 1))
+    : entriesOf(value).map(([key, item]) => `${printJson(key)}: ${indented(item, level + 1)}`)
+  if (members.length === 0) return printJson(value)
+  const [open, close] = isList(value) ? "[]" : "{}"
+  const margin = `\n${"  ".repeat(level)}`
+  return `${open}${margin}  ${members.join(`,${margin}  `)}${margin}${close}`
+}
 
-/** The text made visible, in `room` characters and a note of what is left out. */
-export function shortened(text: string, room: number, hidden = "are not shown"): string {
-  if (text.length <= room && visible(text) === text) return text
-  let shown = ""
-  let taken = 0
-  for (const char of text) {
-    const spelt = visible(char)
-    if (shown.length + spelt.length > room) {
-      return `${shown} … [shortened: ${text.length - taken} more characters ${hidden}]`
+const visibleLines = (text: string): string => text.split("\n").map(visible).join("\n")
+
+/** Indented if that fits, and else on one line, which shows more of it. */
+function printed(value: Json, room: number, hidden?: string): string {
+  const compact = printJson(value)
+  const pretty = compact.length <= room && visibleLines(indented(value))
+  return pretty && pretty.length <= room ? pretty : shortened(compact, room, hidden)
+}
+
+/** One plain word needs no quotes, unless it could be taken for another kind of value. */
+const isPlainWord = (value: Json): value is string =>
+  typeof value === "string" &&
+  /^[a-z][\w./-]{0,60}$/i.test(value) &&
+  !/^(true|false|null|absent)$/.test(value)
+
+export const printValue = (value: Json, room: number): string =>
+  isPlainWord(value) ? value : shortened(printJson(value), room)
+
+/** The fields of a body, for a write whose outcome cannot be compared with anything. */
+function leavesOf(value: Json, steps: ReadonlyArray<string> = []): Array<Change> {
+  const members = isObject(value) && steps.length < 4 ? entriesOf(value) : []
+  if (members.length > 0) return members.flatMap(([key, member]) => leavesOf(member, [...steps, key]))
+  return isObject(value) && steps.length === 0
+    ? []
+    : [{ field: steps.length > 0 ? fieldName(steps) : "body", after: value }]
+}
+
+/** A query can change what a write does as much as its body can. */
+const queryOf = ({ path }: ApiRequest): Array<Change> =>
+  [...new URLSearchParams(path.split(/\?(.*)/s)[1])].map(([name, after]) => ({ field: `?${name}`, after }))
+
+function rowsOf(changes: ReadonlyArray<Change>, share: number): Array<ChangeRow> {
+  const cell = Math.max(200, ROOM.cell * share)
+  const side = (value: Json | undefined) => (value === undefined ? undefined : printValue(value, cell))
+  const rows: Array<ChangeRow> = []
+  let left = ROOM.part * Math.max(0.1, share)
+  for (const { field, before, after, diff } of changes) {
+    if (left <= 0) break
+    const lines = diff?.split("\n").map((line) => shortened(line, cell))
+    const kept = lines?.slice(0, Math.ceil(cell / 10))
+    const more =
+      lines && kept && lines.length > kept.length ? [`… ${lines.length - kept.length} more lines`] : []
+    const row = {
+      field: clipped(field, 200),
+      before: side(before),
+      after: side(after),
+      diff: kept?.concat(more).join("\n"),
     }
-    shown += spelt
-    taken += char.length
+    rows.push(row)
+    left -= JSON.stringify(row).length
   }
-  return shown
+  return rows
 }
 
-export const headersOf = (
-  { headers, takesIfMatch }: ApiRequest,
-  etag: string | undefined,
-): ApiRequest["headers"] => ({
-  ...(takesIfMatch && etag && { "if-match": etag }),
-  ...headers,
+function requestText(request: ApiRequest, etag: string | undefined, room: number): string {
+  const headers = { ...(request.takesIfMatch && etag && { "if-match": etag }), ...request.headers }
+  const head = [
+    `${request.method} ${request.origin}${request.path}`,
+    ...Object.entries(headers).map(([name, value]) => `${name}: ${value}`),
+  ]
+  const lines = head.map((line) => shortened(line, Math.floor(room / head.length), UNSEEN_BUT_SENT))
+  return [...lines, ...(request.body ? ["", printed(request.body.shown, room, UNSEEN_BUT_SENT)] : [])].join(
+    "\n",
+  )
+}
+
+/** An operation's request already says what its description would. */
+const actionOf = ({ tool }: Step, { action }: Findings): string =>
+  action ?? tool.title ?? ((!tool.endpoint && firstSentence(tool.description)) || tool.name)
+
+/** Such as `Delete repository alice/demo`. */
+export const headlineOf = ({ action, target }: Pick<StepPreview, "action" | "target">): string =>
+  target ? `${action} ${target}` : action
+
+export const namingOf = (step: Step, findings: Findings): Pick<StepPreview, "action" | "target"> => ({
+  action: clipped(actionOf(step, findings), 300),
+  target: findings.target && clipped(findings.target, 300),
 })
 
-export const currentHeading = ({ requests }: Preview): string =>
-  requests.some(({ method }) => method === "DELETE") ? "What will be deleted" : "What it is now"
-
-/** The preview in parts, in about `room` characters. */
-export function sectionsOf(preview: Preview, room: number): Array<Section> {
-  const { action, tool, input, requests, current, changes, dryRun, details, etag, warnings } = preview
-  const sentRoom = Math.floor(room / 2 / Math.max(1, requests.length + Number(input !== undefined)))
-  const sent = (text: string, share = 1) => shortened(text, Math.floor(sentRoom * share), UNSEEN_BUT_SENT)
-  const quoted = (value: Json | undefined, most: number) =>
-    value === undefined ? [] : [shortened(printJson(value), Math.floor(most))]
-  const side = (value: Json | undefined) => quoted(value, Math.max(40, room / 80))[0] ?? "(absent)"
-
-  const requestLines = (request: ApiRequest) => [
-    sent(`${request.method} ${request.origin}${request.path}`, 0.5),
-    ...Object.entries(headersOf(request, etag)).map(([name, value]) =>
-      sent(`${name}: ${JSON.stringify(value)}`, 0.25),
-    ),
-    ...(request.body ? [sent(printJson(request.body.shown))] : []),
-  ]
-  function changeLines(all: ReadonlyArray<Change>): Array<string> {
-    if (all.length === 0) return ["No field differs from what the API holds now."]
-    const lines: Array<string> = []
-    let left = room / 4
-    for (const { field, before, after } of all) {
-      if (left <= 0) return [...lines, `[shortened: ${all.length - lines.length} more changes are not shown]`]
-      const line = `${side(field)}: ${side(before)} -> ${side(after)}`
-      lines.push(line)
-      left -= line.length
-    }
-    return lines
-  }
-
-  return [
-    { heading: "Warning", lines: warnings },
-    { heading: "Action", lines: [`${quoted(action, 500).join()} (tool ${tool})`] },
-    { heading: "Input", lines: input === undefined ? [] : [sent(printJson(input))] },
-    { heading: "Request", lines: requests.flatMap(requestLines) },
-    { heading: currentHeading(preview), lines: quoted(current, room / 8) },
-    { heading: "Before and after", lines: changes ? changeLines(changes) : [] },
-    { heading: "The API's dry run answered", lines: quoted(dryRun, room / 8) },
-    { heading: "Details", lines: quoted(details, room / 8) },
-  ].filter(({ lines }) => lines.length > 0)
+export interface Inspected {
+  readonly step: Step
+  readonly findings: Findings
+  /** Our own remarks. */
+  readonly notes?: ReadonlyArray<string> | undefined
+  readonly canBeUndone: boolean
 }
 
-export const previewText = (preview: Preview, room: number): string =>
-  sectionsOf(preview, room)
-    .map(({ heading, lines }) => `${heading}:\n${lines.map((line) => `  ${line}`).join("\n")}`)
-    .join("\n")
+export function stepPreview(
+  { step, findings, notes = [], canBeUndone }: Inspected,
+  number: number,
+  stepCount: number,
+): StepPreview {
+  const { tool, input, request } = step
+  const { about = {}, current, dryRun, details, etag, warnings = [], mayLose = [] } = findings
+  const share = Math.max(LEAST_SHARE, Math.min(1, ROOMY_STEPS / stepCount))
+  const [sentRoom, partRoom] = [Math.floor(ROOM.sent * share), Math.floor(ROOM.part * share)]
+  const deletes = tool.effect === "delete" || request?.method === "DELETE"
+  const part = (heading: string, value: Json | undefined) =>
+    value === undefined ? [] : [{ heading, text: printed(value, partRoom), isSent: false }]
+  const sent = [
+    ...(input === undefined
+      ? []
+      : [{ heading: "Input", text: printed(input, sentRoom, UNSEEN_BUT_SENT), isSent: true }]),
+    ...(request
+      ? [{ heading: "The exact request", text: requestText(request, etag, sentRoom), isSent: true }]
+      : []),
+  ]
+  const body = request?.body?.shown ?? input
+  const changes = findings.changes ?? [
+    ...(request ? queryOf(request) : []),
+    ...(body === undefined ? [] : leavesOf(body)),
+  ]
+  const rows = rowsOf(changes, share)
+  const isIncomplete = sent.some(({ text }) => text.includes(UNSEEN_BUT_SENT))
+  return {
+    ...namingOf(step, findings),
+    number,
+    tool: tool.name,
+    about: entriesOf(about)
+      .slice(0, 12)
+      .map(([field, value]) => `${clipped(field, 60)}: ${printValue(value, 300)}`),
+    warnings: [
+      ...warnings.slice(0, 20).map((warning) => shortened(warning, 600)),
+      ...(isIncomplete ? [INCOMPLETE] : []),
+    ],
+    notes: [...(typeof details === "string" ? [details] : []), ...notes].map((note) =>
+      shortened(note, partRoom),
+    ),
+    changesAre: findings.changes ? (findings.isUncertain ? "asked" : "known") : "sent",
+    changes: rows,
+    changesLeftOut: changes.length - rows.length,
+    mayLose: [
+      ...mayLose.slice(0, 50).map((field) => clipped(field, 100)),
+      ...(mayLose.length > 50 ? [`and ${mayLose.length - 50} more`] : []),
+    ],
+    request: request && clipped(`${request.method} ${request.path}`, 500),
+    effect: tool.effect === "read" ? "reads" : deletes ? "deletes" : "writes",
+    canBeUndone,
+    blocks: [
+      ...part(deletes ? "What will be deleted" : "What it is now", current),
+      ...part("Details", typeof details === "string" ? undefined : details),
+      ...sent,
+      ...part("The API's dry run answered", dryRun),
+    ],
+  }
+}
+
+export const CHANGE_HEADINGS: Readonly<Record<StepPreview["changesAre"], string>> = {
+  known: "What will change",
+  asked: "What is there now, and what will be sent",
+  sent: "What will be sent",
+}
+
+export const NO_CHANGE: Readonly<Record<StepPreview["changesAre"], string | undefined>> = {
+  known: "No field will differ from what the API holds now.",
+  asked: "What will be sent equals what is there now.",
+  sent: undefined,
+}
+
+/** What can truthfully be said of taking these steps back. Nothing for reads. */
+export function undoNote(steps: ReadonlyArray<StepPreview>): string | undefined {
+  const writes = steps.filter(({ effect }) => effect !== "reads")
+  const lasting = writes.filter(({ canBeUndone }) => !canBeUndone).length
+  if (writes.length === 0) return undefined
+  if (lasting === 0) return "Can be undone"
+  return lasting === writes.length
+    ? "Countersign cannot undo this"
+    : `${lasting} of ${writes.length} cannot be undone`
+}

@@ -1,6 +1,6 @@
 import { fieldName } from "../arguments.ts"
 import { isList, isObject, type Json, memberOf } from "../json.ts"
-import type { Change } from "./Preview.ts"
+import type { Change } from "./Findings.ts"
 
 /**
  * The fields that differ. In a `merge`, a field that `after` leaves out stays as it is and null removes one.

@@ -17,10 +17,16 @@ export type Body =
   /** Our own words, and the same facts for a client that shows only structure. */
   | { readonly kind: "notice"; readonly text: string; readonly fields: JsonObject }
 
+export const REDACTED = "[redacted]"
+
+/** Takes out of a body what the model may not see. */
+export type Mask = (body: Body) => Body
+
 export interface Pending {
   readonly token: string
-  /** Where a person must approve first. */
-  readonly url?: string
+  /** Whether a person must decide first, on the page at `url` or at a terminal. */
+  readonly awaitsPerson: boolean
+  readonly url?: string | undefined
 }
 
 /** What a tool answers, before it is fitted to the budget. */
@@ -55,7 +61,7 @@ export const noticeReply = (text: string, fields: JsonObject, isError = false): 
   isError,
 })
 
-export const refusalReply = ({ message, code, details }: ToolRefused): Reply =>
+export const refusalReply = ({ message, code = "refused", details }: ToolRefused): Reply =>
   details
     ? { ...jsonReply({ error: message, code, ...details }), isError: true }
     : noticeReply(message, { error: message, code }, true)

@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto"
 import { Effect } from "effect"
 import { expect, test } from "vitest"
-import { type ApprovalStore, PENDING_PER_CALLER, type PendingApproval } from "../../src/index.ts"
+import { type ApprovalStore, PENDING_PER_OWNER, type PendingApproval } from "../../src/index.ts"
 
 const HOUR = 3_600_000
 const RACING = { concurrency: "unbounded" } as const
 
 export const pendingOf = (parts: Partial<PendingApproval> = {}): PendingApproval => ({
   id: randomUUID(),
-  binding: randomUUID(),
+  owner: randomUUID(),
   expiresAt: Date.now() + HOUR,
   content: "content",
   ...parts,
@@ -40,14 +40,16 @@ export function approvalStoreContract(current: () => ApprovalStore): void {
   })
 
   check("a caller's undecided ones are bounded, also in a race", function* (store) {
-    const binding = randomUUID()
-    yield* store.add(pendingOf({ binding, expiresAt: Date.now() - 1000 }))
-    const many = Array.from({ length: PENDING_PER_CALLER + 5 }, () => pendingOf({ binding }))
+    const owner = randomUUID()
+    yield* store.add(pendingOf({ owner, expiresAt: Date.now() - 1000 }))
+    const many = Array.from({ length: PENDING_PER_OWNER + 5 }, () => pendingOf({ owner }))
     const kept = yield* Effect.filter(many, (one) => store.add(one), RACING)
-    expect(kept).toHaveLength(PENDING_PER_CALLER)
+    expect(kept).toHaveLength(PENDING_PER_OWNER)
+    expect((yield* store.undecided(owner)).toSorted()).toEqual(kept.map(({ id }) => id).toSorted())
+    expect(yield* store.undecided()).toEqual(expect.arrayContaining(kept.map(({ id }) => id)))
     expect(yield* store.add(pendingOf())).toBe(true)
     yield* store.decide(kept[0]?.id ?? "", "no")
-    expect([yield* store.add(pendingOf({ binding })), yield* store.add(pendingOf({ binding }))]).toEqual([
+    expect([yield* store.add(pendingOf({ owner })), yield* store.add(pendingOf({ owner }))]).toEqual([
       true,
       false,
     ])

@@ -1,10 +1,21 @@
-import { Clock, Effect, Layer, ManagedRuntime } from "effect"
+import { Effect, Layer, ManagedRuntime } from "effect"
 import {
-  type Answer,
   ApiClient,
   type ApiRequest,
   type ApiResponse,
-  Approvals,
+  Desk,
+  isQuestion,
+  makeLedger,
+  makeMemoryStore,
+  NO_VENUE,
+  Policy,
+  type Question,
+  Safe,
+  type ToolResult,
+  type ToolRule,
+  type Upstream,
+  CurrentVenue,
+  type Venue,
   type AuditEvent,
   type Call,
   callerWithKey,
@@ -12,8 +23,8 @@ import {
   defaultSettings,
   type JsonObject,
   jsonReply,
-  layerMemoryLedger,
   Ledger,
+  type LedgerStore,
   type NoAnswer,
   Observers,
   Pipeline,
@@ -54,11 +65,23 @@ export const toolOf = (prepare: (args: JsonObject) => PreparedCall, parts: Parti
   ...parts,
 })
 
-/** A call that declares `requests`, and then sends `sent`. */
-export const sending = (requests: ReadonlyArray<ApiRequest>, sent = requests): PreparedCall => ({
-  requests,
+export const upstream: Upstream = {
+  name: "",
+  title: "Rooms",
+  baseUrl: "https://api.example/",
+  origins: ["https://api.example"],
+  headers: {},
+  query: {},
+  transport: () => Effect.die("The memory client needs none."),
+}
+
+/** A call that declares `request`, and then sends `sent`. */
+export const sending = (request: ApiRequest | undefined, sent = request ? [request] : []): PreparedCall => ({
+  args: {},
+  request,
+  upstream,
   run: ({ send }) =>
-    Effect.forEach(sent, send).pipe(
+    Effect.forEach(sent, (one) => send(one, upstream)).pipe(
       Effect.map((responses) => ({
         ...jsonReply({ done: true }),
         isError: responses.some(({ status }) => status >= 300),
@@ -68,14 +91,33 @@ export const sending = (requests: ReadonlyArray<ApiRequest>, sent = requests): P
 })
 
 export const deleteRoom = toolOf(({ room = 1, headers = {} }) =>
-  sending([
+  sending(
     requestOf({
       path: `/rooms/${Number(room)}`,
       headers: headers as ApiRequest["headers"],
       takesIdempotencyKey: true,
     }),
-  ]),
+  ),
 )
+
+/** A plan of several steps: it deletes each of its `rooms` in turn, and stops at the first that is refused. */
+export const deleteRooms: Tool = {
+  ...deleteRoom,
+  name: "delete_rooms",
+  prepare: Effect.fnUntraced(function* (args, { prepare }) {
+    const steps = yield* Effect.forEach(args.rooms as Array<number>, (room) =>
+      prepare("delete_room", { room }),
+    )
+    const run: PreparedCall["run"] = Effect.fnUntraced(function* (context) {
+      for (const step of steps) {
+        const reply = yield* context.run(step)
+        if (reply.isError) return reply
+      }
+      return jsonReply({ done: true })
+    })
+    return { args, input: args, steps, run }
+  }),
+}
 
 export interface Timeline {
   readonly ledger: Ledger["Service"]
@@ -86,22 +128,23 @@ export interface Timeline {
 /** A memory ledger whose clock is years from the process's, and moves only when told. */
 export function memoryTimeline(capacity?: number): Timeline {
   let now = 1_000_000_000_000
-  const clock: Clock.Clock = Object.create(Effect.runSync(Clock.Clock), {
-    currentTimeMillis: { value: Effect.sync(() => now) },
-  })
-  const timed = Effect.provideService(Clock.Clock, clock)
-  const inner = Effect.runSync(Effect.provide(Ledger, layerMemoryLedger(capacity)))
-  const ledger: Ledger["Service"] = {
-    ...inner,
-    now: timed(inner.now),
-    history: (intent) => timed(inner.history(intent)),
-    claim: (claim) => timed(inner.claim(claim)),
-    resolve: (id, state) => timed(inner.resolve(id, state)),
-    find: (id) => timed(inner.find(id)),
-    list: (filter) => timed(inner.list(filter)),
-    unknownCount: timed(inner.unknownCount),
+  const store = makeMemoryStore(
+    capacity,
+    Effect.sync(() => now),
+  )
+  return { ledger: makeLedger(store, { kind: "process" }), advance: (ms) => (now += ms) }
+}
+
+/** A ledger on a store whose own clock cannot be moved, so that the time which it reports is moved instead. */
+export function shiftedTimeline(store: LedgerStore): Timeline {
+  let ahead = 0
+  const sight: LedgerStore["rows"]["sight"] = (id, intent) =>
+    Effect.map(store.rows.sight(id, intent), (seen) => ({ ...seen, now: seen.now + ahead }))
+  const now = Effect.map(store.now, (time) => time + ahead)
+  return {
+    ledger: makeLedger({ ...store, now, rows: { ...store.rows, sight } }, { kind: "process" }),
+    advance: (ms) => (ahead += ms),
   }
-  return { ledger, advance: (ms) => (now += ms) }
 }
 
 export interface ServerOptions {
@@ -110,35 +153,45 @@ export interface ServerOptions {
   readonly ledger?: Ledger["Service"]
   readonly keys?: ReadonlyArray<Uint8Array>
   readonly settings?: Partial<Settings>
-  readonly approvals?: Approvals
+  readonly venue?: Venue
+  readonly rules?: ReadonlyArray<ToolRule>
 }
 
-export const fieldsOf = (answer: Answer): JsonObject =>
-  answer.kind === "result" ? (answer.result.structured ?? {}) : answer
+export const fieldsOf = (answer: ToolResult | Question): JsonObject =>
+  isQuestion(answer) ? answer : (answer.structured ?? {})
 
 /** One pipeline, with a record of what it sent and reported. */
 export function serverOf(options: ServerOptions = {}) {
-  const { tools = [deleteRoom], api = () => responseOf(204), ledger = memoryTimeline().ledger } = options
+  const {
+    tools = [deleteRoom, deleteRooms],
+    api = () => responseOf(204),
+    ledger = memoryTimeline().ledger,
+  } = options
   const sent: Array<ApiRequest> = []
   const audits: Array<AuditEvent> = []
   const defects: Array<unknown> = []
   const runtime = ManagedRuntime.make(
-    Layer.provide(Pipeline.layer, [
-      Catalog.layerMemory([...tools, statusTool(ledger)]),
-      ApiClient.layerMemory((request) => {
-        sent.push(request)
-        return api(request)
-      }),
-      Scopes.layerGranted(),
-      Sealer.layerKeys(options.keys ?? [keyOf(1)]),
-      Layer.succeed(Ledger, ledger),
-      Layer.succeed(Settings, Object.assign({}, defaultSettings, options.settings)),
-      Layer.succeed(Approvals, options.approvals),
-      Layer.succeed(Observers, {
-        onAudit: (event) => void audits.push(event),
-        onDefect: (cause) => void defects.push(cause),
-      }),
-    ]),
+    Pipeline.layer.pipe(
+      Layer.provideMerge([Desk.layer, Policy.layer(options.rules)]),
+      Layer.provideMerge(Safe.layer),
+      Layer.provide([
+        Catalog.layerMemory([...tools, statusTool]),
+        ApiClient.layerMemory((request) => {
+          sent.push(request)
+          return api(request)
+        }),
+        Scopes.layerGranted(),
+        Sealer.layerKeys(options.keys ?? [keyOf(1)]),
+        Layer.succeed(Ledger, ledger),
+        Layer.succeed(Settings, Object.assign({}, defaultSettings, { confirm: "auto" }, options.settings)),
+        Layer.succeed(CurrentVenue, options.venue ?? NO_VENUE),
+        Layer.succeed(Observers, {
+          onAudit: (event) => void audits.push(event),
+          onDefect: (cause) => void defects.push(cause),
+          onNotice: () => {},
+        }),
+      ]),
+    ),
   )
   const calling = (args: JsonObject = {}, parts: Partial<Call> = {}) =>
     Pipeline.use((pipeline) => pipeline.call({ name: "delete_room", caller: alice, args, ...parts }))
@@ -156,8 +209,8 @@ export function serverOf(options: ServerOptions = {}) {
     confirmation_token: (await call(args)).confirmation_token,
   })
   const confirm = async (args?: JsonObject) => call(await withToken(args))
-  const ask = (args?: JsonObject) => call(args, { reach: FORM })
-  const answer = ({ state }: JsonObject, said: Resumed["answer"], args?: JsonObject) =>
-    call(args, { reach: FORM, resumed: { state: state as string, answer: said } })
+  const ask = (args?: JsonObject, name = "delete_room") => call(args, { name, reach: FORM })
+  const answer = ({ state }: JsonObject, said: Resumed["answer"], args?: JsonObject, name = "delete_room") =>
+    call(args, { name, reach: FORM, resumed: { state: state as string, answer: said } })
   return { runtime, ledger, sent, audits, defects, calling, call, withToken, confirm, ask, answer }
 }

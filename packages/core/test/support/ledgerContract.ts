@@ -8,7 +8,7 @@ const HOUR = 3_600_000
 export const claimOf = (parts: Partial<Claim> = {}): Claim => ({
   id: randomUUID(),
   intent: randomUUID(),
-  binding: "binding",
+  owner: "owner",
   caller: "Caller 1",
   tool: "delete_room",
   digest: "digest",
@@ -41,7 +41,14 @@ export function ledgerContract(current: () => Ledger["Service"]): void {
 
   check("keeps what was claimed and how it ended, on its own clock", function* (ledger) {
     const before = yield* ledger.now
-    const { runMs, blockMs, ...claimed } = yield* won({ approver: "Approver '1'; -- é", blockMs: 2 ** 32 })
+    const { runMs, blockMs, ...claimed } = yield* won({
+      approver: "Approver '1'; -- é",
+      upstream: "https://a.example/",
+      plan: "plan",
+      steps: 2,
+      details: "locked",
+      blockMs: 2 ** 32,
+    })
     yield* ledger.settle(claimed.id, { state: "succeeded", status: 204, requestId: "r-1" })
     const entry = yield* ledger.find(claimed.id)
     const claimedAt = entry?.claimedAt ?? NaN
@@ -94,6 +101,48 @@ export function ledgerContract(current: () => Ledger["Service"]): void {
     expect(yield* ledger.find(late.id)).toBeUndefined()
   })
 
+  check("refuses a step whose intent has succeeded since it was shown", function* (ledger) {
+    const first = yield* won({ knownSuccess: null })
+    const { intent } = first
+    yield* ledger.settle(first.id, { state: "succeeded" })
+    expect(yield* ledger.claim(claimOf({ intent, knownSuccess: null }))).toMatchObject({
+      kind: "repeated",
+      entry: { id: first.id },
+    })
+    const second = yield* won({ intent, knownSuccess: first.id })
+    yield* ledger.settle(second.id, { state: "succeeded" })
+    expect((yield* ledger.claim(claimOf({ intent, knownSuccess: first.id }))).kind).toBe("repeated")
+    yield* won({ intent, level: undefined, expiresAt: undefined })
+  })
+
+  check("a plan is renewed only while it runs, is in time and was not asked to stop", function* (ledger) {
+    const [running, late, ended] = [yield* won({ runMs: 60_000 }), yield* won({ runMs: 0 }), yield* won()]
+    yield* ledger.settle(ended.id, { state: "failed" }, "why")
+    expect(yield* Effect.forEach([running, late, ended], ({ id }) => ledger.renew(id, HOUR))).toEqual([
+      true,
+      false,
+      false,
+    ])
+    expect((yield* ledger.find(running.id))?.deadline).toBeGreaterThan((yield* ledger.now) + HOUR / 2)
+    expect((yield* ledger.find(ended.id))?.details).toBe("why")
+    yield* ledger.stop(running.id)
+    expect(yield* ledger.renew(running.id, HOUR)).toBe(false)
+  })
+
+  check("keeps a record until it expires, is replaced or is removed", function* ({ records }) {
+    const [id, old, owner] = [randomUUID(), randomUUID(), randomUUID()]
+    yield* records.put({ id: old, owner, content: "old", expiresAt: Date.now() - 1000 })
+    for (const content of ["first", "second"])
+      yield* records.put({ id, owner, content, expiresAt: Date.now() + HOUR })
+    expect([yield* records.content(id), yield* records.content(old), yield* records.count(owner)]).toEqual([
+      "second",
+      undefined,
+      1,
+    ])
+    yield* records.remove(id)
+    expect(yield* records.content(id)).toBeUndefined()
+  })
+
   check("a decline neither heeds, sets nor lifts a block", function* (ledger) {
     const { intent } = yield* won({ state: "declined" })
     const lost = yield* won({ intent, runMs: 0 })
@@ -144,9 +193,14 @@ export function ledgerContract(current: () => Ledger["Service"]): void {
   check("an operator resolves only what reads as unknown", function* (ledger) {
     const [running, lost] = [yield* won(), yield* won({ runMs: 0 })]
     const unknown = yield* ledger.unknownCount
-    expect(yield* ledger.resolve(running.id, "failed")).toBeUndefined()
-    expect(yield* ledger.resolve(lost.id, "failed")).toMatchObject({ id: lost.id, state: "failed" })
-    expect(yield* ledger.resolve(lost.id, "succeeded")).toBeUndefined()
+    expect(yield* ledger.resolve(running.id, "failed", "operator")).toBeUndefined()
+    expect(yield* ledger.resolve(lost.id, "failed", "operator")).toMatchObject({
+      id: lost.id,
+      state: "failed",
+      resolvedBy: "operator",
+      resolvedAt: expect.any(Number),
+    })
+    expect(yield* ledger.resolve(lost.id, "succeeded", "operator")).toBeUndefined()
     expect(yield* ledger.unknownCount).toBe(unknown - 1)
     yield* won({ intent: lost.intent })
   })
@@ -167,10 +221,10 @@ export function ledgerContract(current: () => Ledger["Service"]): void {
   })
 
   check("lists the newest first, by each filter", function* (ledger) {
-    const binding = randomUUID()
-    const lost = yield* won({ binding, runMs: 0, tool: "a" })
-    const running = yield* won({ binding, caller: "Caller 2" })
-    const declined = yield* won({ binding, state: "declined" })
+    const owner = randomUUID()
+    const lost = yield* won({ owner, runMs: 0, tool: "a" })
+    const running = yield* won({ owner, upstream: "https://a.example/", plan: lost.id, caller: "Caller 2" })
+    const declined = yield* won({ owner, upstream: "https://b.example/", state: "declined" })
     const at = (yield* ledger.find(lost.id))?.claimedAt
     for (const [filter, expected] of [
       [{}, [declined, running, lost]],
@@ -182,8 +236,13 @@ export function ledgerContract(current: () => Ledger["Service"]): void {
       [{ caller: "Caller 2" }, [running]],
       [{ since: at }, [declined, running, lost]],
       [{ until: at }, []],
+      [{ upstream: "https://a.example/" }, [running, lost]],
+      [{ plan: lost.id }, [running]],
+      [{ plan: null }, [declined, lost]],
+      [{ after: declined.id }, [running, lost]],
+      [{ after: "absent" }, []],
     ] as const) {
-      const entries = yield* ledger.list({ binding, limit: 10, ...filter })
+      const entries = yield* ledger.list({ owners: [owner, "another"], limit: 10, ...filter })
       expect(entries.map(({ id }) => id)).toEqual(expected.map(({ id }) => id))
     }
     expect(yield* ledger.list({ limit: 1 })).toMatchObject([{ id: declined.id }])

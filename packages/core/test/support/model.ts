@@ -3,13 +3,16 @@ import { Effect } from "effect"
 import fc from "fast-check"
 import { expect } from "vitest"
 import { type ApiRequest, isObject, type JsonObject, type Ledger, NoAnswer } from "../../src/index.ts"
-import { keyOf, responseOf, serverOf, type Timeline } from "./harness.ts"
+import { FORM, keyOf, responseOf, serverOf, type Timeline } from "./harness.ts"
 
 const CRASH_POINTS = ["before claim", "after claim", "before send", "after send", "after settle"] as const
 
 const attempts = fc.record({
   kind: fc.constantFrom("ask", "accept", "accept", "accept", "decline"),
-  room: fc.nat(2),
+  /** One room is a plain call, and several are a plan of several steps. */
+  rooms: fc.oneof(fc.tuple(fc.nat(2)), fc.uniqueArray(fc.nat(2), { minLength: 2, maxLength: 3 })),
+  /** The request, counted from 0, from which on the API misbehaves and the process may crash. */
+  from: fc.nat(1),
   /** Counted back from the latest question, so that the same one is often raced and replayed. */
   question: fc.nat(2),
   crash: fc.oneof({ arbitrary: fc.constant(undefined), weight: 3 }, fc.constantFrom(...CRASH_POINTS)),
@@ -27,7 +30,7 @@ type Round = typeof rounds extends fc.Arbitrary<infer A> ? A : never
 
 interface Question {
   readonly asked: JsonObject
-  readonly room: number
+  readonly rooms: ReadonlyArray<number>
   readonly askedAt: number
   readonly key: number
   readonly arrivals: Array<ApiRequest>
@@ -38,17 +41,17 @@ function replicaFor(
   attempt: Attempt,
   ledger: Ledger["Service"],
   key: number,
-  arrive: (request: ApiRequest) => void,
+  arrive: (request: ApiRequest, isLost: boolean, isLast: boolean) => void,
 ) {
   let dead = false
+  let answered = 0
   const pass = (point: (typeof CRASH_POINTS)[number]) =>
     Effect.gen(function* () {
       for (let turn = attempt.pauses[CRASH_POINTS.indexOf(point)] ?? 0; turn > 0; turn--)
         yield* Effect.yieldNow
-      dead ||= attempt.crash === point
+      dead ||= attempt.crash === point && answered >= attempt.from
       if (dead) yield* Effect.die("crashed")
     })
-  const { api } = attempt
   return serverOf({
     keys: [keyOf(key), keyOf(key - 1)],
     ledger: {
@@ -60,8 +63,12 @@ function replicaFor(
     },
     api: Effect.fnUntraced(function* (request) {
       yield* pass("before send")
-      if (api !== "refused") arrive(request)
+      const isFaulty = answered >= attempt.from
+      const api = isFaulty ? attempt.api : 204
+      const isLost = api === 503 || api === "reset" || (isFaulty && attempt.crash === "after send")
+      if (api !== "refused") arrive(request, isLost, isLost || api !== 204)
       yield* pass("after send")
+      answered++
       if (typeof api === "number") return yield* responseOf(api)
       return yield* new NoAnswer({ message: api, mayHaveArrived: api === "reset" })
     }),
@@ -79,27 +86,35 @@ async function play({ ledger, advance }: Timeline, script: ReadonlyArray<Round>)
 
   async function act(attempt: Attempt): Promise<void> {
     const question = attempt.kind === "ask" ? undefined : questions.at(-1 - attempt.question)
-    const room = question?.room ?? firstRoom + attempt.room
-    const replica = replicaFor(attempt, ledger, key, (request) => {
+    const rooms = question?.rooms ?? attempt.rooms.map((room) => firstRoom + room)
+    const [args, name] = rooms.length > 1 ? [{ rooms }, "delete_rooms"] : [{ room: rooms[0] }, "delete_room"]
+    let hasStopped = false
+    const replica = replicaFor(attempt, ledger, key, (request, isLost, isLast) => {
       if (!question || attempt.kind !== "accept") return void faults.push("sent without a yes")
-      if (question.arrivals.push(request) > 1) faults.push("sent twice")
-      if (request.path !== `/rooms/${room}`) faults.push("sent altered")
+      const room = rooms[question.arrivals.length] ?? NaN
+      if (question.arrivals.some(({ path }) => path === request.path)) faults.push("sent twice")
+      else if (request.path !== `/rooms/${room}`) faults.push("sent altered or out of order")
+      question.arrivals.push(request)
+      if (hasStopped) faults.push("sent after a stop")
       if (minute - question.askedAt >= 10) faults.push("sent after expiry")
       if (key - question.key > 1) faults.push("sent under a retired key")
-      const warned = JSON.stringify(question.asked.message).includes("MAY ALREADY HAVE RUN")
+      const warned = JSON.stringify(question.asked.preview).includes("MAY ALREADY HAVE RUN")
       if (minute - (inDoubt.get(room) ?? -Infinity) < 60 && !warned) faults.push("sent past a block")
       inDoubt.delete(room)
-      if (attempt.crash === "after send" || attempt.api === 503 || attempt.api === "reset")
-        inDoubt.set(room, minute)
+      if (isLost) inDoubt.set(room, minute)
+      hasStopped = isLast
     })
     if (question) {
-      const { outcome } = await replica.answer(question.asked, attempt.kind === "accept" ? "yes" : "no", {
-        room,
-      })
+      const { outcome } = await replica.answer(
+        question.asked,
+        attempt.kind === "accept" ? "yes" : "no",
+        args,
+        name,
+      )
       if (isObject(outcome) && outcome.state === "declined") declined.add(question)
     } else {
-      const asked = await replica.ask({ room })
-      if (asked.kind === "question") questions.push({ asked, room, askedAt: minute, key, arrivals: [] })
+      const asked = await replica.call(args, { name, reach: { ...FORM, showsAll: true } })
+      if (asked.kind === "form") questions.push({ asked, rooms, askedAt: minute, key, arrivals: [] })
     }
     await replica.runtime.dispose()
   }

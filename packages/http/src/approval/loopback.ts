@@ -1,4 +1,4 @@
-import { Approvals, type Ledger, makeDesk, type Sealer, ToolRefused } from "@countersign/core"
+import { Desk, ToolRefused, CurrentVenue, type Venue } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { LoopbackServer } from "./loopbackServer.ts"
@@ -17,8 +17,17 @@ const noBrowser = () =>
       "A person must approve this call on a page, but no browser could be opened. Nothing was sent. Ask the user to set BROWSER, in this server's environment, to a program that opens one.",
   })
 
-const make = Effect.fnUntraced(function* (open: OpenBrowser, lifetimeMs: number) {
-  const desk = yield* makeDesk
+export interface LocalVenueOptions {
+  readonly openBrowser: OpenBrowser | undefined
+  readonly terminal: string | undefined
+  readonly lifetimeMs: number
+}
+
+const REMEDY =
+  "Give the server a browser (BROWSER, or confirmations.openBrowser), or a ledger on disk so that `countersign approve` can reach it."
+
+const make = Effect.fnUntraced(function* ({ openBrowser, terminal, lifetimeMs }: LocalVenueOptions) {
+  const desk = yield* Desk
   let starting: Promise<LoopbackServer> | undefined
   const server = Effect.promise(
     () => (starting ??= import("./loopbackServer.ts").then((loaded) => loaded.startLoopbackServer(desk))),
@@ -28,26 +37,32 @@ const make = Effect.fnUntraced(function* (open: OpenBrowser, lifetimeMs: number)
   )
   yield* Effect.addFinalizer(() => (starting ? stop : Effect.void))
 
-  const approvals: Approvals = {
-    ...desk,
+  /** The address of each approval that the browser was given, or nothing if that failed. */
+  const invited = new Map<string, string | undefined>()
+
+  const open = Effect.fnUntraced(function* (id: string) {
+    if (!openBrowser || invited.has(id)) return invited.get(id)
+    const started = yield* server
+    const opening = Effect.tryPromise(async () => openBrowser(started.secretUrlOf(id)))
+    invited.set(id, (yield* Effect.orElseSucceed(opening, () => false)) ? started.urlOf(id) : undefined)
+    setTimeout(() => invited.delete(id), lifetimeMs).unref()
+    return invited.get(id)
+  })
+
+  const venue: Venue = {
     lifetimeMs,
-    reaches: () => true,
-    urlOf: (id) => Effect.map(server, (started) => started.urlOf(id)),
-    request: Effect.fnUntraced(function* (request) {
-      const { id } = request.challenge
-      const url = (yield* server).secretUrlOf(id)
-      yield* desk.request(request)
-      const opened = Effect.tryPromise(async () => open(url))
-      if (yield* Effect.orElseSucceed(opened, () => false)) return
-      yield* desk.withdraw(id)
-      yield* noBrowser()
-    }),
+    terminal,
+    takes: (level) => openBrowser !== undefined || (level === "ask" && terminal !== undefined),
+    hasPage: () => openBrowser !== undefined,
+    invite: (id, level) =>
+      Effect.flatMap(open(id), (url) =>
+        url || (level === "ask" && terminal) ? Effect.succeed(url) : noBrowser(),
+      ),
+    remedy: () => REMEDY,
   }
-  return approvals
+  return venue
 })
 
-/** The page for the person at this machine. Nothing is loaded, and nothing listens, until a call needs it. */
-export const layerLoopbackApprovals = (
-  open: OpenBrowser,
-  lifetimeMs: number,
-): Layer.Layer<never, never, Ledger | Sealer> => Layer.effect(Approvals, make(open, lifetimeMs))
+/** For the person at this machine: a page, or else their terminal. Nothing listens until a call needs it. */
+export const layerLocalVenue = (options: LocalVenueOptions): Layer.Layer<never, never, Desk> =>
+  Layer.effect(CurrentVenue, make(options))

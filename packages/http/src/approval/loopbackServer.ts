@@ -9,7 +9,7 @@ import type { EdgeRequest } from "../EdgeRequest.ts"
 import { notice, type Page } from "./pages.ts"
 import { isSecret, queryOf, STORE_DOWN, visit } from "./visit.ts"
 
-const PATH = /^\/approvals\/([\da-f]{32})$/
+const PATH = /^\/approvals\/([\da-f]{32,40})$/
 /** Whoever has the secret. On this machine there is no other name for them. */
 const APPROVER = "local user"
 
@@ -27,7 +27,7 @@ export interface LoopbackServer {
   close(): void
 }
 
-export async function startLoopbackServer(desk: Desk): Promise<LoopbackServer> {
+export async function startLoopbackServer(desk: Desk["Service"]): Promise<LoopbackServer> {
   const server = createServer().listen(0, "127.0.0.1").unref()
   await once(server, "listening")
   const { host, origin } = new URL(`http://127.0.0.1:${(server.address() as AddressInfo).port}`)

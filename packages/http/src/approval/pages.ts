@@ -1,5 +1,5 @@
 import { hash } from "node:crypto"
-import { type Decided, type Filed, type Sheet, visible } from "@countersign/core"
+import { type Decided, type Filed, headlineOf, type StepPreview, visible } from "@countersign/core"
 import type { HttpAnswer } from "@countersign/mcp"
 import * as Effect from "effect/Effect"
 import { html, raw } from "hono/html"
@@ -90,7 +90,7 @@ function timeLeft(ms: number): string {
 const side = (text: string | undefined) =>
   text === undefined ? html`<i>absent</i>` : html`<pre>${text}</pre>`
 
-function changesTable({ changes = [], changesLeftOut }: Sheet): Markup {
+function changesTable({ changes, changesLeftOut }: StepPreview): Markup {
   if (changes.length === 0) return html`<p>No field differs from what the API holds now.</p>`
   const rows = changes.map(
     ({ field, before, after }) =>
@@ -122,29 +122,34 @@ const section = (heading: string, content: Markup) =>
   </section>`
 
 export function approvalPage(
-  { sheet, subject, caller, person, expiresAt }: Filed,
+  { preview, entry: { caller, tool }, person, expiresAt }: Filed,
   msLeft: number,
   csrf: string,
 ): Page {
+  const steps = [...(preview.call ? [preview.call] : []), ...preview.steps]
+  const warnings = [...preview.warnings, ...steps.flatMap((step) => step.warnings)]
   const until = new Date(expiresAt).toISOString().slice(11, 16)
   return page(
     200,
     "Approve this call?",
-    html`<h1>${sheet.action}</h1>
+    html`<h1>${steps[0] && headlineOf(steps[0])}</h1>
       <p class="quiet">If you approve, this runs once. It may not be reversible.</p>
-      ${sheet.warnings.map((text) => html`<p class="warning" role="alert"><b>Warning</b> ${text}</p>`)}
+      ${warnings.map((text) => html`<p class="warning" role="alert"><b>Warning</b> ${text}</p>`)}
       <dl>
         <dt>Asked by</dt>
         <dd>
           An assistant acting as <b>${visible(caller)}</b>${person?.tenant && ` in ${visible(person.tenant)}`}
         </dd>
         <dt>Tool</dt>
-        <dd><code>${visible(subject.tool)}</code></dd>
+        <dd><code>${visible(tool)}</code></dd>
         <dt>Time left</dt>
         <dd>${timeLeft(msLeft)} <span class="quiet">(until ${until} UTC)</span></dd>
       </dl>
-      ${sheet.changes && section("What will change", changesTable(sheet))}
-      ${sheet.blocks.map(({ heading, text }) => section(heading, html`<pre>${text}</pre>`))}
+      ${steps.map((step) => [
+        step.changesAre !== "sent" && section("What will change", changesTable(step)),
+        step.notes.map((note) => html`<p>${note}</p>`),
+        step.blocks.map(({ heading, text }) => section(heading, html`<pre>${text}</pre>`)),
+      ])}
       <form method="post">
         <input type="hidden" name="csrf" value="${csrf}" />
         <label for="reason"

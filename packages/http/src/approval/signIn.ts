@@ -1,4 +1,4 @@
-import { Approvals, type Ledger, makeDesk, type Sealer } from "@countersign/core"
+import { type Caller, type Desk, type Sealer, CurrentVenue } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { withoutSlash } from "../oauth/Issuer.ts"
@@ -6,29 +6,28 @@ import { ProtectedResource } from "../resource/ProtectedResource.ts"
 import { NOT_FOUND, type Route } from "../router.ts"
 import { pagesAt, type SignInOptions } from "./SignInOptions.ts"
 
-/** Approvals for the people of one issuer. */
-export const layerSignInApprovals = (
-  { issuer }: SignInOptions,
-  lifetimeMs: number,
-): Layer.Layer<never, never, Ledger | Sealer> =>
-  Layer.effect(
-    Approvals,
-    Effect.map(makeDesk, (desk): Approvals => ({
-      ...desk,
-      lifetimeMs,
-      reaches: ({ person, resource }) =>
-        resource !== undefined &&
-        person !== undefined &&
-        withoutSlash(person.issuer) === withoutSlash(issuer),
-      urlOf: (id, { resource }) => Effect.succeed(`${pagesAt(resource)}/${id}`),
-    })),
-  )
+/** The page for the people of one issuer. */
+export function layerWebVenue(signIn: SignInOptions | undefined, lifetimeMs: number): Layer.Layer<never> {
+  const hasPage = ({ person, resource }: Caller) =>
+    signIn !== undefined &&
+    resource !== undefined &&
+    person !== undefined &&
+    withoutSlash(person.issuer) === withoutSlash(signIn.issuer)
+  return Layer.succeed(CurrentVenue, {
+    lifetimeMs,
+    hasPage,
+    takes: (_, caller) => hasPage(caller),
+    invite: (id, _, { resource }) => Effect.succeed(`${pagesAt(resource)}/${id}`),
+    remedy: () =>
+      "The page needs a person who signs in at the first issuer, and COUNTERSIGN_APPROVAL_CLIENT_ID (confirmations.approvalClient).",
+  })
+}
 
 /** Their pages, for the edge whose endpoint is at `path`. */
 export const signInRoutes = Effect.fnUntraced(function* (
   options: SignInOptions,
   path = "/mcp",
-): Effect.fn.Return<ReadonlyArray<Route>, never, Ledger | Sealer | ProtectedResource> {
+): Effect.fn.Return<ReadonlyArray<Route>, never, Desk | Sealer | ProtectedResource> {
   const resources = yield* ProtectedResource
   const { makeSignInPage } = yield* Effect.promise(() => import("./signInPage.ts"))
   const page = yield* makeSignInPage(options)

@@ -1,13 +1,5 @@
 import { randomUUID } from "node:crypto"
-import {
-  cipherOf,
-  type Filed,
-  type JsonObject,
-  type Ledger,
-  makeDesk,
-  Observers,
-  Sealer,
-} from "@countersign/core"
+import { cipherOf, type Filed, type JsonObject, Desk, Observers, Sealer } from "@countersign/core"
 import type { HttpAnswer } from "@countersign/mcp"
 import * as Effect from "effect/Effect"
 import { parse, serialize } from "hono/utils/cookie"
@@ -21,7 +13,7 @@ import { NOT_TAKEN, queryOf, STORE_DOWN, visit } from "./visit.ts"
 
 const COOKIE = "countersign_approval"
 const CALLBACK = "callback"
-const ID = /^[\da-f]{32}$/
+const ID = /^[\da-f]{32,40}$/
 
 /** The cookie of one approval, before and after sign-in. Any replica can open it. */
 interface Session {
@@ -50,9 +42,10 @@ export type SignInPage = (request: EdgeRequest, resource: Resource) => Page
 /** The page behind OpenID Connect. It reads no `Authorization` header, so a caller's token opens nothing. */
 export const makeSignInPage = Effect.fnUntraced(function* (
   options: SignInOptions,
-): Effect.fn.Return<SignInPage, never, Ledger | Sealer> {
-  const [desk, observers] = [yield* makeDesk, yield* Observers]
-  const sessions = cipherOf<Session>((yield* Sealer).keysFor("approval session"))
+): Effect.fn.Return<SignInPage, never, Desk | Sealer> {
+  const [desk, observers] = [yield* Desk, yield* Observers]
+  const keys = yield* Effect.orDie((yield* Sealer).keysFor("approval session"))
+  const sessions = cipherOf<Session>(keys.map(({ key }) => key))
   const openId = makeOpenId(options)
 
   const askIssuer = <A>(ask: () => Promise<A>) =>
@@ -92,21 +85,21 @@ export const makeSignInPage = Effect.fnUntraced(function* (
     const { attempt, visitor } = sessions.decrypt(cookie ?? "", url) ?? {}
     if (visitor) return yield* visit(desk, request, { ...visitor, id, origin: new URL(url).origin })
 
-    const standing = yield* desk.read(id)
-    if (standing.kind !== "pending" || standing.filed.resource !== resource.url) return yield* CLOSED
+    const { decision, filed } = yield* desk.read(id)
+    if (decision.kind !== "pending" || !filed || filed.resource !== resource.url) return yield* CLOSED
     if (request.method === "POST") return yield* NOT_TAKEN
     if (!query.has("state")) {
       const begun = yield* askIssuer(() => openId.begin(id, callback, query.has("afresh")))
       if (!begun) return yield* failed(503, "The sign-in service cannot be reached.", url)
-      return redirect(begun.url, cookieFor(url, { attempt: begun.attempt }, standing.msLeft))
+      return redirect(begun.url, cookieFor(url, { attempt: begun.attempt }, decision.msLeft))
     }
     if (attempt?.state !== query.get("state"))
       return yield* failed(403, "It was not begun in this tab, or the browser refuses cookies.", url)
     const claims = yield* askIssuer(() => openId.finish(new URL(`${callback}?${query.toString()}`), attempt))
     if (!claims) return yield* failed(403, "The sign-in service did not confirm who you are.", url)
-    if (!isCaller(claims, standing.filed, resource)) return yield* wrongPerson(url)
-    const known = { name: standing.filed.caller, csrf: randomUUID() }
-    return redirect(url, cookieFor(url, { visitor: known }, standing.msLeft))
+    if (!isCaller(claims, filed, resource)) return yield* wrongPerson(url)
+    const known = { name: filed.entry.caller, csrf: randomUUID() }
+    return redirect(url, cookieFor(url, { visitor: known }, decision.msLeft))
   })
 
   return (request, resource) => Effect.catch(answer(request, resource), () => STORE_DOWN)

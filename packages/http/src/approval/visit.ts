@@ -52,17 +52,20 @@ const decisionIn = Effect.fnUntraced(function* (request: EdgeRequest, { name: by
 
 /** The page itself, however its visitor came to be known. Only a POST changes anything. */
 export const visit = Effect.fnUntraced(function* (
-  desk: Desk,
+  desk: Desk["Service"],
   request: EdgeRequest,
   visitor: Visitor,
 ): Effect.fn.Return<HttpAnswer, LedgerUnavailable> {
   let standing = yield* desk.read(visitor.id)
-  if (request.method === "POST" && standing.kind === "pending") {
+  if (request.method === "POST" && standing.filed) {
     const decided = yield* decisionIn(request, visitor)
     if (!decided) return yield* NOT_TAKEN
     yield* desk.decide(standing.filed, decided)
     standing = yield* desk.read(visitor.id)
   }
-  if (standing.kind === "pending") return yield* approvalPage(standing.filed, standing.msLeft, visitor.csrf)
-  return yield* standing.kind === "expired" ? CLOSED : decidedPage(standing)
+  const { decision, filed } = standing
+  if (decision.kind === "approved" || decision.kind === "declined") return yield* decidedPage(decision)
+  return yield* decision.kind === "pending" && filed
+    ? approvalPage(filed, decision.msLeft, visitor.csrf)
+    : CLOSED
 })

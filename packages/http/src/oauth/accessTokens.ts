@@ -106,6 +106,7 @@ export function accessTokens<Principal = undefined>(
     const facts = [issuer, subject, client, tenant, resource.url]
     const caller = {
       identity: identityOf(subject ?? `client:${client}`, facts),
+      label: textOf(claims.email) ?? textOf(claims.preferred_username) ?? textOf(claims.name),
       credential: exchanged?.(key, bearer, token) ?? service?.credential,
       sharesCredential: service !== undefined,
       scopes,

@@ -6,7 +6,7 @@ import {
   byFunction,
   Edge,
   KeyTrial,
-  layerSignInApprovals,
+  layerWebVenue,
   listen,
   type Listening,
   ProtectedResource,
@@ -20,7 +20,7 @@ import { signInOf } from "../approval/signIn.ts"
 import type { StartError } from "../options.ts"
 import { optionsFor } from "../optionsFor.ts"
 import type { AnyOptions } from "../runtime/catalog.ts"
-import { approvalLifetimeOf } from "../runtime/confirmations.ts"
+import { approvalLifetimeOf } from "../runtime/storage.ts"
 import { layerRuntime, layerTransport, needsPage, type Runtime } from "../runtime/runtime.ts"
 import { keyTrialOf } from "./keyTrial.ts"
 import type { HandlerOptions, ResourcePerHost, ServeOptions } from "./options.ts"
@@ -28,6 +28,8 @@ import { ownServer, type ServerFactory } from "./ownServer.ts"
 
 const invalid = (message: string) => new InvalidSettings({ message })
 
+const NO_SIGN_IN =
+  "Level approval needs a page, and this server cannot offer one. It needs OAuth callers (--issuer) and a client for their sign-in (COUNTERSIGN_APPROVAL_CLIENT_ID, or confirmations.approvalClient)."
 const NO_PEOPLE =
   "Level approval needs callers who can sign in, and a caller with an API key cannot. Add a jwtAuthenticator, or an authenticate that answers a person."
 
@@ -87,8 +89,12 @@ export function makeHttpLayer<P, S>(
   authenticator.check?.(kind)
   const hosts = protectedResource && "servedHosts" in protectedResource ? protectedResource.servedHosts : []
   const [signIn, lifetimeMs] = [signInOf(options), approvalLifetimeOf(options.confirmations)]
-  const approvals = signIn && layerSignInApprovals(signIn, lifetimeMs)
-  const runtime = layerRuntime(options as AnyOptions, { units: auth?.units }, approvals)
+  if (!signIn && needsPage(options as AnyOptions)) throw invalid(NO_SIGN_IN)
+  const runtime = layerRuntime(
+    options as AnyOptions,
+    { units: auth?.units },
+    layerWebVenue(signIn, lifetimeMs),
+  )
   if (authenticator.knowsNoPerson && needsPage(options as AnyOptions)) throw invalid(NO_PEOPLE)
   const edge = Effect.gen(function* () {
     return Edge.layer({

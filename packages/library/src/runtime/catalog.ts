@@ -3,36 +3,35 @@ import {
   Catalog,
   CatalogUnavailable,
   checked,
+  curate,
+  type Exchange,
   InvalidSettings,
-  Ledger,
   makeToolset,
   Observers,
+  placeOfRule,
   Settings,
   STATUS_TOOL,
-  statusTool,
-  type Tool,
   type Toolset,
 } from "@countersign/core"
 import {
   aboutOf,
   layerOpenApiCatalog,
-  matchable,
   type OpenApiOptions,
   type OpenedApi,
-  selection,
   type Source,
-  type Transport,
+  Transport,
 } from "@countersign/openapi"
 import { SEARCH_TOOL_NAMES } from "@countersign/search"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { CountersignOptions } from "../options.ts"
+import type { Rule } from "../ruleKeys.ts"
 import { isRemote } from "../source.ts"
 import type { Units } from "../tools/OwnTool.ts"
 import { present } from "./toolset.ts"
 
 /** The options of a runtime that takes any own tool. */
-export type AnyOptions = CountersignOptions<never, unknown>
+export type AnyOptions = CountersignOptions<never, unknown> & { readonly server?: unknown }
 
 /** What differs between the stdio runtime and the HTTP one. */
 export interface Entry {
@@ -47,10 +46,20 @@ export function documentOptions(
   options: AnyOptions,
   openapi: Source,
   documentReader?: Caller,
+  transport?: Exchange,
 ): OpenApiOptions {
   const otherTools = options.tools ?? []
   const reservedNames = [...OUR_NAMES, ...otherTools.map(({ name }) => name)]
-  return { ...options, openapi, auth: options.sendCredentialAs, documentReader, otherTools, reservedNames }
+  return {
+    ...options,
+    openapi,
+    auth: options.sendCredentialAs,
+    documentReader,
+    otherTools,
+    reservedNames,
+    transport,
+    hasUnseenTools: options.server !== undefined,
+  }
 }
 
 function checkNames({ tools = [] }: AnyOptions): void {
@@ -63,16 +72,47 @@ function checkNames({ tools = [] }: AnyOptions): void {
 export function toolsetFor(
   options: AnyOptions,
   api: OpenedApi | undefined,
-  ours: { status: Tool; resultBudget: number; units?: Units | undefined },
+  {
+    resultBudget,
+    units,
+    onNotice,
+  }: { resultBudget: number; units?: Units | undefined; onNotice?: (message: string) => void },
 ): Toolset {
-  const defined = (options.tools ?? []).map((tool) => ({ ...matchable(tool), tool }))
+  const { tools: defined = [], rules = [], server } = options
   const remaining = api
     ? defined.filter(({ name }) => api.otherTools.includes(name))
-    : defined.filter(selection(defined, options))
+    : curate(defined, { ...options, hasUnseenTools: server !== undefined })
+  if (!api) checkNoRequestRules(rules)
   const operations = makeToolset({ tools: api?.tools ?? [] })
-  const own = remaining.flatMap(({ tool }) => tool.bind({ operations, units: ours.units }) ?? [])
-  const about = api ? aboutOf(api.document) : { title: "", summary: "" }
-  return present({ ...about, ...ours, operations: operations.tools, own }, options)
+  const own = remaining.flatMap((tool) => {
+    const bound = tool.bind({ operations, units, rules })
+    if (typeof bound === "string") onNotice?.(`The tool ${tool.name} is not listed: ${bound}`)
+    return typeof bound === "string" ? [] : [bound]
+  })
+  const about = api ? aboutOf(api.document) : { title: options.serverInfo?.name ?? "", summary: "" }
+  return present(
+    { ...about, baseUrl: api && baseUrlOf(api), resultBudget, operations: operations.tools, own },
+    options,
+  )
+}
+
+function checkNoRequestRules(rules: ReadonlyArray<Rule>): void {
+  for (const [index, rule] of rules.entries()) {
+    const key = (["fixed", "hidden", "dryRun", "pagination"] as const).find((name) => rule[name])
+    if (key)
+      throw new InvalidSettings({
+        message: `${placeOfRule(rule, index)}: ${key} is for an API's operations, and this server has none.`,
+      })
+  }
+}
+
+/** `inspect` needs none, so a document may lack it. */
+function baseUrlOf(api: OpenedApi): string | undefined {
+  try {
+    return api.baseUrl().href
+  } catch {
+    return undefined
+  }
 }
 
 const UNREADABLE = "The API's description cannot be read. The server's log says why."
@@ -97,18 +137,23 @@ const forStrangers = Effect.fnUntraced(function* (
 export function layerCatalog(
   options: AnyOptions,
   { documentReader, units }: Entry,
-): Layer.Layer<Catalog, InvalidSettings, Ledger | Transport> {
+): Layer.Layer<Catalog, InvalidSettings, Transport> {
   checkNames(options)
   const { openapi, refreshMs, onLoad, onLoadFailure: onFailure } = options
   return Layer.unwrap(
     Effect.gen(function* () {
-      const ours = { status: statusTool(yield* Ledger), resultBudget: (yield* Settings).resultBudget, units }
+      const [{ resultBudget }, { onNotice }, { exchange }] = [
+        yield* Settings,
+        yield* Observers,
+        yield* Transport,
+      ]
+      const ours = { resultBudget, units, onNotice }
       if (openapi === undefined) {
         const toolset = yield* checked(() => toolsetFor(options, undefined, ours))
         return Layer.succeed(Catalog, { current: Effect.succeed(toolset) })
       }
       const catalog = layerOpenApiCatalog({
-        ...documentOptions(options, openapi, documentReader),
+        ...documentOptions(options, openapi, documentReader, exchange),
         refreshMs,
         onFailure,
         toolsetOf: (api) => toolsetFor(options, api, ours),

@@ -1,4 +1,13 @@
-import { InvalidSettings, type Ledger, Pipeline, Scopes, type Sealer } from "@countersign/core"
+import {
+  Desk,
+  InvalidSettings,
+  type Ledger,
+  Pipeline,
+  Policy,
+  type Safe,
+  Scopes,
+  type Sealer,
+} from "@countersign/core"
 import { Mcp } from "@countersign/mcp"
 import {
   layerApiClient,
@@ -10,28 +19,32 @@ import {
 import * as Layer from "effect/Layer"
 import manifest from "../../../../package.json" with { type: "json" }
 import type { StartError } from "../options.ts"
+import type { Rule } from "../ruleKeys.ts"
 import { type AnyOptions, type Entry, layerCatalog } from "./catalog.ts"
-import { layerConfirmations } from "./confirmations.ts"
+import { layerInheritKeys, layerStorage } from "./storage.ts"
 import { layerSettings } from "./settings.ts"
 
 export const VERSION: string = manifest.version
 
-export type Runtime = Mcp | Pipeline | Ledger | Sealer
+export type Runtime = Mcp | Pipeline | Ledger | Sealer | Safe | Desk | Policy
 
 export const layerTransport = (options: AnyOptions): Layer.Layer<Transport> =>
   options.fetch ? layerFetchTransport(options.fetch) : layerUndiciTransport(options)
-
-const NO_PAGE =
-  "Level approval needs a page, and this server cannot offer one. Over HTTP it needs OAuth callers (--issuer) and a client for their sign-in (COUNTERSIGN_APPROVAL_CLIENT_ID, or confirmations.approvalClient). On stdio it needs a browser (BROWSER, or confirmations.openBrowser)."
 
 export const needsPage = ({ confirmations, rules = [], tools = [] }: AnyOptions): boolean =>
   [confirmations?.level, ...[...rules, ...tools].map(({ confirm }) => confirm)].includes("approval")
 
 /** Our catalog applies these options, so beside another they would silently do nothing. */
-const CATALOG_OPTIONS = ["openapi", "tools", "include", "exclude", "readOnly", "rules"] as const
+const CATALOG_OPTIONS = ["openapi", "tools", "include", "exclude", "readOnly"] as const
+
+const corrects = ({ effect, description, permissions, fixed, hidden, dryRun, pagination }: Rule): boolean =>
+  [effect, description, permissions, fixed, hidden, dryRun, pagination].some((key) => key !== undefined)
 
 function checkOwnCatalog(options: AnyOptions): void {
-  const unused = options.layers?.catalog && CATALOG_OPTIONS.find((name) => options[name])
+  const unused =
+    options.layers?.catalog &&
+    (CATALOG_OPTIONS.find((name) => options[name]) ??
+      (options.rules?.some(corrects) ? "a rule that corrects a tool" : undefined))
   if (unused)
     throw new InvalidSettings({
       message: `layers.catalog decides which tools exist, so ${unused} cannot go with it.`,
@@ -42,7 +55,7 @@ function checkOwnCatalog(options: AnyOptions): void {
 export function layerRuntime(
   options: AnyOptions,
   entry: Entry,
-  approvals?: Layer.Layer<never, never, Ledger | Sealer>,
+  venue: Layer.Layer<never, never, Desk | Sealer>,
 ): Layer.Layer<Runtime, StartError> {
   const {
     serverInfo: info = { name: "countersign", version: VERSION },
@@ -52,16 +65,16 @@ export function layerRuntime(
   } = options
   checkOwnCatalog(options)
   if (baseUrl !== undefined) parseBaseUrl(baseUrl)
-  if (!approvals && needsPage(options)) throw new InvalidSettings({ message: NO_PAGE })
+  const scopes = layers.scopes ?? Scopes.layerGranted({ naming: options.scopeNaming })
   return Mcp.layer({ info, resourceUri }).pipe(
     Layer.provideMerge(Pipeline.layer),
     Layer.provide([
       layers.catalog ?? layerCatalog(options, entry),
-      layers.apiClient ?? layerApiClient(options),
-      layers.scopes ?? Scopes.layerGranted({ naming: options.scopeNaming }),
+      layers.apiClient ?? layerApiClient(options.maxAnswerBytes),
     ]),
-    Layer.provide([layerTransport(options), approvals ?? Layer.empty]),
-    Layer.provideMerge(layerConfirmations(options)),
+    Layer.provide([layerTransport(options), venue, layerInheritKeys]),
+    Layer.provideMerge([Desk.layer, Layer.provide(Policy.layer(options.rules), scopes)]),
+    Layer.provideMerge(layerStorage(options)),
     Layer.provideMerge(layerSettings(options)),
   )
 }

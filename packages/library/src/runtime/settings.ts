@@ -8,6 +8,7 @@ type Options = Omit<CountersignOptions, "tools">
 
 const TO_STDERR: Observer = {
   onDefect: (cause, where) => console.error(`countersign: a defect in ${where}:`, cause),
+  onNotice: (message) => console.error(`countersign: ${message}`),
 }
 
 export const observersFrom = ({ observers = [TO_STDERR] }: Options): Required<Observer> =>

@@ -1,13 +1,15 @@
 import {
-  isDestructive,
   makeToolset,
+  matching,
   type Route,
   SCHEMA_BUDGET,
+  statusTool,
   type Tool,
+  type ToolRule,
   type Toolset,
+  whenConfirmed,
 } from "@countersign/core"
 import { toolDefinition } from "@countersign/mcp"
-import { matchable, matching } from "@countersign/openapi"
 import { callRead, callWrite, describeTool, SEARCH_INSTRUCTIONS, searchTool } from "@countersign/search"
 import type { CountersignOptions } from "../options.ts"
 
@@ -25,7 +27,7 @@ export interface Parts {
   readonly summary: string
   readonly operations: ReadonlyArray<Tool>
   readonly own: ReadonlyArray<Tool>
-  readonly status: Tool
+  readonly baseUrl: string | undefined
   readonly resultBudget: number
 }
 
@@ -38,19 +40,23 @@ function introduction({ title, summary, operations }: Parts): string {
   return `These tools call ${title ? `the API ${JSON.stringify(title)}` : "an HTTP API"} as the user.${summary && ` It says of itself: ${JSON.stringify(summary)}.`}`
 }
 
+/** The tools, each saying whether its calls are confirmed. */
+export const judged = (tools: ReadonlyArray<Tool>, rules: ReadonlyArray<ToolRule>): Array<Tool> =>
+  tools.map((tool) => ({ ...tool, confirmed: whenConfirmed(tool, rules) }))
+
 /** Decides what a client is shown. A tool can be called by its name whether it is listed or not. */
 export function present(
   parts: Parts,
-  options: Pick<CountersignOptions, "listing" | "pin" | "instructions">,
+  options: Pick<CountersignOptions, "listing" | "pin" | "instructions" | "rules">,
 ): Toolset {
-  const { title, operations, own, status, resultBudget } = parts
-  const { listing = "auto", pin = [] } = options
+  const { title, baseUrl, resultBudget } = parts
+  const { listing = "auto", pin = [], rules = [] } = options
+  const [own, operations] = [judged(parts.own, rules), judged(parts.operations, rules)]
   const work = [...own, ...operations]
-  const confirms = work.some(({ effect }) => isDestructive(effect))
-  const tools = confirms ? [...work, status] : work
-  const pinned = new Set(
-    [...matching(pin.length > 0 ? work.map(matchable) : [], pin, "pin")].map(({ name }) => name),
-  )
+  const writes = work.some(({ effect }) => effect !== "read")
+  const confirms = work.some(({ confirmed }) => confirmed !== "never")
+  const tools = writes || confirms ? [...work, statusTool] : work
+  const pinned = matching(work, pin, "pin")
   const searches = listing === "search" || (listing === "auto" && !isSmall(operations))
   const instructions = [
     options.instructions ?? introduction(parts),
@@ -59,17 +65,17 @@ export function present(
   ]
     .filter(Boolean)
     .join(" ")
-  const whole = makeToolset({ title, instructions, tools })
+  const whole = makeToolset({ title, baseUrl, instructions, tools })
   if (!searches) return whole
 
-  const writes = work.some(({ effect }) => effect !== "read")
   const listed: Array<Tool | Route> = [
     searchTool(work),
     describeTool(whole, resultBudget),
     callRead(whole),
     ...(writes ? [callWrite(whole)] : []),
+    ...(tools.includes(statusTool) ? [statusTool] : []),
     ...own,
-    ...operations.filter(({ name }) => pinned.has(name)),
+    ...operations.filter((tool) => pinned.has(tool)),
   ]
-  return makeToolset({ title, instructions, tools, listed })
+  return makeToolset({ title, baseUrl, instructions, tools, listed })
 }

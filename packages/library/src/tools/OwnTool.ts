@@ -1,4 +1,4 @@
-import type { Caller, ConfirmSetting, Tool, ToolEffect, Toolset } from "@countersign/core"
+import type { Caller, ConfirmSetting, Tool, ToolEffect, ToolRule, Toolset } from "@countersign/core"
 import type * as Layer from "effect/Layer"
 
 /** The Layer of a caller's own services, which is built for one call. */
@@ -8,6 +8,7 @@ export interface Surroundings {
   /** The document's operations that were not excluded. */
   readonly operations: Toolset
   readonly units?: Units | undefined
+  readonly rules: ReadonlyArray<ToolRule>
 }
 
 /** An application's own tool. It needs this principal and these services from the server that it is given to. */
@@ -17,8 +18,8 @@ export interface OwnTool<in Principal = unknown, out Services = never> {
   readonly confirm?: ConfirmSetting | undefined
   /** Whether it calls the API on every run, so that the API checks the caller's credential. */
   readonly composed: boolean
-  /** Nothing when an operation that it names is missing. */
-  bind(surroundings: Surroundings): Tool | undefined
+  /** The tool, or why there is none. */
+  bind(surroundings: Surroundings): Tool | string
   /** For the compiler only. */
   readonly needs?: (principal: Principal) => Services
 }

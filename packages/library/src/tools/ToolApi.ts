@@ -5,7 +5,6 @@ import {
   type JsonObject,
   memberOf,
   plainJson,
-  type PreparedCall,
   type Reply,
   ToolRefused,
   valueOf,
@@ -61,28 +60,19 @@ export function effectApi(
   declared: ReadonlyArray<string>,
   refusedParts: Array<JsonObject>,
 ): EffectApi {
-  const send = (
-    operation: string,
-    args: JsonObject,
-    how: (prepared: PreparedCall) => PreparedCall["rehearse"],
-  ) =>
+  const send = (operation: string, args: JsonObject, how: "run" | "rehearse") =>
     Effect.gen(function* () {
       if (!declared.includes(operation))
         return yield* Effect.die(new Error(`${operation} is not among the tool's calls or parts.`))
-      const run = how(yield* context.prepare(operation, JSON.parse(JSON.stringify(args))))
-      if (!run)
-        return yield* new ToolRefused({
-          code: "no_dry_run",
-          message: `${operation} declares no dry run for this call.`,
-        })
-      return yield* answerOf(operation, yield* run(context))
+      const step = yield* context.prepare(operation, JSON.parse(JSON.stringify(args)))
+      return yield* answerOf(operation, yield* context[how](step))
     })
-  const call: EffectApi["call"] = (operation, args = {}) => send(operation, args, ({ run }) => run)
+  const call: EffectApi["call"] = (operation, args = {}) => send(operation, args, "run")
   return {
     call,
     dryRun: (operation, args = {}) =>
       Effect.mapError(
-        send(operation, args, ({ rehearse }) => rehearse),
+        send(operation, args, "rehearse"),
         ({ code, message, details }) =>
           new ToolRefused({
             code,

@@ -1,29 +1,16 @@
 import {
-  type CallContext,
   CONFIRM_SETTINGS,
   type Findings,
   InvalidSettings,
-  isDestructive,
-  type JsonObject,
-  type PrepareContext,
-  type PreparedCall,
-  type Reply,
   setting,
-  type Tool,
   TOKEN_ARGUMENT,
   TOOL_EFFECTS,
-  type ToolRefused,
 } from "@countersign/core"
-import * as Effect from "effect/Effect"
 import { decodeOptions, type FieldsFor } from "../decodeOptions.ts"
+import { bindTool, type Definition } from "./bindTool.ts"
 import { type Input, inputOf, type InputSchema } from "./input.ts"
-import { attempt, bodyOf, jsonOf } from "./outcome.ts"
-import type { OwnTool, Surroundings } from "./OwnTool.ts"
-import { runOwn } from "./run.ts"
-import { sealedInput } from "./sealedInput.ts"
-import type { PlannedWrite, ToolDefinition } from "./ToolDefinition.ts"
-
-type Definition = Omit<ToolDefinition<InputSchema, never, unknown>, "input">
+import type { OwnTool } from "./OwnTool.ts"
+import type { ToolDefinition } from "./ToolDefinition.ts"
 
 const FIELDS: FieldsFor<ToolDefinition<InputSchema>> = {
   name: setting.text(),
@@ -41,86 +28,6 @@ const FIELDS: FieldsFor<ToolDefinition<InputSchema>> = {
   writes: setting.callback(),
   preview: setting.callback(),
   handler: setting.callback(),
-}
-
-const replyOf = (value: unknown, refusedParts: ReadonlyArray<JsonObject>): Reply => ({
-  body: bodyOf(value),
-  facts: refusedParts.length > 0 ? { refused_parts: refusedParts } : undefined,
-})
-
-const findingsOf = (value: unknown): Findings =>
-  typeof value === "string" ? { details: value } : (jsonOf(value ?? {}) as Findings)
-
-function bind(definition: Definition, input: Input, { operations, units }: Surroundings): Tool | undefined {
-  const {
-    name,
-    title,
-    description,
-    effect = "undeclared",
-    permissions,
-    confirm,
-    calls = [],
-    parts = [],
-    dryRuns = [],
-    writes,
-    preview,
-    handler,
-  } = definition
-  const operationNamed = (operation: string) => {
-    const found = operations.find(operation)
-    return found && "prepare" in found ? found : undefined
-  }
-  const declared = [...calls, ...parts]
-  if (
-    !declared.every(operationNamed) ||
-    !dryRuns.every((operation) => operationNamed(operation)?.endpoint?.hasDryRun)
-  )
-    return undefined
-
-  const prepare = Effect.fnUntraced(function* (
-    args: JsonObject,
-    preparing: PrepareContext,
-  ): Effect.fn.Return<PreparedCall, ToolRefused> {
-    const decoded = (yield* input.decode(args)) as never
-    const planned = writes ? yield* attempt<ReadonlyArray<PlannedWrite>, never>(() => writes(decoded)) : []
-    const sealed = yield* Effect.forEach(planned, (write) =>
-      preparing.prepare(write.operation, JSON.parse(JSON.stringify(write.args))),
-    )
-    const shared = (context: CallContext) => ({ context, units, operations: declared })
-    return {
-      input: isDestructive(effect) ? yield* sealedInput(args, decoded, input.decode(args)) : args,
-      requests: sealed.flatMap(({ requests }) => requests),
-      preview:
-        preview &&
-        ((context) =>
-          runOwn({
-            ...shared(context),
-            discards: true,
-            body: (given) => preview(decoded, given),
-            finish: findingsOf,
-          })),
-      run: (context) =>
-        runOwn({
-          ...shared(context),
-          discards: false,
-          body: (given) => handler(decoded, given),
-          finish: replyOf,
-        }),
-    }
-  })
-
-  const own = permissions ? [permissions.length > 0 ? permissions.map((one) => [one]) : [[]]] : []
-  return {
-    name,
-    title,
-    description,
-    effect,
-    confirm,
-    idempotent: definition.idempotent ?? effect === "read",
-    permissions: [...own, ...calls.flatMap((operation) => operationNamed(operation)?.permissions ?? [])],
-    inputSchema: () => input.jsonSchema,
-    prepare,
-  }
 }
 
 function problemWith({ name, effect, confirm }: Definition, { jsonSchema }: Input): string | undefined {
@@ -155,6 +62,6 @@ export function defineTool<
     effect,
     confirm,
     composed: calls.length > 0,
-    bind: (surroundings) => bind(erased, input, surroundings),
+    bind: (surroundings) => bindTool(erased, input, surroundings),
   }
 }

@@ -71,13 +71,13 @@ export const sealedInput = Effect.fnUntraced(function* (
   args: JsonObject,
   decoded: unknown,
   decodeAgain: Effect.Effect<unknown, ToolRefused>,
-): Effect.fn.Return<Json, ToolRefused> {
+): Effect.fn.Return<JsonObject, ToolRefused> {
   const { form, exact } = yield* shown(decoded)
   if (isDeepStrictEqual(form, args)) return args
   // The seal would refuse such a call too, but only after a person had said yes, and without saying why.
   yield* Effect.promise(() => pause(TICK_MS))
   const { form: again } = yield* shown(yield* decodeAgain)
-  if (isDeepStrictEqual(form, again)) return exact ? form : withArguments(args, form)
+  if (isDeepStrictEqual(form, again)) return exact && isObject(form) ? form : withArguments(args, form)
   const fields = isObject(form) ? changedFields(form, again).map(([key]) => key) : []
   return yield* new ToolRefused({
     code: "unstable_input",

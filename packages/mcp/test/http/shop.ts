@@ -6,8 +6,11 @@ import {
   layerMemoryLedger,
   type PreparedCall,
   type JsonObject,
+  Policy,
   Scopes,
   Sealer,
+  Settings,
+  settingsOf,
   type Tool,
   ToolRefused,
 } from "@countersign/core"
@@ -28,7 +31,7 @@ export const toolOf = (
   idempotent: true,
   permissions: [],
   inputSchema: () => ({ type: "object" }),
-  prepare: (args) => Effect.succeed({ input: args, requests: [], run: (context) => run(args, context) }),
+  prepare: (args) => Effect.succeed({ args, input: args, run: (context) => run(args, context) }),
   ...more,
 })
 
@@ -72,11 +75,13 @@ export function makeShop() {
   return { tools, deleted }
 }
 
+const layerAuto = Layer.succeed(Settings, settingsOf({ confirmations: { level: "auto" } }))
+
 export const memoryLayers = (tools: ReadonlyArray<Tool>) =>
   Layer.mergeAll(
     Catalog.layerMemory(tools),
     ApiClient.layerMemory(() => Effect.die("These tools call no API.")),
-    Scopes.layerGranted(),
+    Layer.provide(Layer.orDie(Policy.layer()), [Scopes.layerGranted(), layerAuto]),
     Sealer.layerRandom,
     layerMemoryLedger(),
   )

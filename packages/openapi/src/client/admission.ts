@@ -1,8 +1,7 @@
-import { type ApiResponse, inTurn, timeLeft } from "@countersign/core"
+import { type ApiResponse, inTurn, type Outgoing, timeLeft } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
 import { overLimit } from "./failures.ts"
-import type { Outgoing } from "./Transport.ts"
 
 /** The answers that are being read, or that wait to be parsed. */
 export interface InFlight {

@@ -3,12 +3,17 @@ import {
   type ApiRequest,
   type ApiResponse,
   type Caller,
+  type Credential,
+  credentialFor,
   type Deadline,
+  keptWith,
   NoAnswer,
   timeLeft,
   ToolRefused,
+  type Upstream,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
 import { formsOf, place, withQuery } from "./credential.ts"
@@ -16,35 +21,46 @@ import { TIMED_OUT } from "./failures.ts"
 import { exchangeBy } from "./fetchTransport.ts"
 import { withRetries } from "./retry.ts"
 import { scrub, scrubText } from "./scrub.ts"
-import { Transport } from "./Transport.ts"
 
 export const MAX_ANSWER_BYTES = 64 * 1024 * 1024
 const SECRET_NAME = /key|token|secret|auth|password|cookie|signature/i
 
-export interface ClientOptions {
-  /** Sent with every request to the API's own origins. A model can neither see nor set them. */
-  readonly headers?: Readonly<Record<string, string>> | undefined
-  readonly query?: Readonly<Record<string, string>> | undefined
-  readonly maxAnswerBytes?: number | undefined
-}
-
-export function makeApiClient(transport: Transport["Service"], options: ClientOptions): ApiClient["Service"] {
-  const fixedHeaders = Object.entries(options.headers ?? {}).map(
-    ([name, value]) => [name.toLowerCase(), value] as const,
-  )
-  const fixedQuery = Object.entries(options.query ?? {})
-  const fixedSecrets = [...fixedHeaders, ...fixedQuery]
+/** An upstream's fixed values, as each request needs them. */
+const fixedValuesOf = keptWith(({ headers, query }: Upstream) => {
+  const fixed = {
+    headers: Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value] as const),
+    query: Object.entries(query),
+  }
+  const secrets = [...fixed.headers, ...fixed.query]
     .filter(([name]) => SECRET_NAME.test(name))
     .flatMap(([, value]) => formsOf(value))
-  const maxBytes = options.maxAnswerBytes ?? MAX_ANSWER_BYTES
+  return { ...fixed, secrets }
+})
 
+const isForeign = ({ origin, foreign }: ApiRequest, { origins }: Upstream): boolean =>
+  foreign === true || !origins.includes(origin)
+
+const tooSlow = () =>
+  new ToolRefused({
+    code: "timeout",
+    message: `${TIMED_OUT} while the credential was being fetched, so nothing was sent.`,
+  })
+
+/** A command or an issuer may be slow to give it, and that counts against the call's one deadline. */
+const secretBy = (deadline: Deadline, { get }: Credential) =>
+  Exit.isExit(get) ? get : Effect.timeoutOrElse(get, { duration: timeLeft(deadline), orElse: tooSlow })
+
+export function makeApiClient(maxBytes = MAX_ANSWER_BYTES): ApiClient["Service"] {
   function send(
     request: ApiRequest,
+    upstream: Upstream,
     caller: Caller,
     deadline: Deadline,
     secret?: Redacted.Redacted,
   ): Effect.Effect<ApiResponse, NoAnswer | ToolRefused> {
-    const { method, origin, credential, foreign = false } = request
+    const { headers: fixedHeaders, query: fixedQuery, secrets: fixedSecrets } = fixedValuesOf(upstream)
+    const { method, origin, credential } = request
+    const foreign = isForeign(request, upstream)
     if (timeLeft(deadline) === 0)
       return Effect.fail(
         new NoAnswer({ message: `${TIMED_OUT} before the request was sent.`, mayHaveArrived: false }),
@@ -70,7 +86,7 @@ export function makeApiClient(transport: Transport["Service"], options: ClientOp
     if (value && headers.authorization?.startsWith("Basic "))
       secrets.push(headers.authorization.slice("Basic ".length))
 
-    const exchange = caller.fetch && !foreign ? exchangeBy(caller.fetch) : transport.exchange
+    const exchange = caller.fetch && !foreign ? exchangeBy(caller.fetch) : upstream.transport
     const once = exchange({
       method,
       origin,
@@ -94,16 +110,18 @@ export function makeApiClient(transport: Transport["Service"], options: ClientOp
   }
 
   return {
-    send: (request, caller, deadline) =>
-      caller.credential && request.credential && !request.foreign
-        ? Effect.flatMap(caller.credential.get, (secret) => send(request, caller, deadline, secret))
-        : Effect.suspend(() => send(request, caller, deadline)),
+    send(request, upstream, caller, deadline) {
+      const credential =
+        request.credential && !isForeign(request, upstream) && credentialFor(caller, upstream)
+      return credential
+        ? Effect.flatMap(secretBy(deadline, credential), (secret) =>
+            send(request, upstream, caller, deadline, secret),
+          )
+        : Effect.suspend(() => send(request, upstream, caller, deadline))
+    },
   }
 }
 
 /** Adds the caller's credential to a request, and takes it out of the answer. Only reads are retried. */
-export const layerApiClient = (options: ClientOptions = {}): Layer.Layer<ApiClient, never, Transport> =>
-  Layer.effect(
-    ApiClient,
-    Transport.useSync((transport) => makeApiClient(transport, options)),
-  )
+export const layerApiClient = (maxAnswerBytes?: number): Layer.Layer<ApiClient> =>
+  Layer.sync(ApiClient, () => makeApiClient(maxAnswerBytes))

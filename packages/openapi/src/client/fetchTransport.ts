@@ -1,8 +1,8 @@
-import { type ApiResponse, type Fetch, timeLeft } from "@countersign/core"
+import { type ApiResponse, type Exchange, type Fetch, type Outgoing, timeLeft } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { brokeOff, neverConnected, noAnswer, overLimit, TIMED_OUT } from "./failures.ts"
-import { type Exchange, type Outgoing, Transport } from "./Transport.ts"
+import { Transport } from "./Transport.ts"
 
 async function exchange(fetch: Fetch, request: Outgoing, cancelled: AbortSignal): Promise<ApiResponse> {
   const { origin, path, method, headers, body, maxBytes, deadline } = request

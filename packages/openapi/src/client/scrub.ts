@@ -1,5 +1,4 @@
-import type { ApiResponse } from "@countersign/core"
-import { REDACTED } from "../model/answer/reply.ts"
+import { type ApiResponse, REDACTED } from "@countersign/core"
 
 /** A shorter secret, such as `admin`, cannot be told from data, so only errors are searched for it. */
 const TELLING_LENGTH = 10

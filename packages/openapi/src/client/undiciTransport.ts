@@ -1,10 +1,10 @@
-import { type ApiResponse, type NoAnswer, timeLeft } from "@countersign/core"
+import { type ApiResponse, type Exchange, type NoAnswer, type Outgoing, timeLeft } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Dispatcher } from "undici"
 import { admitted, BUSY, type InFlight, MAX_BYTES_IN_FLIGHT, SMALL_ANSWER } from "./admission.ts"
 import { brokeOff, noAnswer, overLimit, TIMED_OUT } from "./failures.ts"
-import { type Exchange, type NetworkOptions, type Outgoing, Transport } from "./Transport.ts"
+import { type NetworkOptions, Transport } from "./Transport.ts"
 
 type Resume = (result: Effect.Effect<ApiResponse, NoAnswer>) => void
 

@@ -1,4 +1,4 @@
-import type { ConfirmSetting, Json, JsonObject, Requirement, ToolEffect } from "@countersign/core"
+import type { Json, JsonObject, Requirement, ToolEffect } from "@countersign/core"
 
 export type Place = "path" | "query" | "header" | "cookie" | "querystring"
 
@@ -81,13 +81,10 @@ export interface Operation {
   readonly source: JsonObject
   readonly dryRun?: DryRun | undefined
   readonly pagination?: Pagination | undefined
-  readonly confirm?: ConfirmSetting | undefined
   /** Arguments that the operator sets, by dotted path. */
   readonly fixed?: JsonObject | undefined
   /** Arguments that the model may not set, by dotted path. */
   readonly hidden?: ReadonlyArray<string> | undefined
-  /** JSONPath expressions for what the model may not see of an answer. */
-  readonly redact?: ReadonlyArray<string> | undefined
 }
 
 export interface Skipped {

@@ -38,6 +38,10 @@ export interface Named {
 export const fullName = ({ id, method, path }: Named): string =>
   snakeCase(id) || snakeCase(`${method} ${path}`)
 
+/** The other names that call an operation's tool. */
+export const aliasesOf = (operation: Named): Array<string> =>
+  [operation.id, fullName(operation)].filter(Boolean)
+
 /**
  * A name is shortened or told apart with a tag of its own method and path. Of two operations that want one name
  * neither gets it, so an operation that is added later never answers to another's name.

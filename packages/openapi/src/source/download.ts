@@ -1,4 +1,4 @@
-import type { ApiClient, ApiRequest, Caller, CredentialPlacement } from "@countersign/core"
+import type { ApiClient, ApiRequest, Caller, CredentialPlacement, Deadline } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { following, movedTo, urlOf } from "../client/redirects.ts"
 import { DocumentError } from "../model/DocumentError.ts"
@@ -36,7 +36,7 @@ function refusal(
 
 /** Reads documents over HTTP, by the same client and rules as calls. */
 export function downloader(
-  client: ApiClient["Service"],
+  send: (request: ApiRequest, deadline: Deadline) => ReturnType<ApiClient["Service"]["send"]>,
   { origins, caller, placement, anonymousFirst }: DocumentAccess,
   signal: AbortSignal,
 ): Read {
@@ -51,7 +51,7 @@ export function downloader(
     const deadline = performance.now() + TIMEOUT_MS
     const get = (credential: CredentialPlacement | undefined) =>
       following(
-        (request) => client.send(request, caller, deadline),
+        (request) => send(request, deadline),
         at(
           { method: "GET", origin: "", path: "", headers: { accept: ACCEPT }, kind: "read", credential },
           url,

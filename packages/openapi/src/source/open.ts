@@ -3,6 +3,7 @@ import {
   type Caller,
   callerWithKey,
   CatalogUnavailable,
+  type Exchange,
   InvalidSettings,
   messageOf,
 } from "@countersign/core"
@@ -18,6 +19,8 @@ import { type DocumentSources, loadDocument } from "./load.ts"
 import { locate, MAX_DOCUMENT_BYTES, type Read, readLocal } from "./read.ts"
 
 export interface OpenApiOptions extends DocumentSources, ToolOptions {
+  /** What the tools send their requests through. */
+  readonly transport?: Exchange | undefined
   /** Wraps the reading of each file, to note it or to supply it. */
   readonly readThrough?: ((read: Read) => Read) | undefined
   /** The document is asked for with a credential only after it was refused without one. */
@@ -60,8 +63,22 @@ export const reading = <A>(options: OpenApiOptions, use: (read: Read) => Promise
         const access = accessOf(options)
         const atApi =
           options.baseUrl !== undefined && access.origins.includes(parseBaseUrl(options.baseUrl).origin)
-        const client = makeApiClient(transport, { ...(atApi && options), maxAnswerBytes: MAX_DOCUMENT_BYTES })
-        const download = downloader(client, access, signal)
+        const { headers = {}, query = {} } = atApi ? options : {}
+        const host = {
+          name: "",
+          title: "",
+          baseUrl: "",
+          origins: access.origins,
+          headers,
+          query,
+          transport: transport.exchange,
+        }
+        const client = makeApiClient(MAX_DOCUMENT_BYTES)
+        const download = downloader(
+          (request, deadline) => client.send(request, host, access.caller, deadline),
+          access,
+          signal,
+        )
         const read: Read = (url) => (url.protocol === "file:" ? readLocal(url) : download(url))
         return use(options.readThrough?.(read) ?? read)
       },
@@ -72,10 +89,7 @@ export const reading = <A>(options: OpenApiOptions, use: (read: Read) => Promise
 
 export async function apiFrom(options: OpenApiOptions, read: Read): Promise<OpenedApi> {
   const document = await loadDocument(options, read)
-  const redaction = options.rules?.some(({ redact }) => redact)
-    ? (await import("../model/answer/redact.ts")).compileRedaction
-    : undefined
-  return { ...toolsOf(document, options, redaction), document }
+  return { ...toolsOf(document, options, options.transport), document }
 }
 
 /** Reads a document and makes its tools. */

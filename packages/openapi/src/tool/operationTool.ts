@@ -1,7 +1,7 @@
 import { entriesOf, type JsonObject, messageOf, type Tool, ToolRefused } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { objectOf } from "../model/loose.ts"
-import { fullName } from "../model/names.ts"
+import { aliasesOf } from "../model/names.ts"
 import type { Operation } from "../model/Operation.ts"
 import { convertersOf } from "../model/schema/Converter.ts"
 import { boundedSchema } from "../model/schema/standalone.ts"
@@ -39,7 +39,7 @@ function inputSchemaOf(api: Api, operation: Operation, budget: number): JsonObje
 }
 
 export function operationTool(api: Api, operation: Operation): Tool {
-  const { name, id, method, path, summary, description, effect, deprecated } = operation
+  const { name, method, path, summary, description, effect, deprecated } = operation
   let prepare: Tool["prepare"] | undefined
   // The validator and the encoders are loaded for the first call, which start-up does not wait for.
   const load = () =>
@@ -53,7 +53,7 @@ export function operationTool(api: Api, operation: Operation): Tool {
     })
   return {
     name,
-    aliases: [id, fullName(operation)].filter(Boolean),
+    aliases: aliasesOf(operation),
     title: summary.split("\n", 1).join().slice(0, 200).toWellFormed() || undefined,
     description: [
       deprecated && "Deprecated.",
@@ -66,7 +66,6 @@ export function operationTool(api: Api, operation: Operation): Tool {
     effect,
     idempotent: effect === "read" || method === "PUT" || method === "DELETE",
     permissions: operation.permissions,
-    confirm: operation.confirm,
     endpoint: endpointOf(api, operation),
     inputSchema: (budget) => inputSchemaOf(api, operation, budget),
     prepare: (args, context) =>

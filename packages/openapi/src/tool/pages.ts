@@ -8,6 +8,7 @@ import {
   type JsonObject,
   keptWith,
   printJson,
+  REDACTED,
   type Reply,
   type ToolRefused,
   valueOf,
@@ -16,7 +17,6 @@ import * as Effect from "effect/Effect"
 import { MAX_ANSWER_BYTES } from "../client/apiClient.ts"
 import { withQuery } from "../client/credential.ts"
 import { type Exchanged, urlOf } from "../client/redirects.ts"
-import { REDACTED } from "../model/answer/reply.ts"
 import { listOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
 import { controlsOf } from "../model/paging/controls.ts"

@@ -23,7 +23,7 @@ import { argumentOf } from "../model/schema/input.ts"
 import type { Api } from "./Api.ts"
 import { argumentChecker, type Checked } from "./arguments.ts"
 import { readPages } from "./pages.ts"
-import { previewOperation } from "./preview.ts"
+import { previewFor } from "./preview.ts"
 import { senderFor } from "./send.ts"
 
 /** `select` suits any call, and `pages` a GET that reads. */
@@ -45,6 +45,7 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
     credential: api.placementOf(operation),
   })
   const sender = senderFor(api, operation)
+  const upstream = api.upstream()
   const { dryRun } = operation
   const dryRunParameter = dryRunParameterOf(operation)
 
@@ -62,19 +63,25 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
 
   function prepared(checked: Checked, pages: number): PreparedCall {
     const request = build(checked.args, checked.media)
-    const requests = [request]
+    const { args } = checked
     if (pages > 1)
-      return { requests, run: (context) => readPages(sender, context, request, pages, api, operation) }
+      return {
+        args,
+        request,
+        upstream,
+        run: (context) => readPages(sender, context, request, pages, api, operation),
+      }
     const run = (context: CallContext) => sender.call(context, request)
-    if (operation.effect === "read") return { requests, run }
+    if (operation.effect === "read") return { args, request, upstream, run }
     const rehearsal = rehearsalOf(checked, request)
     const rehearse = rehearsal && ((context: CallContext) => sender.call(context, rehearsal))
     return {
-      requests,
+      args,
+      request,
+      upstream,
       run,
       rehearse,
-      preview: (context) =>
-        previewOperation(api, operation, { args: checked.args, request, rehearse }, context),
+      ...previewFor(api, operation, { args, request, rehearse }),
     }
   }
 

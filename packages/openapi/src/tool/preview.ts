@@ -10,13 +10,17 @@ import {
   type JsonObject,
   memberOf,
   plainJson,
+  firstSentence,
+  identifyingFields,
+  leadingFacts,
+  type PreparedCall,
+  REDACTED,
   type Reply,
   timeLeft,
   ToolRefused,
   valueOf,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
-import { REDACTED } from "../model/answer/reply.ts"
 import { objectOf, textOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
 import { valueAt } from "../model/paths.ts"
@@ -97,71 +101,77 @@ export interface Previewed {
   readonly rehearse: ((context: CallContext) => Effect.Effect<Reply, ToolRefused>) | undefined
 }
 
-/** Reads what the call would act on, and runs its dry run if it declares one. */
-export const previewOperation = Effect.fnUntraced(function* (
+const valueIn = (reply: Reply | string | undefined) =>
+  typeof reply === "object" && !reply.isError ? (valueOf(reply) ?? undefined) : undefined
+
+const problemIn = (reply: Reply | string | undefined) =>
+  typeof reply === "object" ? (reply.isError ? `The API answered ${reply.status}.` : undefined) : reply
+
+/** How an operation finds out what its call would do. */
+export function previewFor(
   api: Api,
   operation: Operation,
   { args, request, rehearse }: Previewed,
-  context: CallContext,
-): Effect.fn.Return<Findings, ToolRefused> {
+): Pick<PreparedCall, "resource" | "look" | "foresee"> {
   // A POST to a collection adds to it, so the list that is there says nothing about the call.
   const addsToCollection = operation.method === "POST" && !operation.path.endsWith("}")
   const reader = addsToCollection ? undefined : api.readerOf(operation.path)
-  const reading =
-    reader &&
-    Effect.flatMap(context.prepare(reader.name, readerArguments(api, reader, args)), (call) =>
-      call.run(context),
+  const action =
+    firstSentence(operation.summary || operation.description) || `${operation.method} ${operation.path}`
+
+  const look = Effect.fnUntraced(function* (context: CallContext): Effect.fn.Return<Findings> {
+    if (!reader) return { action }
+    const read = yield* attempt(
+      Effect.flatMap(context.prepare(reader.name, readerArguments(api, reader, args)), context.run),
+      context,
     )
-  const [read, rehearsed] = yield* Effect.all(
-    [
-      reading ? attempt(reading, context) : Effect.undefined,
-      rehearse ? attempt(rehearse(context), context) : Effect.undefined,
-    ],
-    { concurrency: 2 },
-  )
+    const [current, problem] = [valueIn(read), problemIn(read)]
+    if (problem) {
+      const isAbsent = typeof read === "object" && read.status === 404
+      return {
+        action,
+        warnings: [`Could not read what is there now: ${problem}`],
+        facts: isAbsent ? { exists: false } : undefined,
+      }
+    }
+    const etag = typeof read === "object" ? textOf(read.facts?.etag) : ""
+    const found = {
+      action,
+      about: identifyingFields(current),
+      current: ownFieldsFirst(current),
+      changes: current === undefined ? undefined : changesOf(current, request),
+      etag:
+        request.takesIfMatch && !request.headers["if-match"] && /^"[!#-~]{0,300}"$/.test(etag)
+          ? etag
+          : undefined,
+    }
+    return { ...found, facts: leadingFacts(found) ?? {} }
+  })
 
-  const status = typeof rehearsed === "object" ? (rehearsed.status ?? 0) : 0
-  if (typeof rehearsed === "object" && status >= 400 && status < 500 && status !== 429) {
-    const message = `The API's dry run refused this change with ${status}, so it was not offered for confirmation. Nothing has changed.`
-    return yield* new ToolRefused({
-      code: "dry_run_refused",
-      message,
-      details: { status, body: memberOf(valueOf(rehearsed), "body") },
+  const foresee: PreparedCall["foresee"] =
+    rehearse &&
+    Effect.fnUntraced(function* (context, found) {
+      const rehearsed = yield* attempt(rehearse(context), context)
+      const status = typeof rehearsed === "object" ? (rehearsed.status ?? 0) : 0
+      if (typeof rehearsed === "object" && status >= 400 && status < 500 && status !== 429) {
+        const message = `The API's dry run refused this change with ${status}, so it was not offered for confirmation. Nothing has changed.`
+        const details = { status, body: memberOf(valueOf(rehearsed), "body") }
+        return yield* new ToolRefused({ code: "dry_run_refused", message, details })
+      }
+      const [{ current }, dryRun, problem] = [found, valueIn(rehearsed), problemIn(rehearsed)]
+      if (problem)
+        return { ...found, warnings: [...(found.warnings ?? []), `Could not run the dry run: ${problem}`] }
+      // A dry run that answers the thing itself knows the outcome better than the request does.
+      const isSameThing =
+        operation.method !== "DELETE" &&
+        isObject(current) &&
+        isObject(dryRun) &&
+        Object.keys(dryRun).filter((key) => key in current).length > Object.keys(dryRun).length / 2
+      if (!isSameThing) return { ...found, dryRun }
+      // A redacted field looks the same before and after, so only the request shows that it changes.
+      const unseen = found.changes?.filter(({ before }) => before === REDACTED) ?? []
+      return { ...found, changes: [...changesBetween(current, dryRun, "replace"), ...unseen] }
     })
-  }
-  const valueIn = (reply: Reply | string | undefined) =>
-    typeof reply === "object" && !reply.isError ? (valueOf(reply) ?? undefined) : undefined
-  const problemIn = (reply: Reply | string | undefined) =>
-    typeof reply === "object" ? (reply.isError ? `The API answered ${reply.status}.` : undefined) : reply
-  const [current, dryRun] = [valueIn(read), valueIn(rehearsed)]
-  const problems = {
-    "could not read what is there now": problemIn(read),
-    "could not run the dry run": problemIn(rehearsed),
-  }
 
-  // A dry run that answers the thing itself knows the outcome better than the request does.
-  const sameThing =
-    operation.method !== "DELETE" &&
-    isObject(current) &&
-    isObject(dryRun) &&
-    Object.keys(dryRun).filter((key) => key in current).length > Object.keys(dryRun).length / 2
-  const asked = current === undefined ? undefined : changesOf(current, request)
-  // A redacted field looks the same before and after, so only the request shows that it changes.
-  const unseen = asked?.filter(({ before }) => before === REDACTED) ?? []
-  const changes = sameThing ? [...changesBetween(current, dryRun, "replace"), ...unseen] : asked
-  const etag = typeof read === "object" && !read.isError ? textOf(read.facts?.etag) : ""
-  return {
-    action:
-      operation.summary ||
-      operation.description.split(/(?<=\.)\s|\n/, 1).join() ||
-      `${operation.method} ${operation.path}`,
-    current: changes ? undefined : ownFieldsFirst(current),
-    changes,
-    dryRun: sameThing ? undefined : dryRun,
-    details: Object.values(problems).some(Boolean) ? problems : undefined,
-    etag:
-      request.takesIfMatch && !request.headers["if-match"] && /^"[!#-~]{0,300}"$/.test(etag)
-        ? etag
-        : undefined,
-  }
-})
+  return { resource: request.origin + request.path.split("?", 1).join(), look, foresee }
+}

@@ -44,21 +44,24 @@ function* received({ request, response }: Exchanged): Steps<Received> {
 
 /** A redirect elsewhere is reported and not followed, since it could aim us at a host that only we can reach. */
 export function senderFor(api: Api, operation: Operation): Sender {
-  const { document, origins, filled } = api
+  const { document, filled } = api
+  const upstream = api.upstream()
   const reading: Reading = {
-    redact: api.redactionOf(operation),
     declared: declaredResponses(document, operation),
     unmetSecurity: unmetSecurityOf(document, operation.security, api.placementOf(operation), filled),
   }
   const redirect: Sender["redirect"] = (request, url) =>
-    url.origin === request.origin || origins.includes(url.origin) ? movedTo(request, url) : undefined
+    url.origin === request.origin || upstream.origins.includes(url.origin) ? movedTo(request, url) : undefined
   const exchange: Sender["exchange"] = (context, request) =>
-    Effect.matchEffect(following(context.send, request, redirect), {
-      onFailure: (error) => Effect.fail(asRefusal(error)),
-      onSuccess: (exchanged) => inSlices(() => received(exchanged)),
-    })
-  const reply: Sender["reply"] = ({ caller }, { request, response, decoded }) =>
-    replyOf(request, response, decoded, (caller.credential ?? caller.fetch) !== undefined, reading)
+    Effect.matchEffect(
+      following((next) => context.send(next, upstream), request, redirect),
+      {
+        onFailure: (error) => Effect.fail(asRefusal(error)),
+        onSuccess: (exchanged) => inSlices(() => received(exchanged)),
+      },
+    )
+  const reply: Sender["reply"] = ({ caller, mask }, { request, response, decoded }) =>
+    replyOf(request, response, decoded, (caller.credential ?? caller.fetch) !== undefined, reading, mask)
   return {
     redirect,
     exchange,

@@ -1,7 +1,14 @@
-import { lazily, type Tool } from "@countersign/core"
-import type { compileRedaction } from "../model/answer/redact.ts"
-import { applyRules, type Curation, matchable, selection } from "../model/curation.ts"
-import type { OpenApiDocument } from "../model/Document.ts"
+import {
+  curate,
+  type Curation,
+  type Draft,
+  type Exchange,
+  lazily,
+  type Tool,
+  type Upstream,
+} from "@countersign/core"
+import { applyRules, checkRequestRules, draftOf, type RequestRule } from "../model/curation.ts"
+import { aboutOf, type OpenApiDocument } from "../model/Document.ts"
 import type { Skipped } from "../model/Operation.ts"
 import { operationsOf, type ReadingOptions } from "../model/operations.ts"
 import { parameterKey } from "../model/parameters.ts"
@@ -11,7 +18,7 @@ import { baseUrlOf, type ServerSettings, destinationOf } from "../model/servers.
 import type { Api } from "./Api.ts"
 import { operationTool } from "./operationTool.ts"
 
-export interface ToolOptions extends Curation, ServerSettings, Omit<ReadingOptions, "filled"> {
+export interface ToolOptions extends Curation<RequestRule>, ServerSettings, Omit<ReadingOptions, "filled"> {
   /** How the credential is sent: `bearer`, `basic`, `header:NAME`, `query:NAME`, `cookie:NAME` or a scheme's name. */
   readonly auth?: string | undefined
   /** Sent with every request to the API's own origins. A model can neither see nor set them. */
@@ -19,8 +26,8 @@ export interface ToolOptions extends Curation, ServerSettings, Omit<ReadingOptio
   readonly query?: Readonly<Record<string, string>> | undefined
   /** Headers that get a top-level argument of their own, by their name in lower case. */
   readonly headerArguments?: HeaderArguments | undefined
-  /** Tools from elsewhere, which `include` and `exclude` may name too. */
-  readonly otherTools?: ReadonlyArray<Pick<Tool, "name" | "effect">> | undefined
+  /** Tools from elsewhere, which patterns may name too. */
+  readonly otherTools?: ReadonlyArray<Draft> | undefined
 }
 
 export interface ToolCatalog {
@@ -32,11 +39,16 @@ export interface ToolCatalog {
   readonly baseUrl: () => URL
 }
 
-/** A document as tools. `redaction` is passed in because it is heavy and few rules need it. */
+/** Tools that are only listed have nowhere to send to. */
+const NO_TRANSPORT: Exchange = () => {
+  throw new Error("These tools were made without a transport.")
+}
+
+/** A document as tools. */
 export function toolsOf(
   document: OpenApiDocument,
   options: ToolOptions,
-  redaction: typeof compileRedaction | undefined,
+  transport = NO_TRANSPORT,
 ): ToolCatalog {
   const chosen = options.auth === undefined ? undefined : chosenPlacement(options.auth, document)
   const filled = [
@@ -45,13 +57,24 @@ export function toolsOf(
     ...(chosen ? [parameterKey(chosen.in, chosen.name)] : []),
   ]
   const { operations: all, skipped } = operationsOf(document, { ...options, filled })
-  const corrected = applyRules(document, all, options.rules ?? [])
-  const others = (options.otherTools ?? []).map(matchable)
-  const remains = selection([...corrected, ...others], options)
-  const operations = corrected.filter(remains)
-  for (const { redact, at } of options.rules ?? []) if (redact) redaction?.(redact, at)
+  const { rules = [], otherTools = [] } = options
+  const drafts = all.map(draftOf)
+  const remaining = new Set(curate([...drafts, ...otherTools], options))
+  checkRequestRules(document, drafts, rules)
+  const operations = drafts
+    .filter((draft) => remaining.has(draft))
+    .map((draft) => applyRules(document, draft, rules))
 
   const baseUrl = lazily(() => baseUrlOf(document, options))
+  const upstream = lazily((): Upstream => ({
+    name: "",
+    title: aboutOf(document).title,
+    baseUrl: baseUrl().href,
+    origins: [baseUrl().origin, ...(options.credentialOrigins ?? [])],
+    headers: options.headers ?? {},
+    query: options.query ?? {},
+    transport,
+  }))
   const readers = lazily(
     () =>
       new Map(
@@ -64,21 +87,16 @@ export function toolsOf(
     document,
     filled,
     routes: [...all, ...skipped],
-    origins: options.credentialOrigins ?? [],
+    upstream,
     headerArguments: { ...HEADER_ARGUMENTS, ...options.headerArguments },
     destinationOf: ({ server }) => destinationOf(document, baseUrl(), server, options),
     placementOf: ({ security }) => chosen ?? placementOf(document, security, filled),
-    redactionOf({ redact = [] }) {
-      if (redact.length === 0) return undefined
-      if (!redaction) throw new Error("Its answers must be redacted, which this catalog cannot do.")
-      return redaction(redact)
-    },
     readerOf: (path) => readers().get(path),
   }
   return {
     tools: operations.map((operation) => operationTool(api, operation)),
     skipped,
     baseUrl,
-    otherTools: others.filter(remains).map(({ name }) => name),
+    otherTools: otherTools.filter((tool) => remaining.has(tool)).map(({ name }) => name),
   }
 }

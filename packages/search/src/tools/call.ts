@@ -29,8 +29,9 @@ const schemaWith = (more: FlatSchema["properties"]): FlatSchema => ({
   additionalProperties: false,
 })
 
-const READ_SCHEMA = schemaWith({ pages: PAGES_SCHEMA })
-const WRITE_SCHEMA = schemaWith({ [TOKEN_ARGUMENT]: { type: "string" } })
+const TOKEN_SCHEMA = { [TOKEN_ARGUMENT]: { type: "string" } }
+const READ_SCHEMA = schemaWith({ pages: PAGES_SCHEMA, ...TOKEN_SCHEMA })
+const WRITE_SCHEMA = schemaWith(TOKEN_SCHEMA)
 
 /** The operation's arguments, with ours beside them as a call by its own name has them. */
 function argumentsOf({ name: _name, arguments: own, ...ours }: JsonObject): JsonObject {
@@ -63,7 +64,8 @@ export const callRead = (toolset: Toolset): Route => ({
 export const callWrite = (toolset: Toolset): Route => ({
   name: CALL_WRITE,
   title: "Run an operation that writes",
-  description: `Runs an operation that writes. A destructive one first shows what it would do, and runs only once confirmed. To learn how a confirmed call ended, give ${CALL_READ} the name confirmation_status.`,
+  description:
+    "Runs an operation that writes. A destructive one first shows what it would do, and runs only once confirmed.",
   effect: "undeclared",
   idempotent: false,
   inputSchema: () => WRITE_SCHEMA,

@@ -1,6 +1,5 @@
 import {
   type FlatSchema,
-  isDestructive,
   type JsonObject,
   jsonReply,
   OPEN_READ,
@@ -31,7 +30,7 @@ const whole = (tool: Tool, budget: number): JsonObject => ({
   path: tool.endpoint?.path,
   description: tool.description.slice(0, budget / 8).toWellFormed(),
   effect: tool.effect,
-  confirmed_first: isDestructive(tool.effect),
+  confirmed_first: tool.confirmed === "sometimes" ? "sometimes" : tool.confirmed === "always",
   call_with: callerOf(tool),
   permissions: tool.permissions.length > 0 ? tool.permissions.flat(2) : undefined,
   input_schema: tool.inputSchema(budget * 0.3),
@@ -58,7 +57,7 @@ export const describeTool = (toolset: Toolset, resultBudget: number): Tool => ({
   inputSchema: () => SCHEMA,
   prepare: (args) =>
     Effect.map(namedTool(toolset, SCHEMA, args), (tool) => ({
-      requests: [],
+      args,
       run: () =>
         Effect.map(describe(tool, typeof args.part === "string" ? args.part : "", resultBudget), jsonReply),
     })),

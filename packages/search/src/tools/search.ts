@@ -125,7 +125,7 @@ export function searchTool(tools: ReadonlyArray<Tool>): Tool {
     ),
     prepare: (args) =>
       Effect.as(checkArguments(SCHEMA, args), {
-        requests: [],
+        args,
         run: () => Effect.map(answer(args), jsonReply),
       }),
   }

@@ -5,6 +5,7 @@ import {
   type CredentialPlacement,
   type JsonObject,
   jsonReply,
+  type Mask,
   type Reply,
   requestIdOf,
   stateAfter,
@@ -14,13 +15,8 @@ import type { Decoded } from "./decode.ts"
 import { factsOf } from "./facts.ts"
 import { isRateLimited } from "./rateLimit.ts"
 
-export const REDACTED = "[redacted]"
-
-export type Redact = (body: Body) => Body
-
 /** What is known of an operation before it answers. */
 export interface Reading {
-  readonly redact: Redact | undefined
   /** The headers of each declared response, by its status or its range. */
   readonly declared: ReadonlyMap<string, ReadonlyArray<string>>
   /** What the operation asks of a caller that we do not send. */
@@ -79,7 +75,8 @@ export function replyOf(
   response: ApiResponse,
   { body: decoded, undecodable }: Decoded,
   hasCredential: boolean,
-  { redact, declared, unmetSecurity }: Reading,
+  { declared, unmetSecurity }: Reading,
+  redact: Mask | undefined,
 ): Reply {
   const { status, incomplete } = response
   // Half of a file is a damaged file.

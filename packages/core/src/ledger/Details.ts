@@ -1,0 +1,58 @@
+import * as Effect from "effect/Effect"
+import type { RefusalCode } from "../errors.ts"
+import type { JsonObject } from "../json.ts"
+import type { Entry } from "./Entry.ts"
+import type { Stored } from "./LedgerStore.ts"
+import type { Safe } from "./Safe.ts"
+import { isoTime } from "./time.ts"
+
+/** What an entry tells a person who has to check it. It is stored encrypted. */
+export interface Details {
+  /** Such as `Delete repository alice/demo`. */
+  readonly action?: string | undefined
+  readonly callerLabel?: string | undefined
+  readonly method?: string | undefined
+  /** With its query. */
+  readonly path?: string | undefined
+  /** Why a step was not sent, or why a plan stopped. */
+  readonly stopped?: { readonly code: RefusalCode | undefined; readonly message: string } | undefined
+}
+
+export interface DetailedEntry extends Omit<Entry, "details">, Details {}
+
+/** An entry of format 1 has no details, and those of another key ring do not open. */
+export const withDetails = ({ details, ...entry }: Entry, safe: Safe["Service"]): Stored<DetailedEntry> =>
+  details === undefined
+    ? Effect.succeed(entry)
+    : Effect.map(safe.unlock<Details>(details, entry.id), (opened) => ({ ...opened, ...entry }))
+
+/** An entry as the model is told it. */
+export const outcomeFields = (entry: DetailedEntry): JsonObject => ({
+  id: entry.id,
+  state: entry.state,
+  tool: entry.tool,
+  action: entry.action,
+  method: entry.method,
+  path: entry.path,
+  status: entry.status,
+  request_id: entry.requestId,
+  at: isoTime(entry.claimedAt),
+  because: entry.stopped?.message,
+  resolved_by: entry.resolvedBy,
+})
+
+const STATUS = "confirmation_status"
+
+export const MAY_HAVE_HAPPENED =
+  "The outcome is unknown: the write may have happened. Do not try it again. Check with a read whether it took effect, and tell the user."
+
+const MEANINGS: Record<Entry["state"], string> = {
+  declined: "It was declined, and nothing was sent.",
+  not_sent: "It was stopped before it was sent. To try again, start with a call that has no confirmation.",
+  dispatched: `It was claimed, and may be running now. Ask ${STATUS} for its outcome, and do not start it again.`,
+  succeeded: "It already ran, and succeeded.",
+  failed: "It already ran, and failed. To try again, start with a call that has no confirmation.",
+  unknown: MAY_HAVE_HAPPENED,
+}
+
+export const meaningOf = ({ state }: Pick<Entry, "state">): string => MEANINGS[state]

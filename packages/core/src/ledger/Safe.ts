@@ -1,0 +1,91 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { cipherOf } from "../Cipher.ts"
+import { type NamedKey, Sealer } from "../consent/Sealer.ts"
+import { Ledger } from "./Ledger.ts"
+import type { Stored } from "./LedgerStore.ts"
+
+const NEVER = Date.parse("9999-01-01T00:00:00Z")
+
+/** What the safe holds under a seal key's id: the keys that sealed before it, in base64. */
+type Inheritance = ReadonlyArray<string>
+
+const nameOf = ({ id }: NamedKey) => `keys before ${id}`
+
+const make = Effect.gen(function* () {
+  const [{ records, now }, sealer] = [yield* Ledger, yield* Sealer]
+  let ring: ReadonlyArray<NamedKey> | undefined
+  const ownKeys = Effect.suspend(() =>
+    ring ? Effect.succeed(ring) : Effect.map(sealer.keysFor("storage"), (keys) => (ring = keys)),
+  )
+
+  /** Nothing for a key that has never sealed. */
+  const inheritanceOf = (named: NamedKey) =>
+    Effect.map(
+      records.content(nameOf(named)),
+      (content) => content && cipherOf<Inheritance>([named.key]).decrypt(content, nameOf(named)),
+    )
+
+  /** Each key of the ring that has sealed, and all that it has inherited. */
+  const lineage = Effect.gen(function* () {
+    const lines = yield* Effect.forEach(yield* ownKeys, (named) =>
+      Effect.map(inheritanceOf(named), (older) =>
+        older ? [Buffer.from(named.key).toString("base64"), ...older] : [],
+      ),
+    )
+    return [...new Set(lines.flat())]
+  })
+
+  let inherited: ReadonlyArray<Uint8Array> | undefined
+  const lock = <A>(value: A, context: string) =>
+    Effect.map(ownKeys, (keys) => cipherOf<A>(keys.map(({ key }) => key)).encrypt(value, context))
+
+  const unlock = Effect.fnUntraced(function* <A>(text: string, context: string) {
+    const opened = cipherOf<A>((yield* ownKeys).map(({ key }) => key)).decrypt(text, context)
+    if (opened !== undefined) return opened
+    inherited ??= (yield* lineage).map((key) => Buffer.from(key, "base64"))
+    return cipherOf<A>(inherited).decrypt(text, context)
+  })
+
+  return Safe.of({
+    lock,
+    unlock,
+    keep: Effect.fnUntraced(function* (id, value, lifetimeMs, owner) {
+      yield* records.put({ id, owner, content: yield* lock(value, id), expiresAt: (yield* now) + lifetimeMs })
+    }),
+    fetch: <A>(id: string) =>
+      Effect.flatMap(records.content(id), (content) =>
+        content === undefined ? Effect.undefined : unlock<A>(content, id),
+      ),
+    inherit: Effect.gen(function* () {
+      const [current] = yield* ownKeys
+      if (!current) return
+      const [id, keys] = [nameOf(current), yield* lineage]
+      const older = keys.filter((key) => !Buffer.from(key, "base64").equals(current.key))
+      if ((yield* inheritanceOf(current))?.length === older.length) return
+      yield* records.put({
+        id,
+        content: cipherOf<Inheritance>([current.key]).encrypt(older, id),
+        expiresAt: NEVER,
+      })
+    }),
+  })
+})
+
+/** Encrypts what a person or an undo needs later. It still opens after the seal key that locked it is retired. */
+export class Safe extends Context.Service<
+  Safe,
+  {
+    /** The text opens only with the same context, so it cannot be moved to another entry. */
+    lock<A>(value: A, context: string): Stored<string>
+    unlock<A>(text: string, context: string): Stored<A | undefined>
+    /** Stores the value, locked, for this long. */
+    keep<A>(id: string, value: A, lifetimeMs: number, owner?: string): Stored<void>
+    fetch<A>(id: string): Stored<A | undefined>
+    /** Lets the current seal key open what the ring's older keys locked. A server does this as it starts. */
+    readonly inherit: Stored<void>
+  }
+>()("countersign/Safe") {
+  static readonly layer: Layer.Layer<Safe, never, Ledger | Sealer> = Layer.effect(Safe, make)
+}

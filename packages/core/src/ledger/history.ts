@@ -1,0 +1,118 @@
+import * as Effect from "effect/Effect"
+import { invalidArguments } from "../arguments.ts"
+import { type CallScope, CurrentCall } from "../CallScope.ts"
+import { isId } from "../consent/Challenge.ts"
+import { asToolRefused, type LedgerUnavailable, ToolRefused } from "../errors.ts"
+import type { JsonObject } from "../json.ts"
+import { actorOf } from "../plan/Plan.ts"
+import { titleOf } from "../preview/groups.ts"
+import { jsonReply, type Reply } from "../result/Reply.ts"
+import { type DetailedEntry, meaningOf, outcomeFields, withDetails } from "./Details.ts"
+import { type EntryFilter, STATES } from "./Entry.ts"
+import { isoTime, parseTime, TIME_FORMS } from "./time.ts"
+
+const PAGE = 20
+
+type Refusal = ToolRefused | LedgerUnavailable
+
+/** Format 1 filed a person's entries under the binding of their client. */
+const ownersOf = ({ call }: CallScope) =>
+  Effect.map(actorOf(call.caller), ({ owner, binding }) => [...new Set([owner, binding])])
+
+/** The caller's entry with this id, on this server's API. */
+export const ownEntry = Effect.fnUntraced(function* (
+  scope: CallScope,
+  id: string,
+): Effect.fn.Return<DetailedEntry | undefined, LedgerUnavailable> {
+  const { ledger, safe } = scope.services
+  const entry = isId(id) ? yield* ledger.find(id) : undefined
+  const { baseUrl } = scope.toolset
+  const isOwn =
+    entry && (yield* ownersOf(scope)).includes(entry.owner) && (entry.upstream ?? baseUrl) === baseUrl
+  return isOwn ? yield* withDetails(entry, safe) : undefined
+})
+
+const filterOf = Effect.fnUntraced(function* (
+  scope: CallScope,
+  args: JsonObject,
+): Effect.fn.Return<EntryFilter, Refusal> {
+  const now = yield* scope.services.ledger.now
+  const text = (field: string) => (typeof args[field] === "string" && args[field]) || undefined
+  const [since, until] = ["since", "until"].map((field) => parseTime(text(field) ?? "", now))
+  const state = STATES.find((known) => known === args.state)
+  const problems = [
+    ...(text("since") && since === undefined ? [{ field: "since", problem: `must be ${TIME_FORMS}` }] : []),
+    ...(text("until") && until === undefined ? [{ field: "until", problem: `must be ${TIME_FORMS}` }] : []),
+    ...(text("state") && !state ? [{ field: "state", problem: `must be one of: ${STATES.join(", ")}` }] : []),
+    ...(text("cursor") && !isId(text("cursor") ?? "")
+      ? [{ field: "cursor", problem: "must be a next_cursor" }]
+      : []),
+  ]
+  if (problems.length > 0) return yield* invalidArguments(problems)
+  const [owners, upstream, limit] = [
+    yield* ownersOf(scope),
+    scope.toolset.baseUrl,
+    Number(args.limit ?? PAGE),
+  ]
+  return { owners, upstream, since, until, state, limit, tool: text("tool"), after: text("cursor") }
+})
+
+const pageOf = Effect.fnUntraced(function* ({ services: { ledger, safe } }: CallScope, filter: EntryFilter) {
+  const found = yield* ledger.list({ ...filter, limit: filter.limit + 1 })
+  const entries = yield* Effect.forEach(found.slice(0, filter.limit), (entry) => withDetails(entry, safe))
+  return {
+    entries: entries.map((entry) => ({
+      ...outcomeFields(entry),
+      steps: entry.steps,
+      plan: filter.plan ? undefined : entry.plan,
+    })),
+    next_cursor: found.length > filter.limit ? entries.at(-1)?.id : undefined,
+  }
+})
+
+const pendingOf = Effect.fnUntraced(function* ({ services, call, toolset }: CallScope) {
+  const filed = yield* services.desk.pending((yield* actorOf(call.caller)).owner)
+  return filed
+    .filter(({ entry }) => (entry.upstream ?? "") === toolset.baseUrl)
+    .map(({ entry, preview, expiresAt }) => ({
+      id: entry.id,
+      state: "pending",
+      tool: entry.tool,
+      action: titleOf(preview),
+      request: preview.call?.request,
+      expires_at: isoTime(expiresAt),
+    }))
+})
+
+const one = Effect.fnUntraced(function* (
+  scope: CallScope,
+  id: string,
+  filter: EntryFilter,
+): Effect.fn.Return<JsonObject, Refusal> {
+  const entry = yield* ownEntry(scope, id)
+  if (!entry) {
+    const pending = (yield* pendingOf(scope)).find((waiting) => waiting.id === id)
+    if (pending) return { outcome: pending, message: "It waits for a person, and nothing has been sent." }
+    return yield* new ToolRefused({
+      code: "not_found",
+      message: "None of your writes has this id. Leave id out to list them.",
+    })
+  }
+  const told = { outcome: outcomeFields(entry), message: meaningOf(entry) }
+  if (!entry.steps) return told
+  const { entries: steps, next_cursor } = yield* pageOf(scope, { ...filter, plan: id })
+  return { ...told, steps, next_cursor }
+})
+
+export const answerStatus = Effect.fnUntraced(function* (args: JsonObject): Effect.fn.Return<Reply, Refusal> {
+  const scope = yield* CurrentCall
+  const filter = yield* filterOf(scope, args)
+  if (typeof args.id === "string" && args.id !== "") return jsonReply(yield* one(scope, args.id, filter))
+  // A plan is one entry, but a filter that names a tool is for its steps too.
+  const { entries: outcomes, next_cursor } = yield* pageOf(scope, {
+    ...filter,
+    plan: filter.tool ? undefined : null,
+  })
+  const pending = filter.after ? [] : yield* pendingOf(scope)
+  return jsonReply({ pending: pending.length > 0 ? pending : undefined, outcomes, next_cursor })
+}, Effect.mapError(asToolRefused))

@@ -1,0 +1,40 @@
+import * as Effect from "effect/Effect"
+import { flatProblems, type FlatSchema, invalidArguments } from "../arguments.ts"
+import { OPEN_READ, type Tool } from "../Tool.ts"
+
+export const STATUS_TOOL = "confirmation_status"
+
+const text = (description: string) => ({ type: "string", description })
+
+const INPUT_SCHEMA: FlatSchema = {
+  type: "object",
+  properties: {
+    id: text("Opens one outcome or plan"),
+    state: text("Such as unknown or failed"),
+    tool: { type: "string" },
+    since: text("Such as 2h, 7d or 2027-01-31T09:00Z"),
+    until: { type: "string" },
+    cursor: text("For the next page"),
+    limit: { type: "integer", minimum: 1, maximum: 100 },
+  },
+  additionalProperties: false,
+}
+
+/** Tells callers what they have changed. Another caller's entry is as absent as one that never was. */
+export const statusTool: Tool = {
+  name: STATUS_TOOL,
+  title: "See what you changed",
+  description:
+    "Lists your writes, newest first, each with its target, time and outcome, and what waits for approval.",
+  ...OPEN_READ,
+  inputSchema: () => INPUT_SCHEMA,
+  prepare(args) {
+    const problems = flatProblems(INPUT_SCHEMA, args)
+    if (problems.length > 0) return Effect.fail(invalidArguments(problems))
+    const loaded = Effect.promise(() => import("./history.ts"))
+    return Effect.succeed({
+      args,
+      run: () => Effect.flatMap(loaded, ({ answerStatus }) => answerStatus(args)),
+    })
+  },
+}

@@ -1,0 +1,134 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { Caller } from "../Caller.ts"
+import { checked, type InsufficientScope, InvalidSettings, ToolRefused } from "../errors.ts"
+import { keptWith } from "../memo.ts"
+import type { Mask } from "../result/Reply.ts"
+import { Scopes } from "../Scopes.ts"
+import { Settings } from "../Settings.ts"
+import { isDestructive, type Step, type Tool } from "../Tool.ts"
+import type { Condition, Subject } from "./condition.ts"
+import { type ConfirmSetting, stricter } from "./Level.ts"
+import { placeOfRule, problemWithRule, rulesFor, type ToolRule } from "./Rule.ts"
+
+export type Verdict =
+  | { readonly kind: "run" }
+  | { readonly kind: "confirm"; readonly level: ConfirmSetting }
+  | { readonly kind: "refuse"; readonly refusal: ToolRefused }
+
+const RUN: Verdict = { kind: "run" }
+
+const rulesOf = (tool: Tool, rules: ReadonlyArray<ToolRule>) => (tool.builtIn ? [] : rulesFor(tool, rules))
+
+/** Whether a call of this tool must be confirmed, as far as that can be said without its arguments. */
+export function whenConfirmed(tool: Tool, rules: ReadonlyArray<ToolRule>): NonNullable<Tool["confirmed"]> {
+  const confirming = rulesOf(tool, rules).filter(({ confirm }) => confirm)
+  if (isDestructive(tool.effect) || tool.confirm || confirming.some(({ when }) => when === undefined))
+    return "always"
+  const mayPlanMore =
+    tool.effect !== "read" && tool.calls?.some((called) => whenConfirmed(called, rules) !== "never")
+  return confirming.length > 0 || mayPlanMore ? "sometimes" : "never"
+}
+
+/** Whether a person or a condition may come to look at this tool's arguments. */
+export const isWatched = (tool: Tool, rules: ReadonlyArray<ToolRule>): boolean =>
+  whenConfirmed(tool, rules) !== "never" || rulesOf(tool, rules).some(({ when }) => when !== undefined)
+
+const denial = ({ name }: Tool, { when }: ToolRule) =>
+  new ToolRefused({
+    code: "denied",
+    message: `A rule of the operator denies ${name}${when === undefined ? "" : ` when ${when.trim()}, or when that cannot be checked`}. Nothing was sent. Do not look for another way: tell the user.`,
+  })
+
+const subjectOf = (
+  { tool: { name, effect, endpoint }, args }: Step,
+  { person, scopes }: Caller,
+): Subject => ({
+  tool: {
+    name,
+    effect,
+    method: endpoint?.method ?? "",
+    path: endpoint?.path ?? "",
+    tags: endpoint?.tags ?? [],
+  },
+  args,
+  caller: { ...person, scopes: scopes && [...scopes] },
+})
+
+/** Both are slow to load, and few servers have a rule that needs them. */
+const compilersFor = (rules: ReadonlyArray<ToolRule>) =>
+  Effect.promise(async () => ({
+    condition: rules.some(({ when }) => when !== undefined)
+      ? (await import("./condition.ts")).compileCondition
+      : undefined,
+    redaction: rules.some(({ redact }) => redact)
+      ? (await import("./redact.ts")).compileRedaction
+      : undefined,
+  }))
+
+const make = Effect.fnUntraced(function* (rules: ReadonlyArray<ToolRule>) {
+  const [scopes, settings, compile] = [yield* Scopes, yield* Settings, yield* compilersFor(rules)]
+  const conditions = new Map<ToolRule, Condition | undefined>()
+  yield* checked(() => {
+    for (const [index, rule] of rules.entries()) {
+      const [at, problem] = [placeOfRule(rule, index), problemWithRule(rule)]
+      if (problem) throw new InvalidSettings({ message: `${at}: ${problem}.` })
+      if (rule.redact) compile.redaction?.(rule.redact, at)
+      if (rule.when !== undefined) conditions.set(rule, compile.condition?.(rule.when, at))
+    }
+  })
+
+  /** What holds for a tool whatever the call, worked out once. */
+  const termsOf = keptWith((tool: Tool) => {
+    const own = rulesOf(tool, rules)
+    const always = own.filter(({ when }) => when === undefined)
+    const chosen = always.findLast(({ confirm }) => confirm)?.confirm ?? tool.confirm
+    const redacted = own.flatMap(({ redact = [] }) => redact)
+    return {
+      denier: always.find(({ deny }) => deny),
+      level: chosen ?? (isDestructive(tool.effect) ? settings.confirm : undefined),
+      conditional: own.filter(({ when }) => when !== undefined),
+      mask: redacted.length > 0 ? compile.redaction?.(redacted) : undefined,
+    }
+  })
+
+  function judge(steps: ReadonlyArray<Step>, caller: Caller): Verdict {
+    let level: ConfirmSetting | undefined
+    for (const step of steps) {
+      const terms = termsOf(step.tool)
+      level = stricter(level, stricter(terms.level, step.needsPerson ? "ask" : undefined))
+      for (const rule of terms.conditional) {
+        if (conditions.get(rule)?.(subjectOf(step, caller), step.isUnknown) === false) continue
+        if (rule.deny) return { kind: "refuse", refusal: denial(step.tool, rule) }
+        level = stricter(level, rule.confirm)
+      }
+    }
+    return level ? { kind: "confirm", level } : RUN
+  }
+
+  return Policy.of({
+    judge,
+    refusal(tool, caller) {
+      const { denier } = termsOf(tool)
+      return denier ? denial(tool, denier) : scopes.refusal(tool, caller)
+    },
+    maskOf: ({ tool }) => termsOf(tool).mask,
+  })
+})
+
+/** The one place that decides whether a step may run, who must agree, and what the model may see of its answer. */
+export class Policy extends Context.Service<
+  Policy,
+  {
+    /** Why this caller may not use this tool at all. It is asked before the arguments are looked at. */
+    refusal(tool: Tool, caller: Caller): ToolRefused | InsufficientScope | undefined
+    /** The strictest verdict of these steps. */
+    judge(steps: ReadonlyArray<Step>, caller: Caller): Verdict
+    maskOf(step: Pick<Step, "tool">): Mask | undefined
+  }
+>()("countersign/Policy") {
+  static readonly layer = (
+    rules: ReadonlyArray<ToolRule> = [],
+  ): Layer.Layer<Policy, InvalidSettings, Scopes> => Layer.effect(Policy, make(rules))
+}

@@ -1,0 +1,91 @@
+import { celEnv, type CelInput, parse, plan } from "@bufbuild/cel"
+import { strings } from "@bufbuild/cel/ext"
+import { InvalidSettings, messageOf } from "../errors.ts"
+import { entriesOf, exactDigits, isList, isObject, type Json, type JsonObject } from "../json.ts"
+import { didYouMean } from "../suggestions.ts"
+
+/** What a condition may speak of. */
+export type Subject = Readonly<Record<"tool" | "args" | "caller", JsonObject>>
+
+/** `isUnknown` marks the values that are not known yet. */
+export type Condition = (subject: Subject, isUnknown?: (value: Json) => boolean) => boolean
+
+type Expression = ReturnType<typeof parse>["expr"]
+
+const VARIABLES = ["tool", "args", "caller"]
+const TYPES = ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"]
+/** The evaluator handles these itself, so its table of functions lacks them. */
+const BUILT_IN = /^(dyn$|[_@])/
+
+const environment = celEnv({ funcs: strings })
+
+/** The evaluator takes no symbol, so an expression that comes to this one ends in an error. */
+const UNKNOWN = Symbol("unknown") as unknown as CelInput
+
+function inputOf(value: Json, isUnknown: (value: Json) => boolean): CelInput {
+  if (isUnknown(value)) return UNKNOWN
+  if (isList(value)) return value.map((item) => inputOf(item, isUnknown))
+  if (isObject(value))
+    return new Map(entriesOf(value).map(([key, member]) => [key, inputOf(member, isUnknown)]))
+  const digits = typeof value === "string" ? exactDigits(value) : undefined
+  if (digits === undefined) return value
+  return /^-?\d+$/.test(digits) ? BigInt(digits) : Number(digits)
+}
+
+/** An error counts as true, so a misspelt name would otherwise hold for every call without a word. */
+function unknownNames(expression: Expression | undefined, known: ReadonlyArray<string>): Array<string> {
+  const within = (parts: ReadonlyArray<Expression | undefined>, ...bound: Array<string>) =>
+    parts.flatMap((part) => unknownNames(part, [...known, ...bound]))
+  const kind = expression?.exprKind
+  switch (kind?.case) {
+    case "identExpr": {
+      const { name } = kind.value
+      return known.includes(name)
+        ? []
+        : [`${name} is not one of ${VARIABLES.join(", ")}.${didYouMean(name, VARIABLES)}`]
+    }
+    case "selectExpr":
+      return within([kind.value.operand])
+    case "callExpr": {
+      const { function: name, target, args } = kind.value
+      const exists = BUILT_IN.test(name) || environment.funcs.find(name) !== undefined
+      return [...(exists ? [] : [`CEL has no function ${name}.`]), ...within([target, ...args])]
+    }
+    case "listExpr":
+      return within(kind.value.elements)
+    case "structExpr":
+      return within(kind.value.entries.map(({ value }) => value))
+    case "comprehensionExpr": {
+      const { iterRange, loopStep, iterVar, iterVar2, accuVar } = kind.value
+      return [...within([iterRange]), ...within([loopStep], iterVar, iterVar2, accuVar)]
+    }
+    default:
+      return []
+  }
+}
+
+function parsed(source: string, at: string) {
+  try {
+    return parse(source)
+  } catch (error) {
+    throw new InvalidSettings({
+      message: `${at}: when is not CEL, such as args.body.amount > 500.0: ${messageOf(error)}`,
+    })
+  }
+}
+
+/** A condition only tightens, so whatever is not a plain false counts as true. Throws `InvalidSettings`. */
+export function compileCondition(source: string, at: string): Condition {
+  const expression = parsed(source, at)
+  const [problem] = unknownNames(expression.expr, [...VARIABLES, ...TYPES])
+  if (problem) throw new InvalidSettings({ message: `${at}: in when, ${problem}` })
+  const evaluate = plan(environment, expression)
+  return ({ tool, args, caller }, isUnknown = () => false) => {
+    const input = (value: Json) => inputOf(value, isUnknown)
+    try {
+      return evaluate({ tool: input(tool), args: input(args), caller: input(caller) }) !== false
+    } catch {
+      return true
+    }
+  }
+}

@@ -1,0 +1,39 @@
+import { JSONPathEnvironment, type JSONValue } from "json-p3"
+import { InvalidSettings, messageOf } from "../errors.ts"
+import type { Json } from "../json.ts"
+import { type Mask, REDACTED } from "../result/Reply.ts"
+
+const environment = new JSONPathEnvironment({ maxRecursionDepth: 500 })
+
+function compile(expression: string, at: string | undefined) {
+  try {
+    return environment.compile(expression)
+  } catch (error) {
+    throw new InvalidSettings({
+      message: `${at ? `${at}: ` : ""}redact: "${expression}" is not JSONPath, such as $.data.* or $..password: ${messageOf(error)}`,
+    })
+  }
+}
+
+/** Replaces what the expressions match. An answer in which they cannot be looked for is withheld. */
+export function compileRedaction(expressions: ReadonlyArray<string>, at?: string): Mask {
+  const queries = expressions.map((expression) => compile(expression, at))
+  return (body) => {
+    if (body.kind === "empty") return body
+    if (body.kind !== "json")
+      return { kind: "text", text: "[withheld: the answer is not JSON, so it cannot be redacted]" }
+    const holder: Record<string | number, unknown> = { root: body.value }
+    const locations = queries.flatMap((query) => query.query(body.value as JSONValue).locations())
+    // The innermost first, so that no path leads through what is already replaced.
+    for (const location of locations.sort((a, b) => b.length - a.length)) {
+      const steps = ["root", ...location]
+      const key = steps.pop() ?? ""
+      Object.defineProperty(
+        steps.reduce((node, step) => node[step] as typeof holder, holder),
+        key,
+        { value: REDACTED },
+      )
+    }
+    return { kind: "json", value: holder.root as Json }
+  }
+}

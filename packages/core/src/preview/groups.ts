@@ -1,0 +1,116 @@
+import { type ChangeRow, headlineOf, type Preview, type StepPreview } from "./Preview.ts"
+import { clipped } from "./visible.ts"
+
+/** Steps of one tool that change the same fields. */
+export interface Group {
+  readonly action: string
+  /** For each field, what happens to it, such as `state: open -> closed`. */
+  readonly changes: ReadonlyArray<string>
+  readonly steps: readonly [StepPreview, ...Array<StepPreview>]
+}
+
+const ABSENT = "(absent)"
+
+function groupedBy<A>(items: ReadonlyArray<A>, keyOf: (item: A) => string): Array<[A, ...Array<A>]> {
+  const groups = new Map<string, [A, ...Array<A>]>()
+  for (const item of items) {
+    const key = keyOf(item)
+    if (!groups.get(key)?.push(item)) groups.set(key, [item])
+  }
+  return [...groups.values()]
+}
+
+/** Both sides from just before the place where they part, since cutting both at the start could hide it. */
+function sidesOf({ before = ABSENT, after = ABSENT }: ChangeRow, room: number): [string, string] {
+  let same = 0
+  while (same < before.length && before[same] === after[same]) same++
+  const from =
+    Math.max(before.length, after.length) > room && same > room / 2 ? same - Math.floor(room / 4) : 0
+  const side = (text: string) => clipped(from > 0 ? `…${text.slice(from).toWellFormed()}` : text, room)
+  return [side(before), side(after)]
+}
+
+function diffSize(diff: string): string {
+  const count = (sign: string) => diff.split("\n").filter((line) => line.startsWith(sign)).length
+  return `${count("-")} lines out, ${count("+")} in`
+}
+
+/** One change on one line, with each value in at most `room` characters. */
+export function changeLine(row: ChangeRow, changesAre: StepPreview["changesAre"], room: number): string {
+  if (changesAre === "sent") return `${row.field}: ${clipped(row.after ?? ABSENT, 2 * room)}`
+  if (row.diff === undefined) return `${row.field}: ${sidesOf(row, room).join(" -> ")}`
+  const [removed, added] = ["-", "+"].map(
+    (sign) => row.diff?.split("\n").filter((line) => line.startsWith(sign)) ?? [],
+  )
+  const isOneLine = removed?.length === 1 && added?.length === 1
+  const lines = { ...row, before: removed?.[0]?.slice(1), after: added?.[0]?.slice(1) }
+  return `${row.field}: ${isOneLine ? `line ${sidesOf(lines, room).join(" -> ")}` : diffSize(row.diff)}`
+}
+
+const VALUE_ROOM = 24
+
+function changesOf([first, ...others]: Group["steps"]): Array<string> {
+  const lines = first.changes.map((row, index) => {
+    const rows = others.map(({ changes }) => changes[index])
+    const values = new Set([row, ...rows].map((one) => one?.diff ?? one?.after))
+    if (values.size > 1) return `${row.field}: ${values.size} different values`
+    const isSameBefore = row.diff !== undefined || rows.every((one) => one?.before === row.before)
+    return changeLine(isSameBefore ? row : { ...row, before: "various" }, first.changesAre, VALUE_ROOM)
+  })
+  const lost = new Set([first, ...others].flatMap(({ mayLose }) => mayLose))
+  const leftOut = Math.max(...[first, ...others].map(({ changesLeftOut }) => changesLeftOut))
+  return [
+    ...lines,
+    ...(leftOut > 0 ? [`${leftOut} more fields`] : []),
+    ...(lost.size > 0 ? [`may lose ${[...lost].join(", ")}`] : []),
+  ]
+}
+
+/** The values that most of the steps share are one group, so that the few that differ stand out as another. */
+function byValues(family: Group["steps"]): Array<Group["steps"]> {
+  const variants = groupedBy(family, ({ changes }) =>
+    JSON.stringify(changes.map(({ after, diff }) => diff ?? after)),
+  )
+  const usual = variants.find(({ length }) => length > 1 && length >= family.length / 2)
+  const isUsual = new Set(usual)
+  return usual ? groupedBy(family, (step) => String(isUsual.has(step))) : [family]
+}
+
+const gravityOf = ({ steps: [{ effect, canBeUndone }] }: Group): number =>
+  effect === "deletes" ? 0 : effect === "writes" && !canBeUndone ? 1 : 2
+
+/** Deletes and what cannot be undone come first, and the rarer before the usual, so one odd step cannot hide. */
+export function groupsOf({ steps }: Preview): Array<Group> {
+  const families = groupedBy(steps, ({ tool, action, canBeUndone, changesAre, changes }) =>
+    JSON.stringify([tool, action, canBeUndone, changesAre, changes.map(({ field }) => field)]),
+  )
+  return families
+    .flatMap(byValues)
+    .map((members): Group => ({ action: members[0].action, changes: changesOf(members), steps: members }))
+    .sort((a, b) => gravityOf(a) - gravityOf(b) || a.steps.length - b.steps.length)
+}
+
+export const groupLine = ({ steps, action, changes }: Group): string =>
+  `${steps.length} × ${action}${changes.length > 0 ? ` (${changes.join(", ")})` : ""}`
+
+/** Such as `80 writes on Gitea`. */
+export const planHeadline = ({ steps, api }: Preview): string =>
+  `${steps.length} ${steps.length === 1 ? "write" : "writes"}${api && ` on ${api}`}`
+
+export const titleOf = (preview: Preview): string =>
+  preview.call ? headlineOf(preview.call) : planHeadline(preview)
+
+/** The warnings of a plan's steps, with each kind told once. A warning's point ends at its first colon. */
+export function stepWarnings({ steps }: Preview): Array<string> {
+  const all = steps.flatMap(({ number, warnings }) =>
+    warnings.map((text) => ({ number, point: text.split(/:|\.$/, 1).join() })),
+  )
+  return groupedBy(all, ({ point }) => point).map((alike) => {
+    const numbers = alike.map(({ number }) => number)
+    const which =
+      alike.length > 3
+        ? `${alike.length} steps`
+        : `${alike.length > 1 ? "Steps" : "Step"} ${numbers.join(", ")}`
+    return `${which}: ${alike[0].point}`
+  })
+}

@@ -1,0 +1,64 @@
+import { existsSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { Ledger } from "@countersign/core"
+import { makeSqlStore } from "@countersign/sql"
+import { Effect, ManagedRuntime } from "effect"
+import Libsql from "libsql"
+import { afterAll, expect, test } from "vitest"
+import { approvalStoreContract } from "../../core/test/support/approvalStoreContract.ts"
+import { shiftedTimeline } from "../../core/test/support/harness.ts"
+import { claimOf, ledgerContract } from "../../core/test/support/ledgerContract.ts"
+import { checkModel } from "../../core/test/support/model.ts"
+import { makeDatabase } from "../src/database.ts"
+import { layerLocalLedger } from "../src/index.ts"
+
+const root = mkdtempSync(join(tmpdir(), "countersign-"))
+const runtimes: Array<{ dispose(): Promise<void> }> = []
+afterAll(async () => {
+  for (const runtime of runtimes) await runtime.dispose()
+  rmSync(root, { recursive: true })
+})
+
+function ledgerIn(name: string): Ledger["Service"] {
+  const runtime = ManagedRuntime.make(layerLocalLedger({ folder: join(root, name) }))
+  runtimes.push(runtime)
+  return runtime.runSync(Ledger)
+}
+
+const keyOf = ({ sharing }: Ledger["Service"]) =>
+  Effect.runPromise(sharing.kind === "machine" ? sharing.key : Effect.die("no key"))
+
+const shared = ledgerIn("contract")
+ledgerContract(() => shared)
+approvalStoreContract(() => shared.approvals)
+
+test("no random history breaks the promise", () =>
+  Effect.gen(function* () {
+    const store = makeSqlStore(yield* makeDatabase({ folder: join(root, "model") }))
+    expect(yield* Effect.promise(() => checkModel(shiftedTimeline(store), 8))).toBeGreaterThan(8)
+  }).pipe(Effect.scoped, Effect.runPromise))
+
+test("makes nothing until it is used, and then files that only the owner can read, which others share", async () => {
+  const [first, second, folder] = [ledgerIn("lazy"), ledgerIn("lazy"), join(root, "lazy")]
+  expect(existsSync(folder)).toBe(false)
+  const claim = claimOf()
+  const results = await Promise.all([first, second].map((ledger) => Effect.runPromise(ledger.claim(claim))))
+  expect(results.map(({ kind }) => kind).toSorted()).toEqual(["used", "won"])
+  expect(await keyOf(first)).toEqual(await keyOf(second))
+  const paths = [folder, ...readdirSync(folder).map((name) => join(folder, name))]
+  expect(paths.map((path) => statSync(path).mode & 0o077)).toEqual([0, 0, 0, 0, 0])
+})
+
+test("says why it cannot be used, and works once that is mended", async () => {
+  writeFileSync(join(root, "blocked"), "")
+  const ledger = ledgerIn("blocked")
+  expect((await Effect.runPromise(Effect.flip(ledger.now))).message).toMatch(
+    /blocked cannot be used.*can write to/,
+  )
+  rmSync(join(root, "blocked"))
+  expect(await Effect.runPromise(ledger.now)).toBeGreaterThan(Date.now() - 60_000)
+
+  new Libsql(join(root, "blocked", "ledger.db")).exec("pragma user_version = 999")
+  expect((await Effect.runPromise(Effect.flip(ledgerIn("blocked").now))).message).toContain("format 999")
+})
