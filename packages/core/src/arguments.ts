@@ -1,8 +1,10 @@
 import { ToolRefused } from "./errors.ts"
 import { isList, isObject, type Json, type JsonObject, memberOf, precisionOf } from "./json.ts"
+import { keysOf } from "./parseInSteps.ts"
 
 export const MAX_ARGUMENT_DEPTH = 128
 const MAX_PROBLEMS = 30
+const MAX_COLLECTED = 1000
 
 export interface Problem {
   /** Such as `body.lines[0].sku`. */
@@ -52,13 +54,17 @@ export function unusableValues(args: Json): Array<Problem> {
       report("holds half of a surrogate pair, which is not text")
     } else if (typeof value === "object" && value !== null) {
       if (steps.length >= MAX_ARGUMENT_DEPTH) return void report(`is nested over ${MAX_ARGUMENT_DEPTH} deep`)
-      for (const [key, member] of isList(value) ? value.entries() : Object.entries(value)) {
-        visit(key)
-        steps.push(key)
-        visit(member)
-        steps.pop()
-      }
+      if (isList(value)) value.forEach((item, index) => visitMember(index, item))
+      else for (const key of keysOf(value)) visitMember(key, value[key])
     }
+  }
+
+  function visitMember(step: string | number, member: Json | undefined): void {
+    if (problems.length > MAX_COLLECTED) return
+    if (typeof step === "string") visit(step)
+    steps.push(step)
+    visit(member)
+    steps.pop()
   }
 
   visit(args)
