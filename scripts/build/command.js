@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process"
 import { resolve } from "node:path"
 import { build } from "rolldown"
+import { WORKERS } from "./workers.js"
 
 const LOADER = resolve("packages/cli/bin/load.js")
 
@@ -29,10 +30,9 @@ function saveBytecode() {
   if (status !== 0) throw new Error(`The built command does not start: ${String(stderr)}`)
 }
 
-/** One self-contained bundle, whose first chunk holds all that a server needs to start and nothing else. */
-export async function buildCommand() {
-  await build({
-    input: { main: "packages/cli/src/main.ts" },
+const bundle = (input) =>
+  build({
+    input,
     platform: "node",
     resolve: {
       mainFields: ["module", "main"],
@@ -51,5 +51,10 @@ export async function buildCommand() {
       minify: { compress: true, mangle: true, codegen: { asciiOnly: true } },
     },
   })
+
+/** One self-contained bundle, whose first chunk holds all that a server needs to start and nothing else. */
+export async function buildCommand() {
+  // Built apart, since code that they shared with the command would leave its first chunk.
+  await Promise.all([bundle({ main: "packages/cli/src/main.ts" }), bundle(WORKERS)])
   saveBytecode()
 }

@@ -2,6 +2,7 @@ import { execSync } from "node:child_process"
 import fs from "node:fs"
 import path from "node:path"
 import { build } from "rolldown"
+import { WORKERS } from "./workers.js"
 
 const manifest = JSON.parse(fs.readFileSync("package.json", "utf8"))
 
@@ -28,6 +29,11 @@ function buildTypes() {
 export async function buildLibrary() {
   const names = Object.values(manifest.exports).map((entry) => path.basename(entry.default, ".js"))
   const input = Object.fromEntries(names.map((name) => [name, `packages/${name}/src/index.ts`]))
-  await build({ input, platform: "node", external: isDependency, output: { dir: "dist/lib" } })
+  await build({
+    input: { ...input, ...WORKERS },
+    platform: "node",
+    external: isDependency,
+    output: { dir: "dist/lib" },
+  })
   buildTypes()
 }

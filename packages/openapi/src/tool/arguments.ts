@@ -11,14 +11,13 @@ import {
   type ToolRefused,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
+import { validatorOf } from "../checking/validator.ts"
 import { objectOf } from "../model/loose.ts"
 import { essenceOf } from "../model/mediaTypes.ts"
 import type { Media, Operation } from "../model/Operation.ts"
 import { valueAt } from "../model/paths.ts"
-import { coercing } from "../model/schema/coerce.ts"
 import { convertersOf } from "../model/schema/Converter.ts"
 import { argumentOf, inputOf, isMergePatch, stepsOf, withheldArguments } from "../model/schema/input.ts"
-import { compileValidator, type Validate } from "../model/schema/validate.ts"
 import type { Api } from "./Api.ts"
 import { fitFixed, withFixed } from "./fixed.ts"
 
@@ -99,22 +98,20 @@ export function argumentChecker(
     .map((one) => argumentOf(one, headerArguments))
     .flatMap(([name, inner]) => (inner === undefined ? [name] : []))
   const groups = lazily(() => objectOf(inputOf(document, operation, { headerArguments }).properties))
-  const validatorFor = keptWith((key: Media | Operation): Validate => {
+  const validatorFor = keptWith((key: Media | Operation) => {
     const input = inputOf(document, operation, { headerArguments, media: "kind" in key ? key : undefined })
     const merges = "kind" in key && isMergePatch(key)
     const updates = /^(PUT|PATCH)$/.test(operation.method) || operation.effect === "update"
-    const validate = coercing(
-      compileValidator(check, input, merges),
-      check,
+    const validate = validatorOf(check, {
       input,
-      merges ? "kept" : updates ? "doubtful" : "absent",
-    )
+      bodyNulls: merges ? "kept" : updates ? "doubtful" : "absent",
+    })
     if (fixed.length === 0) return validate
     const { toCheck, toSend } = fitFixed(document, input, fixed)
-    return (args) => {
-      const verdict = validate(withFixed(args, toCheck))
-      return "args" in verdict ? { args: withFixed(verdict.args, toSend) } : verdict
-    }
+    return (args: JsonObject) =>
+      Effect.map(validate(withFixed(args, toCheck)), (verdict) =>
+        "args" in verdict ? { args: withFixed(verdict.args, toSend) } : verdict,
+      )
   })
 
   function checked(
@@ -134,13 +131,20 @@ export function argumentChecker(
       const problem = `is required, since these kinds of patch do different things: ${candidates.map((media) => media?.type).join(", ")}`
       return Effect.fail(invalidArguments([{ field: "content_type", problem }]))
     }
-    let problems: Array<Problem> | undefined
-    for (const media of candidates) {
-      const verdict = validatorFor(media ?? operation)(withoutSurplus(args))
+    return firstThatFits(candidates, withoutSurplus(args))
+  }
+
+  /** When no media type fits, the problems are those of the first. */
+  function firstThatFits(
+    [media, ...others]: ReadonlyArray<Media | undefined>,
+    args: JsonObject,
+    problems?: Array<Problem>,
+  ): Effect.Effect<Checked, ToolRefused> {
+    return Effect.flatMap(validatorFor(media ?? operation)(args), (verdict) => {
       if ("args" in verdict) return Effect.succeed({ args: verdict.args, media })
-      problems ??= verdict.problems
-    }
-    return Effect.fail(invalidArguments(problems ?? []))
+      const first = problems ?? verdict.problems
+      return others.length > 0 ? firstThatFits(others, args, first) : Effect.fail(invalidArguments(first))
+    })
   }
 
   /** An empty group that the operation does not have, or its only media type by name, asks for nothing. */

@@ -16,10 +16,12 @@ export class TooMuchEffort extends Error {}
 /** What one check has cost so far. */
 export class Effort {
   errors = 0
+  #mostMs = MAX_CHECK_MS
   #steps = 0
   #began: number | undefined
 
-  renew(): void {
+  renew(mostMs: number): void {
+    this.#mostMs = mostMs
     this.errors = 0
     this.#steps = 0
     this.#began = undefined
@@ -29,7 +31,7 @@ export class Effort {
   step(): void {
     if (++this.#steps % STEPS_BETWEEN_LOOKS !== 0) return
     const now = cpuMs()
-    if (now - (this.#began ??= now) > MAX_CHECK_MS) throw new TooMuchEffort()
+    if (now - (this.#began ??= now) > this.#mostMs) throw new TooMuchEffort()
   }
 
   /** Whether a loop goes on, given its errors now and at its last member. Stopping one that failed changes no verdict. */

@@ -10,12 +10,12 @@ import {
   type ValidateFunction,
 } from "ajv/dist/2020.js"
 import { type Converted, type Converter, DEFS } from "./Converter.ts"
-import { Effort, MAX_ERRORS, meterLoops } from "./Effort.ts"
+import { Effort, MAX_CHECK_MS, MAX_ERRORS, meterLoops } from "./Effort.ts"
 import type { ErrorObject } from "./problems.ts"
 import { makePatterns } from "./regExp.ts"
 
 /** Compiles a schema to a function that lists what is wrong with a value. That throws `TooMuchEffort`. */
-type Checker = (root: Converted) => (value: Json) => ReadonlyArray<ErrorObject>
+type Checker = (root: Converted) => (value: Json, mostMs?: number) => ReadonlyArray<ErrorObject>
 
 const OPTIONS = {
   allErrors: true,
@@ -175,8 +175,8 @@ export const checkerFor: (converter: Converter) => Checker = keptWith((converter
   meterLoops(ajv, effort)
   return (root) => {
     const isValid = compiled(root)
-    return (value) => {
-      effort.renew()
+    return (value, mostMs = MAX_CHECK_MS) => {
+      effort.renew(mostMs)
       patterns.renew()
       try {
         return isValid(value) ? [] : flattened(isValid.errors ?? [])

@@ -45,10 +45,15 @@ const isRemoval = ({ data, instancePath }: ErrorObject, args: JsonObject): boole
   instancePath.startsWith("/body/") &&
   stepsTo(args, instancePath).every((step) => typeof step === "string")
 
-export function compileValidator(converter: Converter, schema: Json, isMergePatch: boolean): Validate {
+export function compileValidator(
+  converter: Converter,
+  schema: Json,
+  isMergePatch: boolean,
+  mostMs?: number,
+): Validate {
   const check = checkerFor(converter)(converter.convert(schema))
   const errorsIn = (args: JsonObject) =>
-    check(args).filter((error) => !(isMergePatch && isRemoval(error, args)))
+    check(args, mostMs).filter((error) => !(isMergePatch && isRemoval(error, args)))
   const validate: Validate = (args) => {
     const errors = errorsIn(args)
     if (errors.length === 0) return { args }

@@ -1,0 +1,71 @@
+import {
+  inSlices,
+  isList,
+  type Json,
+  type JsonObject,
+  keysOf,
+  lazily,
+  parseJson,
+  type Steps,
+} from "@countersign/core"
+import * as Effect from "effect/Effect"
+import { objectOf } from "../model/loose.ts"
+import type { Converted, Converter } from "../model/schema/Converter.ts"
+import type { Validate } from "../model/schema/validate.ts"
+import { type Expected, validateWith } from "./Task.ts"
+
+type Verdict = ReturnType<Validate>
+
+/** Arguments with more values than this may take long enough to check that other callers would notice. */
+const MOST_VALUES_HERE = 2000
+
+/** What remains of `room` after the value, counted only until none does. A long key counts as several values. */
+function roomAfter(value: Json | undefined, room: number): number {
+  let left = room - 1
+  if (typeof value !== "object" || value === null) return left
+  if (isList(value)) {
+    for (const item of value) if ((left = roomAfter(item, left)) < 0) break
+  } else {
+    for (const key of keysOf(value)) if ((left = roomAfter(value[key], left - (key.length >> 6))) < 0) break
+  }
+  return left
+}
+
+function* definitionsOf(converter: Converter, root: Converted): Steps<Map<string, Converted>> {
+  const [names, definitions] = [new Set(root.refs), new Map<string, Converted>()]
+  for (const name of names) {
+    const definition = converter.definition(name)
+    definitions.set(name, definition)
+    for (const next of definition.refs) names.add(next)
+    yield
+  }
+  return definitions
+}
+
+/** Checks ordinary arguments at once, and large ones on another thread, with a deadline. */
+export function validatorOf(
+  converter: Converter,
+  expected: Expected,
+): (args: JsonObject) => Effect.Effect<Verdict> {
+  const here = lazily(() => validateWith(converter, expected))
+
+  const elsewhere = Effect.fnUntraced(function* (args: JsonObject): Effect.fn.Return<Verdict> {
+    const { checkOffThread } = yield* Effect.promise(() => import("./offThread.ts"))
+    // Reading the arguments took a while, and so will printing them. Other calls get a few milliseconds between.
+    yield* Effect.sleep(5)
+    const root = converter.convert(expected.input)
+    const definitions = yield* inSlices(() => definitionsOf(converter, root))
+    const result = yield* checkOffThread({
+      args: JSON.stringify(args),
+      root,
+      definitions,
+      bodyNulls: expected.bodyNulls,
+    })
+    if (!result) return here()(args)
+    return "problems" in result
+      ? result
+      : { args: result.changed ? objectOf(parseJson(result.changed)) : args }
+  })
+
+  return (args) => (roomAfter(args, MOST_VALUES_HERE) < 0 ? elsewhere(args) : Effect.succeed(here()(args)))
+}
