@@ -55,7 +55,8 @@ function find(
 }
 
 function resultOf({ services }: CallScope, reply: Reply, wrote: boolean): ToolResult {
-  const { confirmation } = reply
+  const { confirmation, verbatim, isError = false } = reply
+  if (verbatim) return { verbatim, isError }
   const result = shape(reply, services.settings.resultBudget, wrote && !confirmation)
   return confirmation ? { ...result, confirmation } : result
 }
@@ -164,6 +165,7 @@ const make = Effect.gen(function* () {
   return Pipeline.of({
     drain,
     toolset: catalog.current,
+    adopt: services.policy.adopt,
     call: (call) =>
       Effect.suspend(() => {
         const deadline = performance.now() + services.settings.callTimeoutMs
@@ -187,6 +189,8 @@ export class Pipeline extends Context.Service<
     readonly toolset: Effect.Effect<Toolset, CatalogUnavailable>
     /** Interrupting it aborts a read. A write that has begun runs to its end. */
     call(call: Call): Effect.Effect<ToolResult | Question, CallError>
+    /** As `Policy.adopt`. */
+    readonly adopt: Policy["Service"]["adopt"]
     /** The scope check alone, for an edge that must refuse before it starts to answer. */
     authorize(
       call: Pick<Call, "name" | "args" | "caller" | "carrier">,

@@ -64,7 +64,7 @@ export function callResult(
   answer: ToolResult | Question,
   uriOf: (path: string) => string,
 ): CallToolResult | InputRequiredResult {
-  if (!isQuestion(answer)) return toolResult(answer, uriOf)
+  if (!isQuestion(answer)) return (answer.verbatim as CallToolResult | undefined) ?? toolResult(answer, uriOf)
   const { message, state: requestState } = answer
   const request =
     answer.kind === "link"

@@ -15,7 +15,7 @@ export const recordedReply = (entry: DetailedEntry): Reply => ({
 })
 
 export const unknownOutcomeReply = ({ status, requestId }: Outcome, reply: Reply, id: string): Reply => ({
-  ...reply,
+  facts: reply.facts,
   ...jsonReply({
     error: `${MAY_HAVE_HAPPENED} confirmation_status tells whether it has since been settled.`,
     outcome: { id, state: "unknown", status, request_id: requestId },

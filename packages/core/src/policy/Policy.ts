@@ -10,7 +10,7 @@ import { Settings } from "../Settings.ts"
 import { isDestructive, type Step, type Tool } from "../Tool.ts"
 import type { Condition, Subject } from "./condition.ts"
 import { type ConfirmSetting, stricter } from "./Level.ts"
-import { placeOfRule, problemWithRule, rulesFor, type ToolRule } from "./Rule.ts"
+import { correctionsBy, placeOfRule, problemWithRule, rulesFor, type ToolRule } from "./Rule.ts"
 
 export type Verdict =
   | { readonly kind: "run" }
@@ -113,6 +113,12 @@ const make = Effect.fnUntraced(function* (rules: ReadonlyArray<ToolRule>) {
       const { denier } = termsOf(tool)
       return denier ? denial(tool, denier) : scopes.refusal(tool, caller)
     },
+    adopt(tool) {
+      const own = rulesOf(tool, rules)
+      if (own.length === 0 && !isDestructive(tool.effect)) return undefined
+      const corrected = { ...tool, ...correctionsBy(own) }
+      return { ...corrected, confirmed: whenConfirmed(corrected, rules) }
+    },
     maskOf: ({ tool }) => termsOf(tool).mask,
   })
 })
@@ -125,6 +131,8 @@ export class Policy extends Context.Service<
     refusal(tool: Tool, caller: Caller): ToolRefused | InsufficientScope | undefined
     /** The strictest verdict of these steps. */
     judge(steps: ReadonlyArray<Step>, caller: Caller): Verdict
+    /** A tool from outside the catalog as the rules correct it. Nothing if it needs no yes, and no rule matches it. */
+    readonly adopt: (tool: Tool) => Tool | undefined
     maskOf(step: Pick<Step, "tool">): Mask | undefined
   }
 >()("countersign/Policy") {

@@ -36,6 +36,8 @@ export interface Reply {
   /** The API's status, when the reply is one answer of the API. */
   readonly status?: number | undefined
   readonly confirmation?: Pending | undefined
+  /** A result that is in the protocol's form already, and is answered as it is. */
+  readonly verbatim?: JsonObject | undefined
   /** What the model needs beside the body. */
   readonly facts?: JsonObject | undefined
 }
@@ -49,6 +51,7 @@ export interface ToolResult {
   readonly note?: string | undefined
   readonly structured?: JsonObject | undefined
   readonly attachment?: Attachment | undefined
+  readonly verbatim?: JsonObject | undefined
   /** Set when the call has not run, and awaits a repeat with this token. */
   readonly confirmation?: Pending | undefined
   readonly isError: boolean

@@ -126,7 +126,7 @@ export interface HandlerOptions<Principal = unknown, Services = never>
   readonly authenticate?: Authenticate<Principal> | undefined
   /** Publishes RFC 9728 metadata, and points refusals to it. */
   readonly protectedResource?: SingleResource | ResourcePerHost | undefined
-  /** Builds the application's own `McpServer` for each request. Its tools do not pass through the gate. */
+  /** Builds the application's own `McpServer` for each request. A tool that it marks destructive passes the gate. */
   readonly server?: ServerFactory<NoInfer<Principal>, NoInfer<Services>> | undefined
 }
 

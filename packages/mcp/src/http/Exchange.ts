@@ -1,4 +1,11 @@
-import { type Caller, type CatalogUnavailable, inSlices, parseInSteps, type Steps } from "@countersign/core"
+import {
+  type Caller,
+  type CatalogUnavailable,
+  inSlices,
+  parseInSteps,
+  type Steps,
+  type Tool,
+} from "@countersign/core"
 import { type JSONRPCResponse, ProtocolErrorCode, type RequestId } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import type { Mcp } from "../Mcp.ts"
@@ -8,7 +15,7 @@ import { callIn, type NamedCall } from "./calls.ts"
 import { type EventStream, openEventStream } from "./EventStream.ts"
 import { headersAgree } from "./headers.ts"
 import { type HttpAnswer, type HttpRequest, jsonAnswer } from "./messages.ts"
-import { answerByOwnServer, type OwnServer } from "./OwnServer.ts"
+import { openOwnServer, type OwnServer } from "./OwnServer.ts"
 import { makeSdk } from "./Sdk.ts"
 import { sideBySide } from "./sideBySide.ts"
 
@@ -60,6 +67,12 @@ const carriedBy = (carrier: HttpRequest, mcp: Mcp["Service"]): Mcp["Service"] =>
   pipeline: { ...mcp.pipeline, call: (call) => mcp.pipeline.call({ carrier, ...call }) },
 })
 
+/** Sends each call to a tool that the catalog does not hold. */
+const withTool = (tool: Tool, mcp: Mcp["Service"]): Mcp["Service"] => ({
+  ...mcp,
+  callTool: (call) => mcp.callTool({ ...call, tool }),
+})
+
 /** The SDK cannot take over an answer that has begun. */
 const cannotAsk = (id: RequestId): JSONRPCResponse => ({
   jsonrpc: "2.0",
@@ -74,34 +87,36 @@ export function makeExchange(mcp: Mcp["Service"], build?: OwnServer): Exchange {
   const sdk = makeSdk()
   const open = new Set<Promise<void>>()
 
-  const ours: Exchange["answer"] = (request, body, caller, onBusy) => {
-    const serving = onBusy ? timed(mcp, onBusy) : mcp
-    const bySdk = Effect.promise(() =>
-      sdk.answer(request.web(), body, (era) => serverFor(carriedBy(request, serving), caller, era)),
-    )
-    const call = plainCallOf(body)
-    if (!call || !headersAgree(call, request)) return bySdk
-    return Effect.callback((resume) => {
-      // The answer is JSON, unless progress comes first. Only then is it a stream.
-      let events: EventStream | undefined
-      const cancel = takeShortcut(
-        serving,
-        call,
-        { caller, carrier: request },
-        {
-          notify(notification) {
-            if (!events) resume(Effect.succeed((events = openEventStream()).answer))
-            events.offer(notification)
-          },
-          done(response) {
-            if (events) events.end(response ?? cannotAsk(call.id))
-            else resume(response ? Effect.sync(() => jsonAnswer(200, response)) : bySdk)
-          },
-        },
+  const answeringBy =
+    (ours: Mcp["Service"]): Exchange["answer"] =>
+    (request, body, caller, onBusy) => {
+      const serving = onBusy ? timed(ours, onBusy) : ours
+      const bySdk = Effect.promise(() =>
+        sdk.answer(request.web(), body, (era) => serverFor(carriedBy(request, serving), caller, era)),
       )
-      request.onEnd(cancel)
-    })
-  }
+      const call = plainCallOf(body)
+      if (!call || !headersAgree(call, request)) return bySdk
+      return Effect.callback((resume) => {
+        // The answer is JSON, unless progress comes first. Only then is it a stream.
+        let events: EventStream | undefined
+        const cancel = takeShortcut(
+          serving,
+          call,
+          { caller, carrier: request },
+          {
+            notify(notification) {
+              if (!events) resume(Effect.succeed((events = openEventStream()).answer))
+              events.offer(notification)
+            },
+            done(response) {
+              if (events) events.end(response ?? cannotAsk(call.id))
+              else resume(response ? Effect.sync(() => jsonAnswer(200, response)) : bySdk)
+            },
+          },
+        )
+        request.onEnd(cancel)
+      })
+    }
 
   return {
     callsIn: (body) =>
@@ -112,19 +127,12 @@ export function makeExchange(mcp: Mcp["Service"], build?: OwnServer): Exchange {
     answer: build
       ? (request, body, caller, onBusy) =>
           sideBySide(mcp, body, {
-            ours: ours(request, body, caller, onBusy),
-            own: (alsoOffers) =>
-              Effect.promise(() =>
-                answerByOwnServer(
-                  { build, sdk, onDefect: mcp.onDefect, open },
-                  request,
-                  body,
-                  caller,
-                  alsoOffers,
-                ),
-              ),
+            ours: (tool) => answeringBy(tool ? withTool(tool, mcp) : mcp)(request, body, caller, onBusy),
+            own: Effect.promise(() =>
+              openOwnServer({ build, sdk, onDefect: mcp.onDefect, open }, request, caller),
+            ),
           })
-      : ours,
+      : answeringBy(mcp),
     endSubscriptions: Effect.promise(sdk.endSubscriptions),
     released: Effect.asVoid(Effect.promise(() => Promise.all(open))),
   }

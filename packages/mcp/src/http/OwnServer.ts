@@ -32,34 +32,72 @@ export interface OwnServerParts {
   readonly open: Set<Promise<void>>
 }
 
-export async function answerByOwnServer(
+/** An application's server, built for one request. */
+export interface OpenServer {
+  readonly lowLevel: Server
+  /** Hands the request over to it. */
+  answer(body: unknown, alsoOffers: ServerCapabilities): Promise<HttpAnswer>
+  /** Runs a write that the client's leaving must not cut short, and then releases the server and what it holds. */
+  finish<A>(write: () => Promise<A>): Promise<A>
+}
+
+export async function openOwnServer(
   { build, sdk, onDefect, open }: OwnServerParts,
   request: HttpRequest,
-  body: unknown,
   caller: Caller,
-  alsoOffers: ServerCapabilities,
-): Promise<HttpAnswer> {
-  const web = request.web()
+): Promise<OpenServer> {
+  const [web, left] = [request.web(), new AbortController()]
   const releases: Array<() => unknown> = []
+  let writing: Promise<unknown> | undefined
+  if (web.signal.aborted) left.abort()
+  else
+    web.signal.addEventListener("abort", () => {
+      if (!writing) left.abort()
+    })
+
   let built: AnyMcpServer
   try {
     const onEnd = (release: () => unknown) => void releases.push(release)
-    built = await build({ caller, signal: web.signal, notify: sdk.notify, onEnd })
+    built = await build({ caller, signal: left.signal, notify: sdk.notify, onEnd })
     onEnd(() => built.close())
   } finally {
     const released = new Promise<void>((resolve) => request.onEnd(resolve))
+      .then(() => writing?.catch(() => {}))
       .then(() => releaseAll(releases, onDefect))
       .finally(() => open.delete(released))
     open.add(released)
   }
   web.signal.throwIfAborted()
   const lowLevel = ("server" in built ? built.server : built) as Server
-  lowLevel.registerCapabilities(alsoOffers)
-  // Both lines connect to a transport in the same way, which is all that the 2025 path asks of a server.
-  const server = built as Server
-  return "getNegotiatedProtocolVersion" in lowLevel
-    ? sdk.answer(web, body, async () => server)
-    : sdk.answerAsLegacy(web, body, server)
+
+  async function writeAndRelease<A>(write: () => Promise<A>): Promise<A> {
+    const written = await write().catch((error) => {
+      left.abort()
+      throw error
+    })
+    // The outcome is recorded next, so a commit that fails must fail the write.
+    const failures: Array<unknown> = []
+    await releaseAll(releases, (cause) => failures.push(cause))
+    if (failures.length > 0) throw failures[0]
+    return written
+  }
+
+  return {
+    lowLevel,
+    answer(body, alsoOffers) {
+      lowLevel.registerCapabilities(alsoOffers)
+      // Both lines connect to a transport in the same way, which is all that the 2025 path asks of a server.
+      const server = built as Server
+      return "getNegotiatedProtocolVersion" in lowLevel
+        ? sdk.answer(web, body, async () => server)
+        : sdk.answerAsLegacy(web, body, server)
+    },
+    finish(write) {
+      const finished = writeAndRelease(write)
+      writing = finished
+      return finished
+    },
+  }
 }
 
 async function releaseAll(releases: Array<() => unknown>, onDefect: (cause: unknown) => void): Promise<void> {
