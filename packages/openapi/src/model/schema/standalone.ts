@@ -118,7 +118,14 @@ export function boundedSchema(
   floor: () => JsonObject,
 ): JsonObject {
   const whole = wholeSchema(converter, root, budget)
-  if (whole) return whole.$defs ? { ...whole, $defs: acyclicDefinitions(converter, root) } : whole
+  if (whole && !whole.$defs) return whole
+  if (whole) {
+    const $defs = acyclicDefinitions(converter, root)
+    const acyclic = { ...whole, $defs }
+    // What stands in for a reference is longer than it.
+    const isUncut = entriesOf($defs).every(([name, schema]) => schema === converter.definition(name).schema)
+    if (isUncut || JSON.stringify(acyclic).length <= budget) return acyclic
+  }
   let best: JsonObject | undefined
   for (const described of [2, 1, -1]) {
     for (let depth = 2; depth <= 8; depth++) {
