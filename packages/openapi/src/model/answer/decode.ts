@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer"
+import { StringDecoder } from "node:string_decoder"
 import {
   type ApiRequest,
   type ApiResponse,
@@ -51,6 +52,19 @@ function textOf({ body, incomplete }: ApiResponse, encoding: string, fatal: bool
   return decoder.decode(body, { stream: true }) + (incomplete ? "" : decoder.decode())
 }
 
+const DECODED_AT_ONCE = 1024 * 1024
+
+/** For bytes that are known to be UTF-8. 60 MB at once take 200 ms. */
+function* longTextOf(bytes: Uint8Array): Steps<string> {
+  const decoder = new StringDecoder()
+  let text = ""
+  for (let at = 0; at < bytes.length; at += DECODED_AT_ONCE) {
+    yield
+    text += decoder.write(bytes.subarray(at, at + DECODED_AT_ONCE))
+  }
+  return text.startsWith("\uFEFF") ? text.slice(1) : text
+}
+
 /** Nothing for text that is not JSON. */
 function* ifJson<A>(parsing: Steps<A>): Steps<A | undefined> {
   try {
@@ -98,7 +112,8 @@ export function* decodeBody(response: ApiResponse, request: ApiRequest): Steps<D
   const expectsJson = isJsonType(essenceOf(request.headers.accept ?? "")) && !headers["content-disposition"]
   if (isJsonType(mediaType) || isTextType(mediaType)) {
     const encoding = encodingOf(response, mediaType)
-    const valid = attempt(() => textOf(response, encoding, true))
+    const isLong = bytes.length > DECODED_AT_ONCE && encoding === "utf-8" && isUtf8(bytes)
+    const valid = isLong ? yield* longTextOf(bytes) : attempt(() => textOf(response, encoding, true))
     yield
     return {
       body: yield* bodyOf(valid ?? textOf(response, encoding, false), mediaType, cutOff, expectsJson),
