@@ -37,13 +37,43 @@ const variablesOf = (uri: string): Array<string> => [...uri.matchAll(VARIABLE)].
 
 const literalsOf = (uri: string): Array<string> => uri.split(/\{[^{}]+\}/)
 
+const MAX_URI_LENGTH = 10_000
+const MAX_VALUE_LENGTH = 1000
+
+/** The values between the literals of one segment, the first as long as it can be. A pattern would backtrack for minutes. */
+function valuesIn(
+  segment: string,
+  [first = "", ...others]: ReadonlyArray<string>,
+): Array<string> | undefined {
+  const last = others.pop()
+  if (last === undefined) return segment === first ? [] : undefined
+  if (!segment.startsWith(first) || !segment.endsWith(last)) return undefined
+  const values: Array<string> = []
+  let rest = segment.slice(first.length, Math.max(0, segment.length - last.length))
+  for (const literal of others.reverse()) {
+    const at = rest.lastIndexOf(literal, rest.length - literal.length - 1)
+    if (at < 0) return undefined
+    values.unshift(rest.slice(at + literal.length))
+    rest = rest.slice(0, at)
+  }
+  values.unshift(rest)
+  return values.every((value) => value !== "" && value.length <= MAX_VALUE_LENGTH && !/[?#]/.test(value))
+    ? values
+    : undefined
+}
+
 function matcherOf({ tool, endpoint, uri }: Readable): Resources["callFor"] {
-  const literals = literalsOf(uri).map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"))
-  const pattern = new RegExp(`^${literals.join("([^/?#]{1,1000})")}$`)
+  const segments = uri.split("/").map(literalsOf)
   return (wanted) => {
-    const found = pattern.exec(wanted)
-    if (!found) return undefined
-    const values = variablesOf(uri).map((name, index) => [name, decodeURIComponent(found[index + 1] ?? "")])
+    const given = wanted.split("/", segments.length + 1)
+    if (given.length !== segments.length) return undefined
+    const found: Array<string> = []
+    for (const [index, literals] of segments.entries()) {
+      const own = valuesIn(given[index] ?? "", literals)
+      if (!own) return undefined
+      found.push(...own)
+    }
+    const values = variablesOf(uri).map((name, index) => [name, decodeURIComponent(found[index] ?? "")])
     return { name: tool.name, args: endpoint.argumentsFor(Object.fromEntries(values)) }
   }
 }
@@ -81,6 +111,7 @@ function resourcesOf({ tools, listed }: Toolset, uriOf: (path: string) => string
     fixed: shown.filter(({ uri }) => !uri.includes("{")).map((one) => ({ ...about(one), uri: one.uri })),
     templates,
     callFor(uri) {
+      if (uri.length > MAX_URI_LENGTH) return undefined
       try {
         for (const match of matchers()) {
           const call = match(uri)
