@@ -1,7 +1,8 @@
 import { type ApiResponse, type Exchange, type Fetch, type Outgoing, timeLeft } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { brokeOff, neverConnected, noAnswer, overLimit, TIMED_OUT } from "./failures.ts"
+import { admitted, inFlight, reasonToStop } from "./admission.ts"
+import { brokeOff, neverConnected, noAnswer, TIMED_OUT } from "./failures.ts"
 import { Transport } from "./Transport.ts"
 
 async function exchange(fetch: Fetch, request: Outgoing, cancelled: AbortSignal): Promise<ApiResponse> {
@@ -21,20 +22,29 @@ async function exchange(fetch: Fetch, request: Outgoing, cancelled: AbortSignal)
     ])
     const chunks: Array<Uint8Array> = []
     let size = 0
+    let refused: string | undefined
     let incomplete: string | undefined
+    let isReading = true
     const write = (chunk: Uint8Array) => {
-      if ((size += chunk.length) > maxBytes) throw new RangeError()
+      if (!isReading) return
+      size += chunk.length
+      inFlight.bytes += chunk.length
+      if ((refused = reasonToStop(size, maxBytes))) throw new RangeError(refused)
       chunks.push(chunk)
     }
     try {
       await Promise.race([aborted, response.body?.pipeTo(new WritableStream({ write }), { signal })])
     } catch (error) {
-      incomplete = size > maxBytes ? overLimit(maxBytes) : brokeOff(error)
+      incomplete = refused ?? brokeOff(error)
     }
+    isReading = false
+    inFlight.bytes -= size
+    // `fetch` has undone the coding already.
+    const { "content-encoding": _undone, ...others } = Object.fromEntries(response.headers)
     return {
       status: response.status,
-      headers: Object.fromEntries(response.headers),
-      body: Buffer.concat(size > maxBytes ? [] : chunks),
+      headers: others,
+      body: Buffer.concat(refused ? [] : chunks),
       incomplete,
     }
   } finally {
@@ -49,7 +59,7 @@ export const exchangeBy =
     Effect.tryPromise({
       try: (signal) => exchange(fetch, request, signal),
       catch: (error) => noAnswer(request.origin, error, !neverConnected(error)),
-    })
+    }).pipe(Effect.flatMap((response) => admitted(response, request)))
 
 export const layerFetchTransport = (fetch: Fetch): Layer.Layer<Transport> =>
   Layer.succeed(Transport, { exchange: exchangeBy(fetch) })

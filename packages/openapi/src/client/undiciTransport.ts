@@ -2,7 +2,7 @@ import { type ApiResponse, type Exchange, type NoAnswer, type Outgoing, timeLeft
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Dispatcher } from "undici"
-import { admitted, BUSY, type InFlight, MAX_BYTES_IN_FLIGHT, SMALL_ANSWER } from "./admission.ts"
+import { admitted, inFlight, reasonToStop } from "./admission.ts"
 import { brokeOff, noAnswer, overLimit, TIMED_OUT } from "./failures.ts"
 import { type NetworkOptions, Transport } from "./Transport.ts"
 
@@ -11,7 +11,6 @@ type Resume = (result: Effect.Effect<ApiResponse, NoAnswer>) => void
 /** Collects one answer. undici's `dispatch` costs a fraction of its `request`, and resends nothing. */
 class Collector implements Dispatcher.DispatchHandler {
   readonly #request: Outgoing
-  readonly #inFlight: InFlight
   readonly #timer: NodeJS.Timeout
   #resume: Resume | undefined
   #controller: Dispatcher.DispatchController | undefined
@@ -19,9 +18,8 @@ class Collector implements Dispatcher.DispatchHandler {
   #chunks: Array<Buffer> = []
   #size = 0
 
-  constructor(request: Outgoing, inFlight: InFlight, resume: Resume) {
+  constructor(request: Outgoing, resume: Resume) {
     this.#request = request
-    this.#inFlight = inFlight
     this.#resume = resume
     // Node keeps one list for each length of timer, so rounding lets calls share one.
     this.#timer = setTimeout(() => this.stop(TIMED_OUT), Math.ceil(timeLeft(request.deadline) / 50) * 50)
@@ -49,9 +47,9 @@ class Collector implements Dispatcher.DispatchHandler {
     if (!this.#resume) return
     this.#chunks.push(chunk)
     this.#size += chunk.length
-    this.#inFlight.bytes += chunk.length
-    if (this.#size > this.#request.maxBytes) this.#refuse(overLimit(this.#request.maxBytes))
-    else if (this.#size > SMALL_ANSWER && this.#inFlight.bytes > MAX_BYTES_IN_FLIGHT) this.#refuse(BUSY)
+    inFlight.bytes += chunk.length
+    const why = reasonToStop(this.#size, this.#request.maxBytes)
+    if (why) this.#refuse(why)
   }
 
   onResponseEnd(): void {
@@ -79,17 +77,16 @@ class Collector implements Dispatcher.DispatchHandler {
     if (!resume) return
     this.#resume = undefined
     clearTimeout(this.#timer)
-    this.#inFlight.bytes -= this.#size
+    inFlight.bytes -= this.#size
     if (!this.#head)
       return resume(Effect.fail(noAnswer(this.#request.origin, error, this.#controller !== undefined)))
     const { status, headers } = this.#head
     const body = Buffer.concat(this.#chunks.splice(0))
-    resume(admitted({ status, headers, body, incomplete }, this.#request, this.#inFlight))
+    resume(admitted({ status, headers, body, incomplete }, this.#request))
   }
 }
 
 const make = Effect.fnUntraced(function* (options: NetworkOptions) {
-  const inFlight = { bytes: 0 }
   const opened: Array<Dispatcher> = []
   yield* Effect.addFinalizer(() =>
     Effect.promise(() => Promise.all(opened.map((dispatcher) => dispatcher.destroy()))),
@@ -112,7 +109,7 @@ const make = Effect.fnUntraced(function* (options: NetworkOptions) {
       }
       return Effect.callback((resume) => {
         const { origin, path, method, headers, body, isWrite } = request
-        const collector = new Collector(request, inFlight, resume)
+        const collector = new Collector(request, resume)
         headers["accept-encoding"] = "gzip, br"
         dispatcher.dispatch(
           { origin, path, method, headers, body, idempotent: false, reset: isWrite || undefined },
