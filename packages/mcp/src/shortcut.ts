@@ -125,7 +125,7 @@ export function takeShortcut(
     }
     if (!exit.value || isInputRequiredResult(exit.value)) return done(undefined)
     const stamps = era === "modern" && { resultType: "complete", _meta: { [SERVER_INFO_META_KEY]: mcp.info } }
-    done({ jsonrpc: "2.0", id, result: stamps ? { ...exit.value, ...stamps } : exit.value })
+    done({ jsonrpc: "2.0", id, result: Object.assign(exit.value, stamps) })
   })
   return () => fiber.interruptUnsafe()
 }

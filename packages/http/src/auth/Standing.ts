@@ -61,8 +61,8 @@ export function makeStandings(): Standings {
       accept(account)
     },
     watching: (account, caller) => ({
-      ...caller,
       onApiAnswer: (status, wasSent) => note(account, status, wasSent),
+      ...caller,
     }),
   }
 }
