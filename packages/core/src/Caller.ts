@@ -50,8 +50,8 @@ export interface Caller {
   /** Values for top-level arguments that a tool takes and the call leaves out, such as a workspace. */
   readonly defaults?: JsonObject | undefined
   readonly person?: Person | undefined
-  /** Set for a caller with an API key: the URL of the endpoint, below which that key signs its holder in. */
-  readonly keySignIn?: string | undefined
+  /** Set for a caller whose API key can sign them in on the page. It gives the endpoint's URL as they reached it. */
+  readonly keySignIn?: (() => string) | undefined
   /** The URL at which this caller reached us. */
   readonly resource?: string | undefined
   /** What an application's authenticator made of the request, for its own tools. */

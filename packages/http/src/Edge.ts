@@ -67,7 +67,7 @@ const make = Effect.fnUntraced(function* (options: EdgeOptions) {
   }
 
   function handle(request: EdgeRequest, send: (answer: HttpAnswer) => void): void {
-    const responder = responderFor(request.path)
+    const responder = responderFor(request.path, request.target)
     const origin = responder?.guardsOrigin ? request.header("origin") : undefined
     const cors = origin !== undefined && origins.has(origin) ? corsHeaders(origin) : undefined
     let sent: number | undefined

@@ -12,6 +12,8 @@ import type { Ticket } from "./Traffic.ts"
 export interface Route {
   /** It serves this path and those below it. */
   readonly path: string
+  /** It also serves any path whose query begins with this parameter. */
+  readonly parameter?: string | undefined
   answer(request: EdgeRequest): Effect.Effect<HttpAnswer, Refusal>
 }
 
@@ -35,7 +37,7 @@ const UNSERVED: Refusal = { status: 401, message: "Unauthorized." }
 const ENDPOINT_METHODS = new Set(["POST", "GET", "DELETE"])
 
 /** Gives what answers for a path, if anything of ours does. */
-export function makeRouter(parts: RouterParts): (path: string) => Responder | undefined {
+export function makeRouter(parts: RouterParts): (path: string, target?: string) => Responder | undefined {
   const { resources, authenticator, pipeline, path: endpointPath } = parts
   const { published } = resources
   const serve = makeEndpoint(parts)
@@ -82,11 +84,20 @@ export function makeRouter(parts: RouterParts): (path: string) => Responder | un
   const suffixes = ["", endpointPath, resources.url ? new URL(resources.url).pathname : ""]
   const metadataPaths = new Set(published ? suffixes.map((suffix) => METADATA_PATH + suffix) : [])
 
-  return (path) => {
+  const asResponder = (route: Route): Responder => ({
+    guardsOrigin: false,
+    answer: (request) => route.answer(request),
+  })
+
+  return (path, target = path) => {
+    const byQuery =
+      target !== path &&
+      parts.routes.find(({ parameter }) => parameter && target.startsWith(`?${parameter}=`, path.length))
+    if (byQuery) return asResponder(byQuery)
     if (path === endpointPath) return endpoint
     if (metadataPaths.has(path)) return metadata
     const route = parts.routes.find((one) => path === one.path || path.startsWith(`${one.path}/`))
-    if (route) return { guardsOrigin: false, answer: (request) => route.answer(request) }
+    if (route) return asResponder(route)
     return parts.anyPath && path.startsWith("/") && !path.startsWith("/.well-known/") ? endpoint : undefined
   }
 }

@@ -12,6 +12,7 @@ import { Safe } from "../ledger/Safe.ts"
 import { type Observer, Observers } from "../Observers.ts"
 import { SIDE_BY_SIDE } from "../plan/Plan.ts"
 import type { Level } from "../policy/Level.ts"
+import { titleOf } from "../preview/groups.ts"
 import type { Preview } from "../preview/Preview.ts"
 import { withHistory } from "../preview/withHistory.ts"
 import { entryIdOf } from "./Challenge.ts"
@@ -42,8 +43,11 @@ export type Decided =
   | { readonly kind: "approved"; readonly by: string }
   | { readonly kind: "declined"; readonly by: string; readonly reason?: string | undefined }
 
+/** The filed call is erased by its decision, so this keeps whose it was and what it does. */
+type Recorded = Decided & { readonly owner: string; readonly action: string }
+
 export type Decision =
-  | (Decided & { readonly msLeft: number })
+  | (Recorded & { readonly msLeft: number })
   | { readonly kind: "pending"; readonly msLeft: number }
   | { readonly kind: "expired" }
 
@@ -90,7 +94,7 @@ const make = Effect.gen(function* () {
     const { msLeft, decision } = status
     if (decision === undefined) return { kind: "pending", msLeft }
     // It is encrypted so that whoever can write to the store still cannot approve.
-    const decided = yield* safe.unlock<Decided>(decision, `decision ${id}`)
+    const decided = yield* safe.unlock<Recorded>(decision, `decision ${id}`)
     return decided ? { ...decided, msLeft } : EXPIRED
   })
 
@@ -129,8 +133,9 @@ const make = Effect.gen(function* () {
       const histories = yield* Effect.forEach(filed.intents, (intent) => ledger.history(intent), SIDE_BY_SIDE)
       return { decision, filed: { ...filed, preview: withHistory(filed.preview, histories) } }
     }),
-    decide: Effect.fnUntraced(function* ({ id, entry, expiresAt }, decided) {
-      const isTaken = yield* store.decide(id, yield* safe.lock(decided, `decision ${id}`))
+    decide: Effect.fnUntraced(function* ({ id, entry, expiresAt, preview }, decided) {
+      const recorded: Recorded = { ...decided, owner: entry.owner, action: titleOf(preview) }
+      const isTaken = yield* store.decide(id, yield* safe.lock(recorded, `decision ${id}`))
       // Here and not at the model's repeat, which may never come.
       if (isTaken && decided.kind === "declined")
         yield* recordDecline(ledger, observers, { ...entry, approver: decided.by }, expiresAt)

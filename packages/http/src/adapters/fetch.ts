@@ -9,7 +9,7 @@ export interface Peer {
 /** By nginx's convention. Nobody reads it. */
 const CLIENT_LEFT = 499
 
-class WebRequest extends EdgeRequest {
+export class WebRequest extends EdgeRequest {
   readonly method: string
   readonly scheme: "http" | "https"
   readonly host: string
