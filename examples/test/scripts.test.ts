@@ -3,6 +3,7 @@ import { createServer } from "node:http"
 import { fileURLToPath } from "node:url"
 import { connectClient } from "countersign/testing"
 import { expect, it, onTestFinished, vi } from "vitest"
+import { browserOn } from "../../packages/library/test/browser.ts"
 import {
   documentOf,
   httpServer,
@@ -31,16 +32,18 @@ it.each(["node", "express", "hono", "effect"])("mounts beside the routes of %s",
     OPENAPI: writeFiles({ "api.json": documentOf({ "DELETE /t": {} }) }),
     BASE_URL: api.url,
   })
-  for (const era of ["2026"] as const) {
-    const { confirm, close } = await connectClient(`${origin}/mcp`, {
-      era,
-      token: `key-${era}`,
-      answer: "accept",
-    })
-    expect((await confirm("op")).structured).toMatchObject({ ok: true })
-    await close()
-  }
-  expect(api.seen.map(({ headers }) => headers.authorization)).toEqual(["Bearer key-2026"])
+  const asked = await connectClient(`${origin}/mcp`, { token: "key-2026", answer: "accept" })
+  expect((await asked.call("op")).structured).toMatchObject({ ok: true })
+
+  // A stateless server cannot put a question to a 2025 client, so its person decides on the page.
+  const { call, close } = await connectClient(`${origin}/mcp`, { era: "2025", token: "key-2025" })
+  const { approval_url, confirmation_token } = (await call("op")).structured
+  const { visit, decide } = browserOn()
+  await visit(approval_url as string, { key: "key-2025" })
+  await decide(approval_url as string, "approve")
+  expect((await call("op", { confirmation_token })).structured).toMatchObject({ ok: true })
+  await Promise.all([asked.close(), close()])
+  expect(api.seen.map(({ headers }) => headers.authorization)).toEqual(["Bearer key-2026", "Bearer key-2025"])
   expect(await (await fetch(origin)).text()).toBe("The rest of the application")
 })
 

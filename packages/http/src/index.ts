@@ -2,7 +2,7 @@ export type { AnyMcpServer, HttpAnswer, OwnServer, OwnServerContext } from "@cou
 export { type FetchHandler, fetchHandler, type Peer } from "./adapters/fetch.ts"
 export { type NodeHandler, nodeHandler, nodePathOf, writeAnswer } from "./adapters/node.ts"
 export * from "./approval/loopback.ts"
-export { layerWebVenue, signInRoutes } from "./approval/signIn.ts"
+export { approvalRoutes, layerWebVenue, type WebOptions } from "./approval/web.ts"
 export type { ApprovalClient, SignInOptions } from "./approval/SignInOptions.ts"
 export * from "./auth/apiKeys.ts"
 export { type Admitted, Authentication, type Authenticator, type PrincipalOf } from "./auth/Authenticator.ts"

@@ -47,15 +47,15 @@ describe.skipIf(!executablePath)("in Chromium", () => {
       const { link, repeat } = await ask()
       const wrong = await open(link, "guest-13")
       await shows(wrong, stranger)
-      expect(await wrong.content()).not.toMatch(/R-1042|<form/)
+      expect(await wrong.content()).not.toMatch(/R-1042|name="decision"/)
 
       const [page, secondTab] = [await open(await opened(link)), await open(await opened(link))]
       expect(await page.getByRole("row", { name: "room" }).innerText()).toMatch(/"204"\s+"310"/)
       const repeats = Promise.all([repeat(), repeat()])
       await button(page, "Approve").dblclick()
-      await shows(page, "Approved")
+      await shows(page, "Done")
       await button(secondTab, "Decline").click()
-      await shows(secondTab, "Approved")
+      await secondTab.getByText("Your decline was not taken").waitFor()
       expect(await repeats).toContainEqual(expect.objectContaining({ guest: "Guest 12" }))
       expect([await repeat(), api.writes]).toMatchObject([{ outcome: { state: "succeeded" } }, 1])
       await expect
@@ -69,7 +69,7 @@ describe.skipIf(!executablePath)("in Chromium", () => {
       const { link, repeat } = await ask({ ...CHANGE, body: { [markup]: `${markup}\u202e\u0007` } })
       const page = await open(await opened(link))
       expect(await page.locator("main").innerText()).toContain(`${markup}\\u202e\\u0007`)
-      expect(await page.locator("img, button").count()).toBe(2)
+      expect(await page.locator("main img, main button").count()).toBe(2)
       // The policy lets our own style in.
       expect(await page.evaluate("getComputedStyle(document.querySelector('dl')).display")).toBe("grid")
 
@@ -94,7 +94,7 @@ describe.skipIf(!executablePath)("in Chromium", () => {
       expect(await repeat()).toMatchObject({ code: "invalid_confirmation" })
       // On a very slow machine the time was up before the page had loaded.
       if (await button(page, "Approve").isVisible()) await button(page, "Approve").click()
-      await shows(page, "no longer open")
+      await shows(page, "Expired")
       expect([await repeat(), api.writes]).toMatchObject([{ code: "invalid_confirmation" }, 0])
     })
   })

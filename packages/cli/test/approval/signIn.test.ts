@@ -1,30 +1,10 @@
 import { expect, test } from "vitest"
+import { browserOn } from "../../../library/test/browser.ts"
 import { ACCOUNT } from "../../../testing/test/issuer.ts"
 import { overHttp } from "./replicas.ts"
 import { OTHER_CHANGE } from "./world.ts"
 
-/** A person's browser, as far as redirects, cookies and a form go. */
-function browserOf(account: string) {
-  const cookies = new Map([["account", `account=${account}`]])
-  async function visit(
-    url: string,
-    form?: Record<string, string>,
-    origin = new URL(url).origin,
-  ): Promise<string> {
-    const headers = { cookie: [...cookies.values()].join("; "), origin }
-    const body = form && new URLSearchParams(form)
-    const response = await fetch(url, { redirect: "manual", headers, ...(body && { method: "POST", body }) })
-    for (const [pair = ""] of response.headers.getSetCookie().map((cookie) => cookie.split(";")))
-      cookies.set(pair.slice(0, pair.indexOf("=")), pair)
-    const location = response.headers.get("location")
-    return location ? visit(new URL(location, url).href) : response.text()
-  }
-  const approval = async (link: string) => ({
-    decision: "approve",
-    csrf: /name="csrf" value="([^"]+)"/.exec(await visit(link))?.[1] ?? "",
-  })
-  return { visit, approval }
-}
+const browserOf = (account: string) => browserOn(fetch, new Map([["account", account]]))
 
 test("a model that holds the link, the token and the caller's access token cannot get the write to run", async () => {
   const { ask, api, headers, results } = await overHttp({ replicas: 1, flags: ["--timeout", "3"] })
@@ -42,7 +22,11 @@ test("a model that holds the link, the token and the caller's access token canno
     const body = new URLSearchParams({ decision: "approve", csrf: guess })
     expect((await fetch(link, { method: "POST", headers: sent, body })).status).toBe(403)
     expect(
-      (await fetch(`${link}?state=${signIn.get("state")}&code=${guess}`, { headers: sent })).status,
+      (
+        await fetch(`${signIn.get("redirect_uri")}?state=${signIn.get("state")}&code=${guess}`, {
+          headers: sent,
+        })
+      ).status,
     ).toBe(403)
   }
   expect([await repeat(), api.writes]).toMatchObject([{ approval: "pending" }, 0])
@@ -53,19 +37,26 @@ test.each([false, true])(
   async (perHost) => {
     const { ask, api, issuer } = await overHttp({ replicas: 1, perHost })
     const [{ link, repeat }, other] = [await ask(), await ask(OTHER_CHANGE)]
-    expect(await browserOf("guest-13").visit(link)).toContain("for someone else")
+    expect((await browserOf("guest-13").visit(link)).text).toContain("for someone else")
     const tenant = issuer.tenants.get(ACCOUNT) ?? ""
     issuer.tenants.set(ACCOUNT, "hotel-2")
-    expect(await browserOf(ACCOUNT).visit(link)).toContain("for someone else")
+    expect((await browserOf(ACCOUNT).visit(link)).text).toContain("for someone else")
     issuer.tenants.set(ACCOUNT, tenant)
 
-    const { visit, approval } = browserOf(ACCOUNT)
-    const form = await approval(link)
-    expect(await visit(link, { ...form, csrf: "another" })).toContain("not taken")
-    expect(await visit(link, form, "https://other.example")).toContain("not taken")
-    expect(await visit(other.link, form)).toContain("not taken")
-    expect(await visit(link, form)).toContain("Approved")
+    const { visit, decide, setCookies } = browserOf(ACCOUNT)
+    const { csrf, text } = await visit(link)
+    expect(text).toContain(`Signed in as ${ACCOUNT}`)
+    const form = { decision: "approve", csrf }
+    expect((await visit(link, { ...form, csrf: "another" })).text).toContain("not taken")
+    expect((await visit(link, form, "https://other.example")).text).toContain("not taken")
+    expect((await visit(link, form)).text).toContain("Approved")
     expect([await repeat(), api.writes]).toMatchObject([{ guest: "Guest 12" }, 1])
+
+    const cookiesSoFar = setCookies.length
+    expect((await decide(other.link, "decline")).text).toContain("Declined")
+    expect(setCookies).toHaveLength(cookiesSoFar)
+    expect((await browserOf(ACCOUNT).visit(link)).text).toContain("Done")
+    expect((await browserOf("guest-13").visit(link)).text).toContain("for someone else")
   },
 )
 
@@ -75,9 +66,27 @@ test("a 2026 client is sent to the page by URL elicitation", async () => {
     client: { capabilities: { elicitation: { url: {} } } },
   })
   client.setRequestHandler("elicitation/create", async ({ params }) => {
-    const [link, { visit, approval }] = [params.mode === "url" ? params.url : "", browserOf(ACCOUNT)]
-    await visit(link, await approval(link))
+    await browserOf(ACCOUNT).decide(params.mode === "url" ? params.url : "", "approve")
     return { action: "accept" }
   })
   expect([await call(), api.writes]).toMatchObject([{ guest: "Guest 12" }, 1])
+})
+
+test("two tabs, and the Back button, do not break a sign-in", async () => {
+  const { ask, headers } = await overHttp({ replicas: 1 })
+  const { link } = await ask()
+  // Each tab stops at the issuer's answer, before the browser brings it to us.
+  const callbacks: Array<string> = []
+  const { visit, cookies } = browserOn(
+    async (request) =>
+      request.url.includes("/callback?") ? (callbacks.push(request.url), new Response()) : fetch(request),
+    new Map([["account", ACCOUNT]]),
+  )
+  await visit(link)
+  await visit(link)
+  const returning = browserOn(fetch, cookies)
+  for (const callback of [...callbacks, ...callbacks])
+    expect((await returning.visit(callback)).text).toContain("R-1042")
+  expect(callbacks).toHaveLength(2)
+  expect((await browserOn().visit(link, { key: headers.authorization })).status).toBe(403)
 })

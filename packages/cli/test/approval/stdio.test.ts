@@ -61,7 +61,7 @@ test.each([
   expect(await call()).toMatchObject(RAN)
   action = "decline"
   expect(await call()).toMatchObject({ outcome: { state: "declined" } })
-  expect([(await answer(page, "approve")).status, api.writes]).toEqual([410, 1])
+  expect([(await answer(page, "approve")).status, api.writes]).toEqual([409, 1])
 })
 
 test("--confirm ask falls up to the page", async () => {
@@ -89,7 +89,12 @@ test("the call command waits for the page", async () => {
     ["call", "change", "--args", JSON.stringify(CHANGE), "--confirm", "approval", ...flags],
     { BROWSER },
   )
-  expect(await (await answer(await opened("http:"), "approve")).text()).toContain("Approved")
+  const page = await opened("http:")
+  await answer(page, "approve")
+  // As the page does by itself. The command stays up until it has been told.
+  await expect
+    .poll(async () => (await fetch(page)).text(), { interval: 1000, timeout: 20_000 })
+    .toContain("Done")
   const { stdout, stderr } = await called
   expect([JSON.parse(stdout), api.writes]).toMatchObject([RAN, 1])
   expect(stderr).not.toContain("secret")

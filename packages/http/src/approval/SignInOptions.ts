@@ -1,5 +1,3 @@
-import { withoutSlash } from "../oauth/Issuer.ts"
-
 /** Our OpenID Connect client. Its redirect URI is the resource's URL and `/approvals/callback`. */
 export interface ApprovalClient {
   readonly id: string
@@ -13,6 +11,3 @@ export interface SignInOptions {
   readonly issuer: string
   readonly client: ApprovalClient
 }
-
-/** Below the endpoint, so that whatever routes to it can route to them. */
-export const pagesAt = (endpoint = ""): string => `${withoutSlash(endpoint)}/approvals`

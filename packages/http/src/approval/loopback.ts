@@ -1,4 +1,4 @@
-import { Desk, ToolRefused, CurrentVenue, type Venue } from "@countersign/core"
+import { CurrentVenue, type Desk, type Ledger, type Safe, ToolRefused, type Venue } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { LoopbackServer } from "./loopbackServer.ts"
@@ -6,8 +6,7 @@ import type { LoopbackServer } from "./loopbackServer.ts"
 /** Shows the person a URL that holds a secret, and says whether it could. It must tell nobody else the URL. */
 export type OpenBrowser = (url: string) => boolean | Promise<boolean>
 
-/** A process that ends with the call still owes the browser its last page. */
-const LAST_PAGE_MS = 500
+type Services = Desk | Ledger | Safe
 
 /** It has no cause, since an opener's error may quote the URL. */
 const noBrowser = () =>
@@ -27,15 +26,12 @@ const REMEDY =
   "Give the server a browser (BROWSER, or confirmations.openBrowser), or a ledger on disk so that `countersign approve` can reach it."
 
 const make = Effect.fnUntraced(function* ({ openBrowser, terminal, lifetimeMs }: LocalVenueOptions) {
-  const desk = yield* Desk
+  const services = yield* Effect.context<Services>()
   let starting: Promise<LoopbackServer> | undefined
   const server = Effect.promise(
-    () => (starting ??= import("./loopbackServer.ts").then((loaded) => loaded.startLoopbackServer(desk))),
+    () => (starting ??= import("./loopbackServer.ts").then((loaded) => loaded.startLoopbackServer(services))),
   )
-  const stop = Effect.flatMap(Effect.delay(server, LAST_PAGE_MS), (started) =>
-    Effect.sync(() => started.close()),
-  )
-  yield* Effect.addFinalizer(() => (starting ? stop : Effect.void))
+  yield* Effect.addFinalizer(() => (starting ? Effect.flatMap(server, ({ close }) => close) : Effect.void))
 
   /** The address of each approval that the browser was given, or nothing if that failed. */
   const invited = new Map<string, string | undefined>()
@@ -64,5 +60,5 @@ const make = Effect.fnUntraced(function* ({ openBrowser, terminal, lifetimeMs }:
 })
 
 /** For the person at this machine: a page, or else their terminal. Nothing listens until a call needs it. */
-export const layerLocalVenue = (options: LocalVenueOptions): Layer.Layer<never, never, Desk> =>
+export const layerLocalVenue = (options: LocalVenueOptions): Layer.Layer<never, never, Services> =>
   Layer.effect(CurrentVenue, make(options))

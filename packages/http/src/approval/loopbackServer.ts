@@ -2,59 +2,84 @@ import { createHmac, randomBytes } from "node:crypto"
 import { once } from "node:events"
 import { createServer } from "node:http"
 import type { AddressInfo } from "node:net"
-import type { Desk } from "@countersign/core"
+import { Desk, type Ledger, type Safe } from "@countersign/core"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Schedule from "effect/Schedule"
 import { nodeRequest, writeAnswer } from "../adapters/node.ts"
 import type { EdgeRequest } from "../EdgeRequest.ts"
-import { notice, type Page } from "./pages.ts"
-import { isSecret, queryOf, STORE_DOWN, visit } from "./visit.ts"
+import { isApprovalId, pageOf } from "./address.ts"
+import { formOf, isSecret, queryOf } from "./form.ts"
+import { NOT_HERE, notice, STORE_DOWN } from "./html.ts"
+import { makeVisit } from "./visit.ts"
 
-const PATH = /^\/approvals\/([\da-f]{32,40})$/
 /** Whoever has the secret. On this machine there is no other name for them. */
 const APPROVER = "local user"
+/** A page that waits for an outcome loads again within this time, unless it has been closed. */
+const RETURN_MS = 3500
 
-const NOT_HERE = notice(404, "Not found", "There is no page at this address.")
-const LOOK_ELSEWHERE = notice(
-  200,
-  "Look for the tab that Countersign opened",
-  "Your assistant has this link too, so it cannot show or approve anything. The approval page was opened in your default browser, on the computer where Countersign runs. If you closed it, reopen it from the browser's history, or ask your assistant to make the call again.",
-)
+const lookElsewhere = (status: number) =>
+  notice(
+    { status, title: "Look for the tab that Countersign opened" },
+    "Your assistant has this link too, so it cannot show or approve anything. The approval page was opened in your default browser, on the computer where Countersign runs. If you closed it, reopen it from the browser's history, or run countersign approve in a terminal.",
+  )
 
 export interface LoopbackServer {
   urlOf(id: string): string
   /** For the person's browser alone. */
   secretUrlOf(id: string): string
-  close(): void
+  /** A process that ends with the call still owes the browser its outcome, so this waits a moment for it. */
+  readonly close: Effect.Effect<void>
 }
 
-export async function startLoopbackServer(desk: Desk["Service"]): Promise<LoopbackServer> {
+export async function startLoopbackServer(
+  services: Context.Context<Desk | Ledger | Safe>,
+): Promise<LoopbackServer> {
+  const [desk, visit] = [Context.get(services, Desk), Effect.runSyncWith(services)(makeVisit)]
   const server = createServer().listen(0, "127.0.0.1").unref()
   await once(server, "listening")
-  const { host, origin } = new URL(`http://127.0.0.1:${(server.address() as AddressInfo).port}`)
+  const home = new URL(`http://127.0.0.1:${(server.address() as AddressInfo).port}`)
   const key = randomBytes(32)
   // It stays in the URL: a browser would send a cookie to every other port of this machine too.
   const secretOf = (id: string) => createHmac("sha256", key).update(id).digest("base64url")
+  const urlOf = (id: string) => pageOf(home.origin, id, false)
+  const secretUrlOf = (id: string) => `${urlOf(id)}?secret=${secretOf(id)}`
+  /** By approval, the time until which its browser may come back. */
+  const expected = new Map<string, number>()
 
-  function answer(request: EdgeRequest): Page {
-    const id = PATH.exec(request.path)?.[1]
-    if (!id || request.host !== host) return NOT_HERE
-    const secret = secretOf(id)
-    if (!isSecret(queryOf(request).get("secret"), secret)) {
-      const status = request.method === "POST" ? 403 : 200
-      return Effect.map(LOOK_ELSEWHERE, (page) => ({ ...page, status }))
-    }
-    return Effect.catch(visit(desk, request, { id, name: APPROVER, origin, csrf: secret }), () => STORE_DOWN)
-  }
+  const answer = Effect.fnUntraced(function* (request: EdgeRequest) {
+    const id = request.path.replace(/^\/approvals\//, "")
+    if (!isApprovalId(id) || request.host !== home.host) return yield* NOT_HERE
+    const csrf = secretOf(id)
+    if (!isSecret(queryOf(request).get("secret"), csrf))
+      return yield* lookElsewhere(request.method === "POST" ? 403 : 200)
+    expected.set(id, performance.now() + RETURN_MS)
+    const form = yield* formOf(request, home)
+    const visited = yield* visit(
+      { id, csrf, link: secretUrlOf(id), name: APPROVER },
+      yield* desk.read(id),
+      form,
+    )
+    if (!visited.returns) request.onEnd(() => expected.delete(id))
+    return visited.answer
+  })
 
   server.on("request", (incoming, response) => {
     const request = nodeRequest(incoming, response)
-    const fiber = Effect.runFork(Effect.map(answer(request), (page) => writeAnswer(response, page)))
+    const page = Effect.catch(answer(request), () => STORE_DOWN)
+    const fiber = Effect.runFork(Effect.map(page, (answered) => writeAnswer(response, answered)))
     request.onEnd(() => fiber.interruptUnsafe())
   })
-  const urlOf = (id: string) => `${origin}/approvals/${id}`
+
+  const isExpected = Effect.sync(() => [...expected.values()].some((until) => until > performance.now()))
+  const lastPages = Effect.repeat(isExpected, {
+    while: (waits) => waits,
+    schedule: Schedule.spaced(100),
+    times: RETURN_MS / 100,
+  })
   return {
     urlOf,
-    secretUrlOf: (id) => `${urlOf(id)}?secret=${secretOf(id)}`,
-    close: () => server.close().closeAllConnections(),
+    secretUrlOf,
+    close: Effect.map(lastPages, () => server.close().closeAllConnections()),
   }
 }

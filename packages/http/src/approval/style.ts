@@ -15,37 +15,68 @@ export const STYLE = `
 * { box-sizing: border-box; }
 body { margin: 0; padding: 2rem 1rem; background: var(--page); color: var(--text); font: 1rem/1.5 system-ui, sans-serif; }
 header, main { max-width: 44rem; margin: 0 auto; }
-header { padding: 0 .25rem .75rem; color: var(--quiet); font-size: .875rem; }
-header b { color: var(--text); margin-right: .5rem; }
+header, .account { display: flex; flex-wrap: wrap; align-items: baseline; justify-content: space-between; gap: 0 .75rem; }
+header { padding: 0 .25rem .75rem; font-size: .875rem; overflow-wrap: anywhere; }
+.account { color: var(--quiet); }
+.account button { flex: none; min-height: 0; padding: .25rem 0; border: 0; color: var(--accent); font-weight: 400; text-decoration: underline; }
 main { padding: 1.75rem; background: var(--card); border: 1px solid var(--line); border-radius: .75rem; overflow-wrap: anywhere; }
 main > :last-child { margin-bottom: 0; }
 h1 { margin: 0 0 .5rem; font-size: 1.5rem; line-height: 1.25; overflow: hidden; }
-h1.approved { color: var(--new); }
-h1.declined { color: var(--old); }
+h1.good { color: var(--new); }
+h1.bad { color: var(--old); }
+h1.doubt { color: var(--warn); }
+h1 .target { color: var(--accent); }
+.subject { font-size: 1.125rem; font-weight: 600; }
 h2, label { display: block; margin: 1.5rem 0 .5rem; font-size: .9375rem; font-weight: 600; }
 p { margin: .5rem 0; }
 a { color: var(--accent); }
 .quiet, dt, thead th { color: var(--quiet); font-weight: 400; }
 dl { display: grid; grid-template-columns: max-content 1fr; align-items: baseline; gap: .25rem 1.25rem; margin: 1rem 0 0; font-size: .9375rem; }
 dd { margin: 0; }
-dd b { display: inline-block; }
 .warning { margin: 1rem 0; padding: .75rem 1rem; border: 1px solid var(--warn-line); border-left-width: .375rem; border-radius: .5rem; background: var(--warn-ground); color: var(--warn); }
 .warning b { display: block; }
-pre, code, tbody { font: .8125rem/1.55 ui-monospace, SFMono-Regular, Menlo, Consolas, monospace; }
+main > .warning:first-child { margin-top: 0; }
+.about { display: flex; flex-wrap: wrap; gap: .375rem; margin: .75rem 0; padding: 0; list-style: none; font-size: .875rem; }
+.about li { padding: .125rem .5rem; background: var(--inset); border: 1px solid var(--line); border-radius: .375rem; overflow: hidden; }
+.tag { padding: .0625rem .5rem; border-radius: 1rem; background: var(--inset); color: var(--quiet); font-size: .75rem; font-weight: 600; white-space: nowrap; }
+.tag.succeeded { background: var(--new-ground); color: var(--new); }
+.tag.failed { background: var(--old-ground); color: var(--old); }
+.tag.unknown { background: var(--warn-ground); color: var(--warn); }
+pre, code, tbody, .gist { font: .8125rem/1.55 ui-monospace, SFMono-Regular, Menlo, Consolas, monospace; }
 pre { margin: 0; white-space: pre-wrap; overflow: hidden; }
-section > pre { padding: .75rem 1rem; background: var(--inset); border: 1px solid var(--line); border-radius: .5rem; }
+.inset, .block > pre { margin-bottom: .5rem; padding: .75rem 1rem; background: var(--inset); border: 1px solid var(--line); border-radius: .5rem; }
 table { width: 100%; table-layout: fixed; border-collapse: collapse; }
 th, td { padding: .5rem .75rem; text-align: left; vertical-align: top; border-bottom: 1px solid var(--line); }
 th:first-child { width: 28%; padding-left: 0; }
 thead th { padding-top: 0; font-size: .8125rem; }
 .before { background: var(--old-ground); color: var(--old); }
 .after { background: var(--new-ground); color: var(--new); }
-form { margin-top: 1.75rem; border-top: 1px solid var(--line); }
-label { margin-top: 1.25rem; }
-textarea { display: block; width: 100%; padding: .5rem .75rem; border: 1px solid var(--quiet); border-radius: .5rem; background: none; color: inherit; font: inherit; resize: vertical; }
+td.sent { background: var(--inset); }
+td.diff { padding: 0; background: var(--inset); }
+.diff pre { padding: 0 .75rem; }
+summary { padding: .375rem 0; color: var(--accent); font-size: .9375rem; cursor: pointer; }
+dl + .block { margin-top: .75rem; }
+.group { margin: .75rem 0; padding: .75rem 1rem .375rem; border: 1px solid var(--line); border-radius: .5rem; }
+.group.deletes { border-left: .375rem solid var(--old); }
+.group > h2 { margin: 0 0 .25rem; font-size: 1rem; }
+.gist { display: block; margin: 0; color: var(--quiet); }
+.step { border-top: 1px solid var(--line); }
+.group > .step:first-of-type { margin-top: .5rem; }
+.step > summary { display: grid; grid-template-columns: auto 1fr auto; gap: .625rem; align-items: baseline; color: inherit; overflow: hidden; }
+.step > summary::after { content: "+" / ""; color: var(--accent); font-weight: 600; }
+.step[open] > summary::after { content: "−" / ""; }
+.step[open] > summary .gist { display: none; }
+.step h2 { margin-top: .5rem; }
+.number { min-width: 1.25rem; color: var(--quiet); font-size: .8125rem; font-variant-numeric: tabular-nums; }
+progress { display: block; width: 100%; margin-top: 1rem; accent-color: var(--accent); }
+.outcomes { margin: 0; padding: 0; list-style: none; font-size: .9375rem; }
+.outcomes li { display: flex; gap: .625rem; align-items: baseline; padding: .375rem 0; border-top: 1px solid var(--line); }
+.decision { margin-top: 1rem; border-top: 1px solid var(--line); }
+label { margin-top: 1rem; }
+textarea, input { display: block; width: 100%; padding: .5rem .75rem; border: 1px solid var(--quiet); border-radius: .5rem; background: none; color: inherit; font: inherit; resize: vertical; }
 .choices { display: flex; gap: .75rem; margin-top: 1rem; }
 button { flex: 1; min-height: 3rem; border: 1px solid var(--quiet); border-radius: .5rem; background: none; color: inherit; font: inherit; font-weight: 600; cursor: pointer; }
-button[value=approve] { border-color: var(--accent); background: var(--accent); color: var(--on-accent); }
+button.primary { border-color: var(--accent); background: var(--accent); color: var(--on-accent); }
 button:hover { opacity: .85; }
 :focus-visible { outline: 3px solid var(--accent); outline-offset: 2px; }
 @media (max-width: 34rem) {
@@ -57,5 +88,8 @@ button:hover { opacity: .85; }
   thead th { padding-bottom: 0; border: 0; }
   tbody th:first-child { grid-column: span 2; width: auto; padding-bottom: .25rem; border: 0; }
   td { border: 0; }
+  td.diff, td.sent { grid-column: span 2; }
+  table.sent thead { display: none; }
+  .group { padding-inline: .625rem; }
 }
 `

@@ -1,46 +1,41 @@
-import type { Decided, Desk, LedgerUnavailable } from "@countersign/core"
+// What the person of an approval sees and does, however they came to be known.
+import { type Decided, Desk, Ledger, Safe, type Standing, type Stored, withDetails } from "@countersign/core"
 import type { HttpAnswer } from "@countersign/mcp"
 import * as Effect from "effect/Effect"
-import { fingerprint } from "../auth/Authenticator.ts"
-import type { EdgeRequest } from "../EdgeRequest.ts"
-import { readBody } from "../readBody.ts"
-import { approvalPage, CLOSED, decidedPage, notice, REASON_LENGTH } from "./pages.ts"
+import { isSecret } from "./form.ts"
+import { type Account, NOT_TAKEN, redirect } from "./html.ts"
+import { isFinal, outcomePage } from "./outcomePage.ts"
+import { questionPage, REASON_LENGTH } from "./questionPage.ts"
 
-const FORM_BYTES = 16 * 1024
+/** A plan's own steps are fewer, but their handlers may add creates. */
+const MOST_STEPS = 2000
 
-/** Someone who has been found to be the person of this approval. */
 export interface Visitor {
+  /** The approval's id, and the address of its page. */
   readonly id: string
-  readonly name: string
-  /** Where our page is, and so where a form must come from. */
-  readonly origin: string
+  readonly link: string
   /** What only a page shown to this visitor holds. */
   readonly csrf: string
+  /** What the ledger calls them as its approver. */
+  readonly name: string | undefined
+  /** Absent where nobody signs in. */
+  readonly account?: Account | undefined
 }
 
-export const NOT_TAKEN = notice(
-  403,
-  "Your answer was not taken",
-  "It did not come from the approval page in this browser, so nothing has changed. Open the page again.",
-)
+export interface Visited {
+  readonly answer: HttpAnswer
+  /** Set when the browser will come again by itself, for the outcome. */
+  readonly returns: boolean
+}
 
-export const STORE_DOWN = notice(
-  503,
-  "Approvals are unavailable",
-  "The server cannot reach its database. Load this page again in a moment.",
-)
+/** Only a form changes anything. */
+export type Visit = (
+  visitor: Visitor,
+  standing: Standing,
+  form: URLSearchParams | undefined,
+) => Stored<Visited>
 
-/** Compares digests, so that the time taken says nothing of the secret. */
-export const isSecret = (given: string | null, secret: string): boolean =>
-  given !== null && fingerprint(given) === fingerprint(secret)
-
-export const queryOf = ({ target, path }: EdgeRequest): URLSearchParams =>
-  new URLSearchParams(target.slice(path.length))
-
-const decisionIn = Effect.fnUntraced(function* (request: EdgeRequest, { name: by, origin, csrf }: Visitor) {
-  if (request.header("origin") !== origin) return undefined
-  const body = yield* Effect.orElseSucceed(readBody(request, FORM_BYTES), () => undefined)
-  const form = new URLSearchParams(new TextDecoder().decode(body))
+function decisionIn(form: URLSearchParams, { name: by = "", csrf }: Visitor): Decided | undefined {
   if (!isSecret(form.get("csrf"), csrf)) return undefined
   const reason = form.get("reason")?.replace(/\s+/g, " ").trim().slice(0, REASON_LENGTH) || undefined
   const choices = new Map<string | null, Decided>([
@@ -48,24 +43,39 @@ const decisionIn = Effect.fnUntraced(function* (request: EdgeRequest, { name: by
     ["decline", { kind: "declined", by, reason }],
   ])
   return choices.get(form.get("decision"))
-})
+}
 
-/** The page itself, however its visitor came to be known. Only a POST changes anything. */
-export const visit = Effect.fnUntraced(function* (
-  desk: Desk["Service"],
-  request: EdgeRequest,
-  visitor: Visitor,
-): Effect.fn.Return<HttpAnswer, LedgerUnavailable> {
-  let standing = yield* desk.read(visitor.id)
-  if (request.method === "POST" && standing.filed) {
-    const decided = yield* decisionIn(request, visitor)
-    if (!decided) return yield* NOT_TAKEN
-    yield* desk.decide(standing.filed, decided)
-    standing = yield* desk.read(visitor.id)
-  }
-  const { decision, filed } = standing
-  if (decision.kind === "approved" || decision.kind === "declined") return yield* decidedPage(decision)
-  return yield* decision.kind === "pending" && filed
-    ? approvalPage(filed, decision.msLeft, visitor.csrf)
-    : CLOSED
+/** Whether what stands is what this answer asked for, as after a double click. */
+function agrees({ kind }: Decided, { decision, entry }: Standing): boolean {
+  if (!entry) return decision.kind === kind
+  return (entry.state === "declined") === (kind === "declined")
+}
+
+export const makeVisit: Effect.Effect<Visit, never, Desk | Ledger | Safe> = Effect.gen(function* () {
+  const [desk, ledger, safe] = [yield* Desk, yield* Ledger, yield* Safe]
+
+  const stepsOf = Effect.fnUntraced(function* ({ entry }: Standing) {
+    const steps = entry?.steps ? yield* ledger.list({ plan: entry.id, limit: MOST_STEPS }) : []
+    return yield* Effect.forEach(steps.toReversed(), (step) => withDetails(step, safe))
+  })
+
+  const outcome = Effect.fnUntraced(function* (visitor: Visitor, standing: Standing, late?: Decided) {
+    const answer = yield* outcomePage({ standing, steps: yield* stepsOf(standing), late }, visitor)
+    return { answer, returns: !late && !isFinal(standing) }
+  })
+
+  return Effect.fnUntraced(function* (visitor, standing, form) {
+    const { decision, filed } = standing
+    if (!form) {
+      if (!filed || decision.kind !== "pending") return yield* outcome(visitor, standing)
+      return { answer: yield* questionPage(filed, decision.msLeft, visitor), returns: false }
+    }
+    const decided = decisionIn(form, visitor)
+    if (!decided) return { answer: yield* NOT_TAKEN, returns: false }
+    const isTaken = filed !== undefined && (yield* desk.decide(filed, decided))
+    const after = isTaken ? undefined : yield* desk.read(visitor.id)
+    // By a redirect, so that a reload or the Back button does not send the form again.
+    if (!after || agrees(decided, after)) return { answer: redirect(visitor.link), returns: true }
+    return yield* outcome(visitor, after, decided)
+  })
 })

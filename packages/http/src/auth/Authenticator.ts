@@ -17,6 +17,8 @@ export interface Admitted<Principal = unknown> {
   readonly unchecked?: boolean | undefined
 }
 
+type Header = readonly [name: string, value: string]
+
 /** Decides who a request is from. */
 export interface Authenticator<Principal = unknown> {
   authenticate(request: EdgeRequest, resource: Resource): Effect.Effect<Admitted<Principal>, Refusal>
@@ -24,6 +26,8 @@ export interface Authenticator<Principal = unknown> {
   readonly alwaysChallenges?: boolean | undefined
   /** Set when none of its callers is a person, who could sign in to approve. */
   readonly knowsNoPerson?: boolean | undefined
+  /** Each header in which a caller may send this key, to try it when they sign in. Absent if it takes no keys. */
+  readonly keyHeaders?: ((key: string) => ReadonlyArray<Header>) | undefined
   /** Throws `InvalidSettings` if it cannot work, or cannot be safe, with this kind of resource. */
   check?(kind: ResourceKind): void
 }
@@ -42,6 +46,8 @@ const BEARER = /^Bearer +([\x21-\x7e]+)$/i
 
 export const bearerOf = (request: EdgeRequest): string | undefined =>
   BEARER.exec(request.header("authorization") ?? "")?.[1]
+
+export const asBearer = (key: string): ReadonlyArray<Header> => [["authorization", `Bearer ${key}`]]
 
 /** Stands for a secret of any length in a table. */
 export const fingerprint = (secret: string): string => hash("sha256", secret, "base64")

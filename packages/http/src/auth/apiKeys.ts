@@ -1,8 +1,9 @@
 import { callerWithKey } from "@countersign/core"
 import * as Effect from "effect/Effect"
+import { endpointOf } from "../approval/address.ts"
 import type { Refusal } from "../Refusal.ts"
 import type { Resource } from "../resource/ProtectedResource.ts"
-import { type Authenticator, bearerOf, fingerprint } from "./Authenticator.ts"
+import { asBearer, type Authenticator, bearerOf, fingerprint } from "./Authenticator.ts"
 import { askApplication, type Connection, connected } from "./Connection.ts"
 
 export interface KeyHolder<Principal> extends Connection {
@@ -29,7 +30,9 @@ export const apiKeys = <Principal>({
   lookup,
 }: ApiKeyOptions<Principal>): Authenticator<Principal> => ({
   knowsNoPerson: true,
-  authenticate: Effect.fnUntraced(function* (request, { url, tenantHost }) {
+  keyHeaders: header === undefined ? asBearer : (key) => [[header, key]],
+  authenticate: Effect.fnUntraced(function* (request, resource) {
+    const { url, tenantHost } = resource
     const key = header === undefined ? bearerOf(request) : request.header(header.toLowerCase())
     if (!key) return yield* Effect.fail(UNKNOWN_KEY)
     const holder = yield* askApplication(() => lookup(key, { tenantHost, signal: request.web().signal }))
@@ -40,6 +43,7 @@ export const apiKeys = <Principal>({
       identity: callerWithKey(tenantHost ? `${key} ${encodeURIComponent(tenantHost)}` : key).identity,
       scopes: new Set(holder.scopes),
       resource: url,
+      keySignIn: () => endpointOf(request, resource),
       principal: holder.principal,
     }
     return { caller, account: fingerprint(key), oauth: false }

@@ -1,6 +1,7 @@
 import { callerWithKey, type JsonObject } from "@countersign/core"
 import * as Effect from "effect/Effect"
-import { type Authenticator, bearerOf, fingerprint, NO_BEARER } from "./Authenticator.ts"
+import { endpointOf } from "../approval/address.ts"
+import { asBearer, type Authenticator, bearerOf, fingerprint, NO_BEARER } from "./Authenticator.ts"
 
 export interface BearerKeyOptions {
   readonly isWellFormed?: ((key: string) => boolean) | undefined
@@ -12,13 +13,15 @@ export interface BearerKeyOptions {
 export const bearerKeys = ({ isWellFormed, defaults }: BearerKeyOptions = {}): Authenticator<undefined> => ({
   alwaysChallenges: true,
   knowsNoPerson: true,
-  authenticate(request) {
+  keyHeaders: asBearer,
+  authenticate(request, resource) {
     const key = bearerOf(request)
     if (key === undefined || isWellFormed?.(key) === false) return Effect.fail(NO_BEARER)
     const { identity, credential } = callerWithKey(key)
     const caller = {
       identity,
       credential,
+      keySignIn: () => endpointOf(request, resource),
       defaults: defaults?.((name) => request.header(name.toLowerCase())),
     }
     return Effect.succeed({ caller, account: fingerprint(key), oauth: false, unchecked: true })

@@ -1,7 +1,9 @@
 import { identityOf, type Person } from "@countersign/core"
 import * as Effect from "effect/Effect"
+import { endpointOf } from "../approval/address.ts"
+import type { EdgeRequest } from "../EdgeRequest.ts"
 import type { Resource } from "../resource/ProtectedResource.ts"
-import { type Admitted, type Authenticator, fingerprint } from "./Authenticator.ts"
+import { type Admitted, asBearer, type Authenticator, bearerOf, fingerprint } from "./Authenticator.ts"
 import { askApplication, type Connection, connected } from "./Connection.ts"
 
 export interface Authenticated<Principal = unknown> extends Connection {
@@ -29,7 +31,11 @@ export type Authenticate<Principal = unknown> = (
   request: Request,
 ) => Answer<Principal> | Promise<Answer<Principal>>
 
-function admitted<Principal>(found: Authenticated<Principal>, resource: Resource): Admitted<Principal> {
+function admitted<Principal>(
+  found: Authenticated<Principal>,
+  request: EdgeRequest,
+  resource: Resource,
+): Admitted<Principal> {
   const { binding, name, scopes, principal, person } = found
   if (!binding) throw new TypeError("authenticate answered no binding, so callers cannot be told apart.")
   const account = fingerprint(JSON.stringify([binding, resource.url]))
@@ -40,6 +46,7 @@ function admitted<Principal>(found: Authenticated<Principal>, resource: Resource
     resource: resource.url,
     principal,
     person,
+    keySignIn: person || !bearerOf(request) ? undefined : () => endpointOf(request, resource),
   }
   return { caller, account, oauth: true }
 }
@@ -50,12 +57,13 @@ export const byFunction = <Principal = undefined>(
   options: Pick<Authenticator, "alwaysChallenges"> = {},
 ): Authenticator<Principal> => ({
   ...options,
+  keyHeaders: asBearer,
   authenticate: (request, resource) =>
     Effect.flatMap(
       askApplication(() => authenticate(request.web())),
       (answer) => {
         const found: Authenticated<Principal> | Refused = answer || { refuse: 401 }
-        if (!("refuse" in found)) return Effect.succeed(admitted(found, resource))
+        if (!("refuse" in found)) return Effect.succeed(admitted(found, request, resource))
         const { refuse: status, message = "The request was refused.", retryAfterSeconds } = found
         return Effect.fail({ status, message, retryAfterSeconds })
       },

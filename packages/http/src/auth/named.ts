@@ -26,9 +26,12 @@ export function named({
   const scopeSets = new Map<string, Array<ReadonlyArray<string>>>()
   for (const [name, scopes = []] of alternatives.flatMap((alternative) => Object.entries(alternative)))
     scopeSets.set(name, [...(scopeSets.get(name) ?? []), scopes])
+  const keyTakers = [...scopeSets.keys()].flatMap((name) => authenticators[name]?.keyHeaders ?? [])
 
   return {
     knowsNoPerson: [...scopeSets.keys()].every((name) => authenticators[name]?.knowsNoPerson),
+    keyHeaders:
+      keyTakers.length > 0 ? (key) => [...new Map(keyTakers.flatMap((headers) => headers(key)))] : undefined,
     check(kind) {
       const namesOne = (names: Array<string>) =>
         names.length === 1 && names.every((name) => Object.hasOwn(authenticators, name))

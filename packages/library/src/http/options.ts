@@ -71,6 +71,12 @@ export const EDGE_OPTIONS = {
     DEFAULT_PATH,
     text({ check: checkPath, flag: "path", value: "path", help: "The endpoint's path" }),
   ),
+  /** Where callers with API keys find the endpoint, if a proxy hides that. Their approval pages are there. */
+  publicUrl: text({
+    flag: "public-url",
+    value: "url",
+    help: "The endpoint's URL, for approval links, if a proxy rewrites the host or path",
+  }),
   /** The web origins that may call the endpoint. */
   allowedOrigins: list(text({ check: normalOrigin }), {
     flag: "allow-origin",

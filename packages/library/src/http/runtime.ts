@@ -1,5 +1,6 @@
 import { checked, InvalidSettings } from "@countersign/core"
 import {
+  approvalRoutes,
   Authentication,
   type Authenticator,
   bearerKeys,
@@ -11,16 +12,14 @@ import {
   type Listening,
   ProtectedResource,
   ServedHosts,
-  signInRoutes,
 } from "@countersign/http"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
-import { signInOf } from "../approval/signIn.ts"
+import { webOptionsOf } from "../approval/webOptions.ts"
 import type { StartError } from "../options.ts"
 import { optionsFor } from "../optionsFor.ts"
 import type { AnyOptions } from "../runtime/catalog.ts"
-import { approvalLifetimeOf } from "../runtime/storage.ts"
 import { layerRuntime, layerTransport, needsPage, type Runtime } from "../runtime/runtime.ts"
 import { keyTrialOf } from "./keyTrial.ts"
 import type { HandlerOptions, ResourcePerHost, ServeOptions } from "./options.ts"
@@ -88,20 +87,16 @@ export function makeHttpLayer<P, S>(
   const { kind } = Effect.runSync(Effect.provide(ProtectedResource, Layer.provide(resource, layerHosts([]))))
   authenticator.check?.(kind)
   const hosts = protectedResource && "servedHosts" in protectedResource ? protectedResource.servedHosts : []
-  const [signIn, lifetimeMs] = [signInOf(options), approvalLifetimeOf(options.confirmations)]
-  if (!signIn && needsPage(options as AnyOptions)) throw invalid(NO_SIGN_IN)
-  const runtime = layerRuntime(
-    options as AnyOptions,
-    { units: auth?.units },
-    layerWebVenue(signIn, lifetimeMs),
-  )
+  const web = webOptionsOf(options, anyPath)
+  if (!web.signIn && needsPage(options as AnyOptions)) throw invalid(NO_SIGN_IN)
+  const runtime = layerRuntime(options as AnyOptions, { units: auth?.units }, layerWebVenue(web))
   if (authenticator.knowsNoPerson && needsPage(options as AnyOptions)) throw invalid(NO_PEOPLE)
   const edge = Effect.gen(function* () {
     return Edge.layer({
       ...options,
       anyPath,
       server: server && (yield* ownServer(server as ServerFactory<never, unknown>, auth?.units)),
-      routes: [...(signIn ? yield* signInRoutes(signIn, options.path) : []), ...(options.routes ?? [])],
+      routes: [...(yield* approvalRoutes(web, options.path)), ...(options.routes ?? [])],
       limits,
     })
   })

@@ -55,7 +55,7 @@ function checkOwnCatalog(options: AnyOptions): void {
 export function layerRuntime(
   options: AnyOptions,
   entry: Entry,
-  venue: Layer.Layer<never, never, Desk | Sealer>,
+  venue: Layer.Layer<never, never, Desk | Ledger | Safe>,
 ): Layer.Layer<Runtime, StartError> {
   const {
     serverInfo: info = { name: "countersign", version: VERSION },

@@ -1,0 +1,100 @@
+// What every page has: its frame, and the headers that keep scripts, frames and other sites out.
+import { hash } from "node:crypto"
+import { visible } from "@countersign/core"
+import type { HttpAnswer } from "@countersign/mcp"
+import * as Effect from "effect/Effect"
+import { html, raw } from "hono/html"
+import { STYLE } from "./style.ts"
+
+/** `html` escapes every value that is put into it. */
+export type Markup = ReturnType<typeof html>
+export type Page = Effect.Effect<HttpAnswer>
+
+const REFRESH_SECONDS = 2
+
+const HEADERS = {
+  "content-type": "text/html; charset=utf-8",
+  "content-security-policy": `default-src 'none'; style-src 'sha256-${hash("sha256", STYLE, "base64")}'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'`,
+  "x-frame-options": "DENY",
+  "x-content-type-options": "nosniff",
+  "cross-origin-opener-policy": "same-origin",
+  // With `no-referrer`, a browser would send our own form with `Origin: null`.
+  "referrer-policy": "same-origin",
+  "cache-control": "no-store",
+}
+
+/** Who is signed in, and the secret that lets them sign out. */
+export interface Account {
+  readonly name: string
+  readonly csrf: string
+}
+
+export interface Frame {
+  readonly title: string
+  readonly status?: number | undefined
+  readonly account?: Account | undefined
+  /** Whether the browser is to load the page again shortly. */
+  readonly refreshes?: boolean | undefined
+  readonly cookie?: string | undefined
+}
+
+/** Another's text, kept from turning the direction of the words around it. */
+export const isolated = (text: string): Markup => html`<bdi>${text}</bdi>`
+
+export const warningBox = (text: string | Markup): Markup => html`<p class="warning" role="alert">${text}</p>`
+
+const accountBar = ({ name, csrf }: Account) =>
+  html`<form method="post" class="account">
+    <span>Signed in as ${isolated(visible(name))}</span>
+    <input type="hidden" name="csrf" value="${csrf}" />
+    <button name="sign_out">Sign out</button>
+  </form>`
+
+export const page = ({ title, status = 200, account, refreshes, cookie }: Frame, content: Markup): Page =>
+  Effect.promise(async () => {
+    const document = await html`<!doctype html>
+      <html lang="en">
+        <head>
+          <meta charset="utf-8" />
+          <meta name="viewport" content="width=device-width, initial-scale=1" />
+          ${refreshes && html`<meta http-equiv="refresh" content="${REFRESH_SECONDS}" />`}
+          <title>${title} · Countersign</title>
+          ${raw(`<style>${STYLE}</style>`)}
+        </head>
+        <body>
+          <header><b>Countersign</b>${account && accountBar(account)}</header>
+          <main>${content}</main>
+        </body>
+      </html>`
+    return {
+      status,
+      headers: { ...HEADERS, ...(cookie && { "set-cookie": cookie }) },
+      body: document.toString(),
+    }
+  })
+
+export const notice = (frame: Frame, text: string, link?: [text: string, href: string]): Page =>
+  page(
+    frame,
+    html`<h1>${frame.title}</h1>
+      <p>${text}</p>
+      ${link && html`<p><a href="${link[1]}">${link[0]}</a></p>`}`,
+  )
+
+export const redirect = (location: string, cookie?: string): HttpAnswer => ({
+  status: 303,
+  headers: { location, "referrer-policy": "no-referrer", ...(cookie && { "set-cookie": cookie }) },
+})
+
+export const NOT_HERE: Page = notice({ status: 404, title: "Not found" }, "There is no page at this address.")
+
+export const NOT_TAKEN: Page = notice(
+  { status: 403, title: "Your answer was not taken" },
+  "It did not come from the approval page in this browser, or your sign-in has ended. Nothing has changed.",
+  ["Open the page again", ""],
+)
+
+export const STORE_DOWN: Page = notice(
+  { status: 503, title: "Approvals are unavailable" },
+  "The server cannot reach its database. Load this page again in a moment.",
+)

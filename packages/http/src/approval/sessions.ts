@@ -1,0 +1,89 @@
+// A sign-in is kept in the ledger, so every replica knows it, and signing out ends it for good.
+import { hash, randomBytes } from "node:crypto"
+import { Ledger, Safe, type Stored } from "@countersign/core"
+import * as Effect from "effect/Effect"
+import { parse, serialize } from "hono/utils/cookie"
+import type { EdgeRequest } from "../EdgeRequest.ts"
+import type { Resource } from "../resource/ProtectedResource.ts"
+
+const SESSION_MS = 12 * 3_600_000
+
+/** One request for a page of ours. */
+export interface Arrival {
+  readonly request: EdgeRequest
+  readonly resource: Resource
+  readonly id: string
+  /** The approval's page, and the part of the site that gets our cookies. */
+  readonly page: URL
+  readonly cookiePath: string
+}
+
+export interface SignedIn {
+  readonly name: string
+  readonly by: "key" | "issuer"
+  /** Whose approvals and ledger entries they may see. */
+  readonly owners: ReadonlyArray<string>
+}
+
+export interface Session extends SignedIn {
+  /** What only a page shown in this session holds. */
+  readonly csrf: string
+}
+
+/** `begin` and `end` give the cookie to set. */
+export interface Sessions {
+  find(arrival: Arrival): Stored<Session | undefined>
+  begin(arrival: Arrival, signedIn: SignedIn): Stored<string>
+  end(arrival: Arrival): Stored<string>
+}
+
+/** A browser shares cookies among a host's ports, and among the paths below one, so the name tells them apart. */
+const cookieName = ({ page, cookiePath }: Arrival, purpose: string) =>
+  `countersign_${hash("sha256", JSON.stringify([page.host, cookiePath, purpose])).slice(0, 12)}`
+
+export function readCookie(arrival: Arrival, purpose: string): string | undefined {
+  const name = cookieName(arrival, purpose)
+  return parse(arrival.request.header("cookie") ?? "", name)[name]
+}
+
+export const writeCookie = (arrival: Arrival, purpose: string, value: string, lifetimeMs: number): string =>
+  serialize(cookieName(arrival, purpose), value, {
+    path: arrival.cookiePath,
+    secure: (arrival.request.header("origin") ?? arrival.page.origin).startsWith("https:"),
+    maxAge: lifetimeMs / 1000,
+    httpOnly: true,
+    sameSite: "Lax",
+  })
+
+const newSecret = () => randomBytes(32).toString("base64url")
+
+const recordOf = ({ resource }: Arrival, secret: string) =>
+  `session ${hash("sha256", JSON.stringify([resource.url, secret]))}`
+
+export const makeSessions: Effect.Effect<Sessions, never, Ledger | Safe> = Effect.gen(function* () {
+  const [{ records }, safe] = [yield* Ledger, yield* Safe]
+  const recordIn = (arrival: Arrival) => {
+    const secret = readCookie(arrival, "session")
+    return secret && recordOf(arrival, secret)
+  }
+  const forget = (arrival: Arrival) => {
+    const record = recordIn(arrival)
+    return record ? records.remove(record) : Effect.void
+  }
+  return {
+    find(arrival) {
+      const record = recordIn(arrival)
+      return record ? safe.fetch<Session>(record) : Effect.undefined
+    },
+    begin: Effect.fnUntraced(function* (arrival, signedIn) {
+      const secret = newSecret()
+      // A page that is open in another tab must still work after the same person signs in again.
+      const before = recordIn(arrival)
+      const { csrf = newSecret() } = (before ? yield* safe.fetch<Session>(before) : undefined) ?? {}
+      yield* forget(arrival)
+      yield* safe.keep<Session>(recordOf(arrival, secret), { ...signedIn, csrf }, SESSION_MS)
+      return writeCookie(arrival, "session", secret, SESSION_MS)
+    }),
+    end: (arrival) => Effect.as(forget(arrival), writeCookie(arrival, "session", "", 0)),
+  }
+})

@@ -1,0 +1,115 @@
+// Over HTTP anyone may hold an approval's link, so a visitor sees nothing until they have signed in as its owner.
+import { Desk, Ledger, type Safe, type Sealer, type Standing } from "@countersign/core"
+import * as Effect from "effect/Effect"
+import { Authentication } from "../auth/Authenticator.ts"
+import type { EdgeRequest } from "../EdgeRequest.ts"
+import type { Resource } from "../resource/ProtectedResource.ts"
+import { APPROVAL_PARAMETER, endpointOf, isApprovalId, pageOf, pagesAt } from "./address.ts"
+import { formOf, isSecret, queryOf } from "./form.ts"
+import { NOT_HERE, NOT_TAKEN, notice, type Page, redirect, STORE_DOWN } from "./html.ts"
+import { keyForm, makeKeyCheck } from "./keySignIn.ts"
+import { CALLBACK, makeOpenIdSignIn, signInFailed } from "./openIdSignIn.ts"
+import { expiredPage } from "./outcomePage.ts"
+import { type Arrival, makeSessions, type Session } from "./sessions.ts"
+import { makeVisit } from "./visit.ts"
+import type { WebOptions } from "./web.ts"
+
+export type PageServices = Desk | Ledger | Safe | Sealer | Authentication
+
+/** In a page's query: sign in at the issuer, and do so as someone else. */
+const [AT_ISSUER, AFRESH] = ["account", "afresh"]
+
+const ownerOf = ({ filed, entry, decision }: Standing): string | undefined =>
+  (filed?.entry ?? entry)?.owner ?? ("owner" in decision ? decision.owner : undefined)
+
+/** A key stands in for a person at level `ask` only, and an issuer's word holds for one resource. */
+const mayDecide = ({ by }: Session, { filed }: Standing, { url }: Resource): boolean =>
+  !filed || (by === "key" ? filed.level === "ask" : filed.resource === url)
+
+/** With no origin, which a proxy may have hidden from us. */
+const localLink = ({ pathname, search }: URL, flag?: string): string =>
+  pathname + search + (flag ? `${search ? "&" : "?"}${flag}` : "")
+
+function arrivalOf(request: EdgeRequest, resource: Resource, publicUrl: string | undefined) {
+  const query = queryOf(request)
+  const inQuery = query.get(APPROVAL_PARAMETER)
+  const [, above, last] = /^(.*)\/approvals\/([^/]+)$/.exec(request.path) ?? []
+  const isCallback = inQuery === null && last === CALLBACK
+  const id = inQuery ?? (isCallback ? query.get("state")?.split(".")[0] : last)
+  if (!id || !isApprovalId(id)) return undefined
+  const endpointPath = inQuery === null ? above || "/" : request.path
+  const endpoint = publicUrl ?? endpointOf(request, resource, endpointPath)
+  const page = new URL(pageOf(endpoint, id, inQuery !== null))
+  const cookiePath = inQuery === null ? new URL(pagesAt(endpoint)).pathname : page.pathname
+  // A cookie's path has no way to escape a semicolon.
+  if (cookiePath.includes(";") || page.pathname.startsWith("//")) return undefined
+  return { request, resource, id, page, cookiePath, query, isCallback, endpointPath }
+}
+
+export const makeWebPages = Effect.fnUntraced(function* ({
+  signIn,
+  publicUrl,
+}: WebOptions): Effect.fn.Return<(request: EdgeRequest, resource: Resource) => Page, never, PageServices> {
+  const [desk, { sharing }, authenticator] = [yield* Desk, yield* Ledger, yield* Authentication]
+  const [sessions, visit, checkKey] = [yield* makeSessions, yield* makeVisit, makeKeyCheck(authenticator)]
+  const issuer = signIn && (yield* makeOpenIdSignIn(signIn))
+
+  const signOut = Effect.fnUntraced(function* (arrival: Arrival, session: Session | undefined) {
+    const cookie = yield* sessions.end(arrival)
+    const again = localLink(arrival.page, session?.by === "issuer" ? AFRESH : undefined)
+    const text = "This browser can no longer see or approve your calls."
+    return yield* notice({ title: "You are signed out", cookie }, text, ["Sign in again", again])
+  })
+
+  const answer = Effect.fnUntraced(function* (request: EdgeRequest, resource: Resource) {
+    const arrival = arrivalOf(request, resource, publicUrl)
+    if (!arrival) return yield* NOT_HERE
+    const { id, page, query, isCallback, endpointPath } = arrival
+    const [session, form] = [yield* sessions.find(arrival), yield* formOf(request, page)]
+    if (form?.has("sign_out") && (!session || isSecret(form.get("csrf"), session.csrf)))
+      return yield* signOut(arrival, session)
+
+    const standing = yield* desk.read(id)
+    const [owner, link] = [ownerOf(standing), localLink(page)]
+    if (owner === undefined) return yield* expiredPage({ mayForget: sharing.kind === "process" }, session)
+    if (session?.owners.includes(owner) && mayDecide(session, standing, resource)) {
+      // The Back button, or another tab, may bring a sign-in that is no longer needed.
+      if (isCallback || form?.has("key")) return redirect(link)
+      const visitor = { id, link, csrf: session.csrf, account: session, name: standing.filed?.entry.caller }
+      return (yield* visit(visitor, standing, form)).answer
+    }
+
+    const key = form?.get("key")
+    const signedIn =
+      isCallback && issuer
+        ? Effect.mapError(issuer.finish(arrival, standing.filed), (why) => signInFailed(403, why, arrival))
+        : typeof key === "string" &&
+          Effect.mapError(checkKey(arrival, { key, owner, endpointPath }), (rejected) =>
+            keyForm({ rejected, account: session }),
+          )
+    if (signedIn) {
+      return yield* Effect.matchEffect(signedIn, {
+        onFailure: (refusal) => refusal,
+        onSuccess: (who) => Effect.map(sessions.begin(arrival, who), (cookie) => redirect(link, cookie)),
+      })
+    }
+    if (form) return yield* NOT_TAKEN
+
+    // Once the call is decided, we no longer know whether a key or a token made it.
+    const isByKey = standing.filed
+      ? !standing.filed.person
+      : authenticator.keyHeaders !== undefined && !query.has(AT_ISSUER) && !query.has(AFRESH)
+    if (!issuer || isByKey) {
+      const issuerLink = issuer && !standing.filed ? localLink(page, AT_ISSUER) : undefined
+      return yield* keyForm({ account: session, issuerLink })
+    }
+    if (session?.by !== "issuer" || query.has(AFRESH)) return yield* issuer.begin(arrival, query.has(AFRESH))
+    return yield* notice(
+      { status: 403, title: "This approval is for someone else", account: session },
+      "Only the person whose assistant made the call can see it, signed in to the same account and organization.",
+      ["Sign in with another account", localLink(page, AFRESH)],
+    )
+  })
+
+  return (request, resource) => Effect.catch(answer(request, resource), () => STORE_DOWN)
+})

@@ -1,0 +1,37 @@
+import { InvalidSettings } from "@countersign/core"
+import { isSecureUrl, type SignInOptions, type WebOptions } from "@countersign/http"
+import type { HandlerOptions } from "../http/options.ts"
+import { approvalLifetimeOf } from "../runtime/storage.ts"
+
+type Given = Pick<HandlerOptions, "confirmations" | "protectedResource" | "publicUrl">
+
+function signInOf({ confirmations, protectedResource }: Given): SignInOptions | undefined {
+  const client = confirmations?.approvalClient
+  // A client belongs to one issuer, and its secret must not be shown to the others.
+  const issuer = protectedResource?.issuers[0]
+  if (!client || issuer === undefined) return undefined
+  if (isSecureUrl(issuer)) return { issuer, client }
+  throw new InvalidSettings({ message: "The approval page needs an issuer on https, or http on loopback." })
+}
+
+function publicUrlOf({ publicUrl, protectedResource }: Given): string | undefined {
+  if (publicUrl === undefined) return undefined
+  if (protectedResource)
+    throw new InvalidSettings({
+      message: "A protected resource already has its URL, so leave out --public-url (publicUrl).",
+    })
+  const url = URL.parse(publicUrl)
+  if (url && /^https?:$/.test(url.protocol) && url.href === url.origin + url.pathname) return url.href
+  throw new InvalidSettings({
+    message:
+      "--public-url (publicUrl) must be the endpoint's http or https URL, with no query, such as https://mcp.example.com/mcp.",
+  })
+}
+
+/** Where the approval pages are, and how people sign in there. Throws `InvalidSettings`. */
+export const webOptionsOf = (options: Given, anyPath: boolean): WebOptions => ({
+  signIn: signInOf(options),
+  publicUrl: publicUrlOf(options),
+  lifetimeMs: approvalLifetimeOf(options.confirmations),
+  anyPath,
+})
