@@ -48,11 +48,12 @@ const callers = issuer
       }),
     }
 
-const confirmations = databaseUrl && {
+const shared = databaseUrl && {
   keys: [sealKey],
   ledger: (await import("countersign/postgres")).layerPostgres({ url: databaseUrl }),
 }
 
+const confirmations = { level: "token", ...shared }
 const tools = [totalPrice, countItems]
 const mcp = createCountersignHandler({ openapi, baseUrl, rules, tools, confirmations, ...callers })
 await mcp.ready

@@ -40,7 +40,7 @@ const largeAnswer = (prepare) => ({ size: 2 * MB, unit: "bytes", uses: 2, prepar
 const sendsJson = (tool) => (size) => {
   const body = items(size)
   const received = Buffer.byteLength(JSON.stringify(body))
-  return async (call) => assert.deepEqual(answered(await call(tool, { body })), { received })
+  return async (call) => assert.equal(answered(await call(tool, { body })).received, received)
 }
 
 function confirmedWrite(size) {
@@ -50,7 +50,7 @@ function confirmedWrite(size) {
     const first = await call("replace_items", { body })
     // The command confirms by itself.
     const done = first.token ? await call("replace_items", { body, confirmation_token: first.token }) : first
-    assert.deepEqual(answered(done), { received: Buffer.byteLength(JSON.stringify(body)) })
+    assert.equal(answered(done).received, Buffer.byteLength(JSON.stringify(body)))
   }
 }
 
@@ -89,7 +89,7 @@ export const FEATURES = {
   "search-later": ofDocument("json", { uses: 50, through: SERVERS, prepare: searches }),
   "caller-key": callers((n) => `${API_KEY}-${n}`),
   "caller-jwt": { ...callers((n, api) => api.tokenFor(`caller-${n}`)), needs: "issuer" },
-  "confirm-memory": { size: KB, unit: "bytes", uses: 50, prepare: confirmedWrite },
+  "confirm-local": { size: KB, unit: "bytes", uses: 50, prepare: confirmedWrite },
   "confirm-postgres": { size: KB, unit: "bytes", uses: 50, needs: "database", prepare: confirmedWrite },
   "confirm-large": { size: 300 * KB, unit: "bytes", uses: 4, prepare: confirmedWrite },
   "own-tool": {
@@ -148,7 +148,7 @@ export const FEATURES = {
     prepare(size) {
       const body = Object.fromEntries(range(size, (n) => [`f${(n * 7919) % size}`, "value"]))
       const received = String(new URLSearchParams(body)).length
-      return async (call) => assert.deepEqual(answered(await call("send_form", { body })), { received })
+      return async (call) => assert.equal(answered(await call("send_form", { body })).received, received)
     },
   },
   "arguments-wrong": {
@@ -156,7 +156,7 @@ export const FEATURES = {
     unit: "items",
     uses: 4,
     prepare: (size) => async (call) => {
-      const { text, isError } = await call("add_items", { body: range(size, (id) => ({ id })) })
+      const { text, isError } = await call("add_items", { body: range(size, (id) => ({ id: [id] })) })
       assert.ok(isError && text.includes("body[0].id must be string"), text.slice(0, 400))
     },
   },

@@ -27,9 +27,9 @@ function answerOf({ result, error }) {
 
 function startCommand(args, { openapi, baseUrl, databaseUrl }, env) {
   const config = `${openapi}.settings.json`
-  writeFileSync(config, JSON.stringify({ openapi, "base-url": baseUrl, rules: RULES }))
+  writeFileSync(config, JSON.stringify({ openapi, "base-url": baseUrl, confirm: "token", rules: RULES }))
   const ledger = databaseUrl && { COUNTERSIGN_DATABASE_URL: databaseUrl, COUNTERSIGN_SEAL_KEYS: SEAL_KEY }
-  const cache = { XDG_CACHE_HOME: dirname(openapi) }
+  const cache = { XDG_CACHE_HOME: dirname(openapi), XDG_STATE_HOME: dirname(openapi) }
   return startMeasured([COMMAND, ...args, "--config", config], { ...env, ...ledger, ...cache })
 }
 
