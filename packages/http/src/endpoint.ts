@@ -2,6 +2,7 @@ import type { Caller, Pipeline } from "@countersign/core"
 import { type Exchange, type HttpAnswer, messageCount, parseBody } from "@countersign/mcp"
 import * as Effect from "effect/Effect"
 import { type Admitted, type Authenticator, lackingScopes } from "./auth/Authenticator.ts"
+import { mayLeaveRow } from "./auth/mayLeaveRow.ts"
 import { type KeyTrial, makeStandings } from "./auth/Standing.ts"
 import type { EdgeRequest } from "./EdgeRequest.ts"
 import { readBody } from "./readBody.ts"
@@ -16,6 +17,9 @@ export interface EndpointParts {
   readonly bodyBytes: number
   readonly trial: KeyTrial | undefined
 }
+
+/** About how many characters of an answer, such as a long list of tools, take a millisecond to make. */
+const PRINTED_PER_MS = 64 * 1024
 
 export const ONLY_POST: Refusal = { status: 405, message: "Method not allowed." }
 
@@ -67,16 +71,16 @@ export function makeEndpoint({
       })
     })
 
-  /** The calls that may leave something in the ledger. While the tools are unknown, any may. */
+  /** While the tools are unknown, every message counts. */
   const writesIn = (body: unknown): Effect.Effect<number> =>
-    Effect.flatMap(exchange.callsIn(body), (calls) =>
-      calls.length === 0
-        ? Effect.succeed(0)
-        : Effect.map(
-            pipeline.toolset,
-            (toolset) => calls.filter(({ name }) => (toolset.find(name)?.effect ?? "read") !== "read").length,
-          ),
-    ).pipe(Effect.orElseSucceed(() => messageCount(body)))
+    exchange
+      .callsIn(body)
+      .pipe(
+        Effect.flatMap(
+          Effect.filter((call) => Effect.flatMap(pipeline.toolset, (toolset) => mayLeaveRow(toolset, call))),
+        ),
+        Effect.match({ onSuccess: (writes) => writes.length, onFailure: () => messageCount(body) }),
+      )
 
   const answerOnTrial = Effect.fnUntraced(function* (
     request: EdgeRequest,
@@ -86,7 +90,10 @@ export function makeEndpoint({
     const body = yield* bodyOf(request, ticket)
     if (trial?.vet && (yield* trial.vet(admitted.caller))) standings.accept(admitted.account)
     const refusal = ticket.addWrites(yield* writesIn(body))
-    return yield* refusal ? Effect.fail(refusal) : answer(request, body, admitted, ticket.addBusyTime)
+    if (refusal) return yield* Effect.fail(refusal)
+    const answered = yield* answer(request, body, admitted, ticket.addBusyTime)
+    if (typeof answered.body === "string") ticket.addBusyTime(answered.body.length / PRINTED_PER_MS)
+    return answered
   })
 
   return (request, resource, ticket) =>

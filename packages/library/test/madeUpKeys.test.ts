@@ -80,6 +80,14 @@ it("bounds the writes of made-up keys, and lifts that for a key at its first goo
   expect(await call("real", "create_thing")).toBe(200)
 })
 
+it("counts a read that needs a yes as a write, also through call_read", async () => {
+  const rules = [{ match: ["get_thing"], confirm: "token" as const }]
+  const { call } = serverFor({ rules, listing: "search" })
+  const read = { name: "get_thing", arguments: ONE }
+  expect(await statusesOf(110, (n) => call(`made-up-${n}`, "call_read", read))).toEqual({ 200: 100, 429: 10 })
+  expect(await call("made-up", "call_read", { name: "version" })).toBe(200)
+})
+
 it("lets a rejected key use up nothing that a new caller needs", async () => {
   const { call } = serverFor()
   expect(await statusesOf(120, () => call("made-up", "create_thing"))).toEqual({ 200: 11, 429: 109 })
