@@ -92,8 +92,15 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
     maxPositionals: 1,
     load: () => import("./commands/call.ts"),
   },
+  approve: {
+    summary: "Decide, at this terminal, on the calls that wait for your approval",
+    usage: "",
+    examples: ["approve"],
+    groups: {},
+    load: () => import("./commands/approve.ts"),
+  },
   doctor: {
-    summary: "Check the document, the connection, the credential, the issuer and the ledger",
+    summary: "Check the document, connection, credential, issuer and ledger, and who is asked",
     usage: "--openapi <file or URL> [options]",
     examples: ["doctor --openapi shop.yaml --base-url https://shop.example/api"],
     groups: {},

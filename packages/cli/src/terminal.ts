@@ -1,3 +1,4 @@
+import { once } from "node:events"
 import { createInterface } from "node:readline/promises"
 import { styleText } from "node:util"
 import { visible } from "@countersign/core"
@@ -37,12 +38,14 @@ export function table(
 
 export const canAsk = (): boolean => process.stdin.isTTY && process.stderr.isTTY
 
-export async function askUser(question: string): Promise<string> {
+/** `ifLeft` is the answer of a person who presses Ctrl+C or Ctrl+D. */
+export async function askUser(question: string, ifLeft = "no"): Promise<string> {
   const lines = createInterface({ input: process.stdin, output: process.stderr })
   try {
-    return await lines.question(question)
+    // Node 20 leaves the question open for good, where later releases reject it.
+    return await Promise.race([lines.question(question), once(lines, "close").then(() => ifLeft)])
   } catch {
-    return "no" // Ctrl+C or Ctrl+D.
+    return ifLeft
   } finally {
     lines.close()
   }

@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url"
 import { promisify } from "node:util"
 import { connectClient } from "@countersign/testing"
 import { expect, it, onTestFinished } from "vitest"
-import { answer } from "./approval/world.ts"
+import { browserOn } from "../../library/test/browser.ts"
 
 const BIN = fileURLToPath(new URL("../bin/countersign.js", import.meta.url))
 
@@ -25,14 +25,22 @@ it("with --approval, ends by itself and changes nothing when nobody decides", as
   expect((await demo("--approval")).stdout).toMatch(/rises by 240\.00 EUR.*expired.*did not change/s)
 })
 
-it("with --approval, makes the change once it is approved on the page", async () => {
+it.each([
+  ["approve", /Done\..*was used before.*changed once/s],
+  ["decline", /declined.*The\s+guest\s+changed\s+their\s+mind.*did not change/s],
+] as const)("with --approval, tells the terminal and the page what came of %s", async (decision, told) => {
+  const { visit, decide } = browserOn()
+  let page = ""
   const story = spawn(process.execPath, [BIN, "demo", "--approval"], { env: { BROWSER: process.execPath } })
   let printed = ""
   for await (const line of createInterface(story.stdout)) {
     printed += `${line}\n`
-    if (line.includes("?secret=")) await answer(line.trim(), "approve")
+    if (line.includes("?secret="))
+      await decide((page = line.trim()), decision, "The guest changed their mind")
+    if (line.includes("To try this hotel") && decision === "approve")
+      expect((await visit(page)).text).toContain("ran once, and succeeded")
   }
-  expect(printed).toMatch(/Done\..*was used before.*changed once/s)
+  expect(printed).toMatch(told)
 })
 
 it("with --serve, prints what an assistant needs, and stops on a signal", async () => {

@@ -4,6 +4,7 @@ import { checkConnection, checkCredential, checkDocument } from "../doctor/api.t
 import { type Finding, ok, problem } from "../doctor/Finding.ts"
 import { checkIssuer } from "../doctor/issuer.ts"
 import { checkLedger } from "../doctor/ledger.ts"
+import { checkWhoIsAsked } from "../doctor/whoIsAsked.ts"
 import { inspect } from "../inspection.ts"
 import { confirmationOptions } from "../settings/confirmationOptions.ts"
 import { loadSettings } from "../settings/load.ts"
@@ -43,5 +44,8 @@ export async function run({ given, env, folder }: Invocation): Promise<number> {
     )
   if (tokenIssuer) await check("Issuer", () => checkIssuer(tokenIssuer, { keys: false, exchange: false }))
   await check("Ledger", async () => checkLedger(await confirmationOptions(settings, env)))
+  await check("Approval", async () =>
+    checkWhoIsAsked({ ...options, confirmations: await confirmationOptions(settings, env) }, settings, env),
+  )
   return problems > 0 ? 1 : 0
 }

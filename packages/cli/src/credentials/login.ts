@@ -84,7 +84,7 @@ const byBrowser = async (
       code_challenge_method: "S256",
     })
     io.print(`Sign in with your browser. If it does not open, go to:\n${href}`)
-    await openBrowser(href, io.env)
+    void openBrowser(href, io.env)
   })
   // A document's OAuth scheme names no issuer to compare this with.
   if (!("issuer" in options)) callback.searchParams.delete("iss")

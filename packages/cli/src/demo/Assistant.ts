@@ -19,6 +19,7 @@ export interface Assistant {
 /** What the gate answers in place of running a call. */
 export interface Notice {
   readonly message: string
+  readonly outcome?: { readonly reason?: string }
 }
 
 /** A person who takes too long is part of the story. Any other error is thrown. */

@@ -20,7 +20,7 @@ export async function askingHere({ mcpUrl, credentials }: RunningHotel): Promise
   const client = new Client(CLIENT_INFO, { ...NEWEST_PROTOCOL, capabilities: { elicitation: { form: {} } } })
   client.setRequestHandler("elicitation/create", async ({ params }) => {
     showPreview(params.message)
-    return (await agrees()) ? { action: "accept", content: { confirm: true } } : { action: "decline" }
+    return (await agrees()) ? { action: "accept", content: { confirm: "yes" } } : { action: "decline" }
   })
   await client.connect(
     new StreamableHTTPClientTransport(new URL(mcpUrl), {

@@ -30,7 +30,8 @@ export async function askingOnPage(
       approvalTimeoutMs: seconds * 1000,
       // The terminal is the person's and not the model's, so it may show the page's secret address.
       async openBrowser(secretUrl) {
-        Object.assign(page, { url: secretUrl, opened: await open?.(secretUrl) })
+        Object.assign(page, { url: secretUrl, opened: open !== undefined })
+        page.opened &&= (await open?.(secretUrl)) === true
         return true
       },
     },

@@ -41,8 +41,10 @@ export async function playStory(assistant: Assistant): Promise<void> {
     reservation_room_id: before.id,
     departure_date: addDays(before.departure_date, 2),
   })
-  if ("message" in answer) received(answer.message, "yellow")
-  else {
+  if ("message" in answer) {
+    const reason = answer.outcome?.reason
+    received(reason ? `${answer.message} The reason given: ${reason}` : answer.message, "yellow")
+  } else {
     const more = formatMoney(answer.price_difference_minor, answer.currency)
     received(`Done. The stay now ends on ${answer.after.departure_date}, for ${more} more.`, "green")
   }

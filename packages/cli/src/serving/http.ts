@@ -6,6 +6,7 @@ import { batchedLog, jsonLog } from "../log.ts"
 import { layerTraces } from "../observability/layerTraces.ts"
 import { optionsFrom } from "../settings/Flag.ts"
 import { HTTP_FLAGS, type ServeSettings } from "../settings/serveFlags.ts"
+import { whoIsAsked } from "../settings/whoIsAsked.ts"
 import { isFile, loadCatalog, untilStopped, warmUp } from "./untilStopped.ts"
 
 const listenerOptions = (settings: ServeSettings): ServeOptions => ({
@@ -44,6 +45,7 @@ export async function serveOverHttp(served: ServeOptions, settings: ServeSetting
     yield* isFile(options) ? warmUp : Effect.forkScoped(warmUp)
     if (metrics) yield* metrics.serve
     const { url } = yield* listen(options)
+    jsonLog("info", whoIsAsked(options, options.protectedResource ? "oauth" : "keys").text)
     jsonLog("info", `Listening on ${url}`, { url })
     return yield* Effect.never
   })

@@ -3,6 +3,7 @@ import { KnownListing, Mcp, serveOnStreams } from "@countersign/mcp"
 import * as Effect from "effect/Effect"
 import { loadedMessage, textLog } from "../log.ts"
 import { layerTraces } from "../observability/layerTraces.ts"
+import { whoIsAsked } from "../settings/whoIsAsked.ts"
 import { glimpse, isSearched } from "./glimpse.ts"
 import type { Known, ListingCache } from "./listingCache.ts"
 import { isFile, loadCatalog, untilStopped, warmUp } from "./untilStopped.ts"
@@ -38,6 +39,7 @@ const serve = (options: OneCallerOptions, known?: Known, cache?: ListingCache): 
         : warmUp
     return Effect.gen(function* () {
       if (!known) yield* loadCatalog(options)
+      textLog("info", whoIsAsked(options, "stdio").text)
       if (cache && !known && message) yield* saveLater(cache, message)
       yield* Effect.raceFirst(
         serveOnStreams(callerOf(options), { input: process.stdin, output: process.stdout }),

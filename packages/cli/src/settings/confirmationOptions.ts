@@ -7,7 +7,8 @@ import { ledgerOptions, terminalOf } from "./ledgerOptions.ts"
 import { nameOf, type ServeSettings } from "./serveFlags.ts"
 
 /** Why no browser can be opened here, where that is plain without trying. */
-function whyNoBrowser({ BROWSER, PATH = "", DISPLAY, WAYLAND_DISPLAY, WSL_DISTRO_NAME }: Environment) {
+export function whyNoBrowser(env: Environment): string | undefined {
+  const { BROWSER, PATH = "", DISPLAY, WAYLAND_DISPLAY, WSL_DISTRO_NAME } = env
   if (process.platform === "win32") return undefined
   if (BROWSER) {
     const folders = BROWSER.includes("/") ? ["."] : PATH.split(delimiter)

@@ -29,15 +29,15 @@ export class WebRequest extends EdgeRequest {
     this.remoteAddress = peer?.remoteAddress
   }
 
-  header(name: string) {
+  header(name: string): string | undefined {
     return this.#request.headers.get(name) ?? undefined
   }
 
-  protected allHeaders() {
+  protected allHeaders(): Headers {
     return this.#request.headers
   }
 
-  read(sink: BodySink) {
+  read(sink: BodySink): void {
     if (this.#request.bodyUsed)
       throw new Error("The request's body was read before it was handed to Countersign.")
     const pour = async () => {

@@ -11,3 +11,13 @@ export interface SignInOptions {
   readonly issuer: string
   readonly client: ApprovalClient
 }
+
+export interface WebOptions {
+  /** Absent when nobody can sign in with OpenID Connect. */
+  readonly signIn?: SignInOptions | undefined
+  /** The endpoint's URL, in place of the one that a request shows. */
+  readonly publicUrl?: string | undefined
+  /** Set when the application chooses which requests to hand over, and may hand over only the endpoint's. */
+  readonly anyPath: boolean
+  readonly lifetimeMs: number
+}

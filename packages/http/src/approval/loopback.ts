@@ -1,12 +1,19 @@
 import { CurrentVenue, type Desk, type Ledger, type Safe, ToolRefused, type Venue } from "@countersign/core"
 import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
 import type { LoopbackServer } from "./loopbackServer.ts"
 
-/** Shows the person a URL that holds a secret, and says whether it could. It must tell nobody else the URL. */
+/**
+ * Shows the person a URL that holds a secret, and says whether it could. It must tell nobody else the URL. It may
+ * take until the browser ends to say so.
+ */
 export type OpenBrowser = (url: string) => boolean | Promise<boolean>
 
 type Services = Desk | Ledger | Safe
+
+/** A browser that has not failed by then is taken to be showing the page. */
+const OPENING_MS = 1500
 
 /** It has no cause, since an opener's error may quote the URL. */
 const noBrowser = () =>
@@ -39,9 +46,14 @@ const make = Effect.fnUntraced(function* ({ openBrowser, terminal, lifetimeMs }:
   const open = Effect.fnUntraced(function* (id: string) {
     if (!openBrowser || invited.has(id)) return invited.get(id)
     const started = yield* server
-    const opening = Effect.tryPromise(async () => openBrowser(started.secretUrlOf(id)))
-    invited.set(id, (yield* Effect.orElseSucceed(opening, () => false)) ? started.urlOf(id) : undefined)
+    invited.set(id, started.urlOf(id))
+    // If it fails later, the model's repeat hears of the terminal instead.
+    const opening = Effect.tryPromise(async () => openBrowser(started.secretUrlOf(id))).pipe(
+      Effect.orElseSucceed(() => false),
+      Effect.map((isOpen) => !isOpen && invited.has(id) && invited.set(id, undefined)),
+    )
     setTimeout(() => invited.delete(id), lifetimeMs).unref()
+    yield* Effect.ignore(Effect.timeout(Fiber.join(yield* Effect.forkDetach(opening)), OPENING_MS))
     return invited.get(id)
   })
 

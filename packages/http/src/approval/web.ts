@@ -6,18 +6,8 @@ import { withoutSlash } from "../oauth/Issuer.ts"
 import { ProtectedResource } from "../resource/ProtectedResource.ts"
 import { NOT_FOUND, type Route } from "../router.ts"
 import { APPROVAL_PARAMETER, pageOf, pagesAt } from "./address.ts"
-import type { SignInOptions } from "./SignInOptions.ts"
+import type { WebOptions } from "./SignInOptions.ts"
 import type { PageServices } from "./webPages.ts"
-
-export interface WebOptions {
-  /** Absent when nobody can sign in with OpenID Connect. */
-  readonly signIn?: SignInOptions | undefined
-  /** The endpoint's URL, in place of the one that a request shows. */
-  readonly publicUrl?: string | undefined
-  /** Set when the application chooses which requests to hand over, and may hand over only the endpoint's. */
-  readonly anyPath: boolean
-  readonly lifetimeMs: number
-}
 
 function remedyFor({ signIn }: WebOptions, level: Level, { person, keySignIn }: Caller): string {
   if (keySignIn)

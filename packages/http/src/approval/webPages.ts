@@ -11,8 +11,8 @@ import { keyForm, makeKeyCheck } from "./keySignIn.ts"
 import { CALLBACK, makeOpenIdSignIn, signInFailed } from "./openIdSignIn.ts"
 import { expiredPage } from "./outcomePage.ts"
 import { type Arrival, makeSessions, type Session } from "./sessions.ts"
+import type { WebOptions } from "./SignInOptions.ts"
 import { makeVisit } from "./visit.ts"
-import type { WebOptions } from "./web.ts"
 
 export type PageServices = Desk | Ledger | Safe | Sealer | Authentication
 
