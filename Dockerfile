@@ -9,6 +9,7 @@ WORKDIR /app
 COPY --from=build /source/package.json /source/LICENSE /source/packages/search/NOTICE ./
 COPY --from=build /source/packages/cli/bin packages/cli/bin
 COPY --from=build /source/dist/cli dist/cli
+COPY --from=build /source/dist/sandbox dist/sandbox
 # A number, so that Kubernetes can check that it is not root.
 USER 1000:1000
 EXPOSE 3100

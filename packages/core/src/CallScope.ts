@@ -1,14 +1,15 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import type { ApiClient } from "./ApiClient.ts"
 import type { ApiRequest, Deadline } from "./ApiRequest.ts"
 import { invalidArguments, unusableValues } from "./arguments.ts"
-import type { Call, TraceHeaders } from "./Call.ts"
+import type { Call, Instrument, TraceHeaders } from "./Call.ts"
 import type { Toolset } from "./Catalog.ts"
 import type { Desk } from "./consent/Desk.ts"
 import type { Sealer } from "./consent/Sealer.ts"
 import type { Venue } from "./consent/Venue.ts"
-import { asToolRefused, type InsufficientScope, ToolRefused } from "./errors.ts"
+import { asToolRefused, type InsufficientScope, internalError, ToolRefused } from "./errors.ts"
 import type { JsonObject } from "./json.ts"
 import type { Ledger } from "./ledger/Ledger.ts"
 import type { Safe } from "./ledger/Safe.ts"
@@ -32,6 +33,7 @@ export interface Services {
   readonly venue: Venue
   readonly writes: Writes
   readonly settings: Settings
+  readonly instrument: Instrument
 }
 
 /** One call and all that it works with. */
@@ -55,18 +57,23 @@ export const CurrentCall: Context.Reference<CallScope> = Context.Reference<CallS
   },
 )
 
-const prepareContext = (scope: CallScope): PrepareContext => ({
-  caller: scope.call.caller,
-  prepare(name, args) {
-    const { toolset } = scope
-    const tool = toolset.find(name)
-    if (!tool || "resolve" in tool)
-      return Effect.fail(
+export function toolNamed({ toolset }: CallScope, name: string): Effect.Effect<Tool, ToolRefused> {
+  const tool = toolset.find(name)
+  return tool && "prepare" in tool
+    ? Effect.succeed(tool)
+    : Effect.fail(
         new ToolRefused({ code: "unknown_tool", message: unknownTool(name, toolset.tools).message }),
       )
-    // The caller was let in for the call as a whole, so a part that is closed to them is no reason to sign in again.
-    return Effect.mapError(prepareStep(scope, tool, args), asToolRefused)
-  },
+}
+
+const prepareContext = (scope: CallScope, excuses?: PrepareContext["excuses"]): PrepareContext => ({
+  caller: scope.call.caller,
+  excuses,
+  // The caller was let in for the call as a whole, so a part that is closed to them is no reason to sign in again.
+  prepare: (name, args) =>
+    Effect.flatMap(toolNamed(scope, name), (tool) =>
+      Effect.mapError(prepareStep(scope, tool, args), asToolRefused),
+    ),
 })
 
 /** Checks that the caller may use the tool, validates the arguments, and resolves what would be sent. */
@@ -74,13 +81,23 @@ export function prepareStep(
   scope: CallScope,
   tool: Tool,
   args: JsonObject,
+  excuses?: PrepareContext["excuses"],
 ): Effect.Effect<Step, ToolRefused | InsufficientScope> {
   const refusal = scope.services.policy.refusal(tool, scope.call.caller)
   if (refusal) return Effect.fail(refusal)
   const problems = unusableValues(args)
   if (problems.length > 0) return Effect.fail(invalidArguments(problems))
-  return Effect.map(tool.prepare(args, prepareContext(scope)), (prepared) => ({ ...prepared, tool }))
+  return Effect.map(tool.prepare(args, prepareContext(scope, excuses)), (prepared) => ({ ...prepared, tool }))
 }
+
+export const auditRefusal = (
+  { observers, call }: Pick<CallScope, "observers" | "call">,
+  tool: string,
+  refusal: Parameters<typeof asToolRefused>[0],
+): Effect.Effect<void> =>
+  Effect.map(call.caller.identity, ({ name: caller }) =>
+    observers.onAudit({ caller, tool, outcome: "refused", reason: asToolRefused(refusal).code ?? "refused" }),
+  )
 
 export const notCleared = (what: string, why: string): ToolRefused =>
   new ToolRefused({ code: "write_not_cleared", message: `${what} was not sent: ${why}.` })
@@ -109,6 +126,22 @@ function runRead(scope: CallScope, step: Step): Effect.Effect<Reply, ToolRefused
   return Effect.fail(verdict.kind === "refuse" ? verdict.refusal : needsConfirmation(step.tool))
 }
 
+/** Runs a read that is traced and counted as a call of its own, below the call that makes it. */
+export const runTracedRead = Effect.fnUntraced(function* (
+  scope: CallScope,
+  step: Step,
+): Effect.fn.Return<Reply, ToolRefused> {
+  let ended: Result.Result<Reply, ToolRefused> = Result.fail(internalError())
+  const read = (trace?: TraceHeaders) =>
+    Effect.map(Effect.result(runRead({ ...scope, trace }, step)), (result) => {
+      ended = result
+      return { isError: Result.isFailure(result) || result.success.isError === true }
+    })
+  const call = { name: step.tool.name, args: step.args, caller: scope.call.caller, meta: scope.trace }
+  yield* Effect.orDie(scope.services.instrument(read, step.tool, call))
+  return yield* Effect.fromResult(ended)
+})
+
 function rehearse(scope: CallScope, step: Step): Effect.Effect<Reply, ToolRefused> {
   const verdict = scope.services.policy.judge([step], scope.call.caller)
   if (verdict.kind === "refuse") return Effect.fail(verdict.refusal)
@@ -119,7 +152,7 @@ function rehearse(scope: CallScope, step: Step): Effect.Effect<Reply, ToolRefuse
 }
 
 /** For a read, and for every preview: nothing that writes gets through it. */
-export function readContext(scope: CallScope, step: Step): CallContext {
+export function readContext(scope: CallScope, step: Pick<Step, "tool">): CallContext {
   const { caller, prepare } = prepareContext(scope)
   const send = sendAs(scope)
   return {

@@ -7,7 +7,7 @@ import type { Level } from "./policy/Level.ts"
 export interface AuditEvent {
   readonly caller: string
   readonly tool: string
-  readonly outcome: Exclude<State, "dispatched" | "not_sent"> | "refused"
+  readonly outcome: Exclude<State, "dispatched"> | "refused"
   /** The code of a refusal. */
   readonly reason?: RefusalCode | undefined
   /** The id of its entry in the ledger, and of the plan that it is a step of. */

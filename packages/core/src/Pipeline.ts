@@ -3,7 +3,14 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { ApiClient } from "./ApiClient.ts"
 import { type Call, type CallError, Instrument, isQuestion, type Question, type Rejection } from "./Call.ts"
-import { type CallScope, CurrentCall, prepareStep, readContext, type Services } from "./CallScope.ts"
+import {
+  auditRefusal,
+  type CallScope,
+  CurrentCall,
+  prepareStep,
+  readContext,
+  type Services,
+} from "./CallScope.ts"
 import { Catalog, type Toolset } from "./Catalog.ts"
 import { Desk } from "./consent/Desk.ts"
 import { passGate, recall } from "./consent/gate.ts"
@@ -67,6 +74,7 @@ const answer = Effect.fnUntraced(function* (
   { tool, args, token }: Found,
 ): Effect.fn.Return<ToolResult | Question, Refusal> {
   const step = yield* prepareStep(scope, tool, args)
+  if (step.sendsNothing) return resultOf(scope, yield* step.run(readContext(scope, step)), false)
   const plan = planOf(step)
 
   const verdict = scope.services.policy.judge(plan, scope.call.caller)
@@ -79,17 +87,10 @@ const answer = Effect.fnUntraced(function* (
   if (isQuestion(passage)) return passage
   if (!("clearance" in passage)) return resultOf(scope, passage, false)
 
-  return resultOf(scope, yield* executePlan(scope, plan, passage.clearance), writes)
+  if (!step.job) return resultOf(scope, yield* executePlan(scope, plan, passage.clearance), writes)
+  const { runJob } = yield* Effect.promise(() => import("./job/run.ts"))
+  return resultOf(scope, yield* runJob(scope, plan, step.job, passage.clearance), true)
 })
-
-const auditRefusal = (
-  { observers, call }: Pick<CallScope, "observers" | "call">,
-  tool: string,
-  refusal: Refusal,
-) =>
-  Effect.map(call.caller.identity, ({ name: caller }) =>
-    observers.onAudit({ caller, tool, outcome: "refused", reason: asToolRefused(refusal).code ?? "refused" }),
-  )
 
 const refuse = Effect.fnUntraced(function* (
   scope: CallScope,
@@ -133,6 +134,7 @@ const make = Effect.gen(function* () {
     venue: yield* CurrentVenue,
     settings: yield* Settings,
     writes: makeWrites(),
+    instrument,
   }
   const { drain } = services.writes
   yield* Effect.addFinalizer(() => drain)
@@ -164,6 +166,7 @@ const make = Effect.gen(function* () {
 
   return Pipeline.of({
     drain,
+    stopPlans: services.writes.end,
     toolset: catalog.current,
     adopt: services.policy.adopt,
     call: (call) =>
@@ -195,6 +198,8 @@ export class Pipeline extends Context.Service<
     authorize(
       call: Pick<Call, "name" | "args" | "caller" | "carrier">,
     ): Effect.Effect<void, InsufficientScope | CatalogUnavailable>
+    /** The first step of a shutdown: each plan ends after its step in flight. */
+    readonly stopPlans: Effect.Effect<void>
     /** Refuses new writes, and waits until the rest are recorded. Releasing the Layer does the same. */
     readonly drain: Effect.Effect<void>
   }

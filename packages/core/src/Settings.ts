@@ -55,6 +55,16 @@ export const GATE_OPTIONS = {
       help: "How long an unknown outcome keeps the same call from running again",
     }),
   ),
+  /** How long what an undo needs is kept, encrypted. Seven days by default, and 0 keeps nothing. */
+  keepUndoMs: defaulting(
+    7 * 24 * 3_600_000,
+    number({
+      flag: "keep-undo",
+      unit: "seconds",
+      max: 365 * 24 * 3_600_000,
+      help: "How long earlier values are kept for an undo. 0 keeps none",
+    }),
+  ),
 }
 
 /** What the pipeline and the gate run with. */

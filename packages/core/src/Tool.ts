@@ -1,7 +1,8 @@
 import type * as Effect from "effect/Effect"
 import type { ApiRequest, ApiResponse, Deadline, NoAnswer } from "./ApiRequest.ts"
 import type { Caller } from "./Caller.ts"
-import type { ToolRefused } from "./errors.ts"
+import type { Problem, ToolRefused } from "./errors.ts"
+import type { Job, Undoing, Written } from "./job/Draft.ts"
 import type { Json, JsonObject } from "./json.ts"
 import type { ConfirmSetting } from "./policy/Level.ts"
 import type { Findings } from "./preview/Findings.ts"
@@ -71,6 +72,8 @@ export interface Tool extends Listed {
   readonly warmUp?: Effect.Effect<void> | undefined
   /** Validates, then resolves everything that decides what will be sent. Deterministic, and sends nothing. */
   prepare(args: JsonObject, context: PrepareContext): Effect.Effect<PreparedCall, ToolRefused>
+  /** The calls that take a write back, from what its `remember` gave. It can only read. */
+  readonly undo?: ((record: Json, context: UndoContext) => Effect.Effect<Undoing, ToolRefused>) | undefined
 }
 
 /** A listed name that stands for whichever tool its arguments name, such as `call_read`. */
@@ -80,6 +83,8 @@ export interface Route extends Listed {
 
 export interface PrepareContext {
   readonly caller: Caller
+  /** Set for a step that waits for an earlier answer: these problems may go once it is there, and are no refusal. */
+  readonly excuses?: ((problem: Problem) => boolean) | undefined
   /** Prepares another tool for this caller, after the same checks of scopes and arguments. */
   readonly prepare: (name: string, args: JsonObject) => Effect.Effect<Step, ToolRefused>
 }
@@ -107,6 +112,14 @@ export interface CallContext extends PrepareContext {
   readonly report: (progress: Progress) => void
 }
 
+export interface UndoContext extends CallContext {
+  /**
+   * Shared by the writes of one undo, which are taken last first. A tool notes here, by URL, what a thing will hold
+   * once the drafts so far have run, and goes by that in place of a read.
+   */
+  readonly seen: Map<string, Json>
+}
+
 /** What a tool makes of its arguments. */
 export interface PreparedCall {
   /** The arguments as they will be sent, which is how a rule's condition sees them. */
@@ -118,8 +131,12 @@ export interface PreparedCall {
   readonly upstream?: Upstream | undefined
   /** The steps that its handler will run. They are judged, shown and sealed with it. */
   readonly steps?: ReadonlyArray<Step> | undefined
-  /** Its arguments lift a safeguard, so it needs at least `ask` whatever the level. */
-  readonly needsPerson?: boolean | undefined
+  /** Set when `steps` are a list for us to run, and not for its handler. */
+  readonly job?: Job | undefined
+  /** The least that it needs whatever the rules, as when its arguments lift a safeguard. */
+  readonly atLeast?: ConfirmSetting | undefined
+  /** Set when a tool that writes is called only to ask how something stands. It is run as a read. */
+  readonly sendsNothing?: boolean | undefined
   /** Marks the values in `args` that an earlier step's answer has yet to give. */
   readonly isUnknown?: ((value: Json) => boolean) | undefined
   /** The URL of the thing that it acts on, which tells the steps of a plan that bear on each other. */
@@ -137,6 +154,10 @@ export interface PreparedCall {
     | undefined
   /** The same call as the API's own dry run, when it declares one. */
   readonly rehearse?: ((context: CallContext) => Effect.Effect<Reply, ToolRefused>) | undefined
+  /** What its tool's `undo` will need. It is kept encrypted. The caller waits for it, so it should seldom read. */
+  readonly remember?:
+    | ((context: CallContext, written: Written) => Effect.Effect<Json | undefined>)
+    | undefined
   /** Ends by the context's deadline. */
   readonly run: (context: CallContext) => Effect.Effect<Reply, ToolRefused>
 }

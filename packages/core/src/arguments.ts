@@ -1,17 +1,11 @@
-import { ToolRefused } from "./errors.ts"
+import * as Effect from "effect/Effect"
+import { type Problem, ToolRefused } from "./errors.ts"
 import { isList, isObject, type Json, type JsonObject, memberOf, precisionOf } from "./json.ts"
 import { keysOf } from "./parseInSteps.ts"
 
 export const MAX_ARGUMENT_DEPTH = 128
 const MAX_PROBLEMS = 30
 const MAX_COLLECTED = 1000
-
-export interface Problem {
-  /** Such as `body.lines[0].sku`. */
-  readonly field: string
-  /** Such as `must be a string`. */
-  readonly problem: string
-}
 
 export const fieldName = (steps: ReadonlyArray<PropertyKey>): string =>
   steps
@@ -25,7 +19,7 @@ export function invalidArguments(problems: ReadonlyArray<Problem>): ToolRefused 
   const message = ["Invalid arguments. Nothing was sent.", ...lines.slice(0, MAX_PROBLEMS), ...more].join(
     "\n",
   )
-  return new ToolRefused({ code: "invalid_arguments", message })
+  return new ToolRefused({ code: "invalid_arguments", message, problems })
 }
 
 export const MAY_BE_ROUNDED =
@@ -82,7 +76,10 @@ export type FlatSchema = {
 function flatProblem({ type, minimum, maximum }: JsonObject, value: Json): string | undefined {
   if (type === "string") return typeof value === "string" ? undefined : "must be a string"
   if (type === "object") return isObject(value) ? undefined : "must be an object"
+  if (type === "array") return isList(value) ? undefined : "must be a list"
   // Some clients write every scalar as text.
+  if (type === "boolean")
+    return [true, false, "true", "false"].some((one) => one === value) ? undefined : "must be true or false"
   const isInteger = typeof value === "string" ? /^\d+$/.test(value) : Number.isInteger(value)
   const fits = isInteger && Number(value) >= Number(minimum) && Number(value) <= Number(maximum)
   return fits ? undefined : `must be an integer from ${Number(minimum)} to ${Number(maximum)}`
@@ -99,4 +96,9 @@ export function flatProblems({ properties, required = [] }: FlatSchema, args: Js
         : flatProblem(schema, value)
     return problem ? [{ field: fieldName([field]), problem }] : []
   })
+}
+
+export function checkFlat(schema: FlatSchema, args: JsonObject): Effect.Effect<void, ToolRefused> {
+  const problems = flatProblems(schema, args)
+  return problems.length > 0 ? Effect.fail(invalidArguments(problems)) : Effect.void
 }

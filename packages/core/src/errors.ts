@@ -25,22 +25,34 @@ export const REFUSAL_CODES = {
   not_a_read: "A write was given to a tool that only reads",
   not_found: "Nothing of the caller's has this id",
   refused: "An application's own tool refused, and gave no code",
+  script_failed: "The script threw an error, misused a write's answer or passed a limit",
   shutting_down: "The server is ending",
+  stopped: "A plan was stopped between two steps",
   timeout: "The call's time ran out",
   token_exchange_failed: "The issuer gave no token for the API",
   too_many_approvals: "Too many of the caller's calls are waiting for a person",
+  too_many_plans: "Too many of the caller's plans are waiting to be applied",
+  too_many_scripts: "Too many scripts are running",
   unanswered: "The question was dismissed, so nobody said yes or no",
   unknown_property: "The GuestCraft profile knows no property with this id",
   unknown_tool: "There is no such tool",
   unshowable_input: "An own tool's schema makes a value that cannot be shown",
   unstable_input: "An own tool's schema fills in a value differently each time",
   unusable_operation: "The document's description of the operation cannot be used",
+  unusable_value: "A step needs a field of an earlier answer that is missing, masked or no single value",
   unverified: "The target could not be read again before the write",
   write_not_cleared: "A tool tried a write that was not confirmed",
   wrong_assumption: "A profile's idea of the API does not fit its answer",
 } as const
 
 export type RefusalCode = keyof typeof REFUSAL_CODES
+
+export interface Problem {
+  /** Such as `body.lines[0].sku`. */
+  readonly field: string
+  /** Such as `must be a string`. */
+  readonly problem: string
+}
 
 /** The call did not do its job, for a reason that the model should read. */
 export class ToolRefused extends Data.TaggedError("ToolRefused")<{
@@ -49,6 +61,8 @@ export class ToolRefused extends Data.TaggedError("ToolRefused")<{
   readonly code?: RefusalCode | undefined
   /** More for the model, beside the message. */
   readonly details?: JsonObject | undefined
+  /** What the message lists, when the arguments were refused. */
+  readonly problems?: ReadonlyArray<Problem> | undefined
 }> {}
 
 export class UnknownTool extends Data.TaggedError("UnknownTool")<{ readonly message: string }> {}

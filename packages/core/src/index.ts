@@ -3,6 +3,14 @@ export * from "./ApiRequest.ts"
 export * from "./arguments.ts"
 export * from "./Call.ts"
 export * from "./Caller.ts"
+export {
+  auditRefusal,
+  type CallScope,
+  CurrentCall,
+  prepareStep,
+  runTracedRead,
+  toolNamed,
+} from "./CallScope.ts"
 export * from "./Catalog.ts"
 export * from "./Cipher.ts"
 export { type Challenge, entryIdOf, isId, type Sealed } from "./consent/Challenge.ts"
@@ -11,6 +19,10 @@ export { deriveKey, Sealer } from "./consent/Sealer.ts"
 export * from "./consent/Venue.ts"
 export * from "./errors.ts"
 export * from "./firstSentence.ts"
+export * from "./job/Draft.ts"
+export { prepareDraft, withValueAt } from "./job/prepareDraft.ts"
+export { type PlanHandle, storePlan } from "./job/shelf.ts"
+export * from "./job/tools.ts"
 export * from "./json.ts"
 export * from "./loopback.ts"
 export * from "./ledger/Details.ts"
@@ -30,7 +42,7 @@ export type { Declaration, Fields, OptionsOf, TypesOf } from "./options/Declarat
 export * from "./parseInSteps.ts"
 export * from "./Pipeline.ts"
 export { stateAfter } from "./plan/guard.ts"
-export { actorOf } from "./plan/Plan.ts"
+export { actorOf, planOf } from "./plan/Plan.ts"
 export * from "./policy/Level.ts"
 export * from "./policy/Pattern.ts"
 export * from "./policy/Policy.ts"

@@ -109,6 +109,9 @@ function withoutMarks(value: Json | undefined): Json | undefined {
 /** The value with its exact numbers as strings, which survive any JSON parser. */
 export const plainJson = <A extends Json>(value: A): A => withoutMarks(value) as A
 
+/** As `plainJson`, printed. */
+export const printPlainJson = (value: Json): string => JSON.stringify(value).replaceAll(MARK, "")
+
 /** Both forms for the price of one pass. */
 export function bothForms<A extends Json>(value: A): { readonly text: string; readonly plain: A } {
   const text = JSON.stringify(value)

@@ -14,7 +14,9 @@ const lane = Semaphore.makeUnsafe(1)
 export const inTurn = <A, E>(work: Effect.Effect<A, E>): Effect.Effect<A, E> => lane.withPermit(work)
 
 /** Effect's own `yieldNow` may resume before the sockets are read. */
-const letOthersRun = Effect.callback<void>((resume) => void setImmediate(resume, Effect.void))
+export const letOthersRun: Effect.Effect<void> = Effect.callback<void>(
+  (resume) => void setImmediate(resume, Effect.void),
+)
 
 function slice<A>(steps: Steps<A>): IteratorResult<void, A> {
   const end = performance.now() + SLICE_MS

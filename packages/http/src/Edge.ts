@@ -114,6 +114,7 @@ const make = Effect.fnUntraced(function* (options: EdgeOptions) {
   const quietWithin = (ms: number) => Effect.ignore(Effect.timeout(quiet, ms))
   const drain = yield* Effect.cached(
     Effect.gen(function* () {
+      yield* pipeline.stopPlans
       yield* exchange.endSubscriptions
       yield* quietWithin(callTimeoutMs)
       closed = true
@@ -122,7 +123,13 @@ const make = Effect.fnUntraced(function* (options: EdgeOptions) {
     }),
   )
   yield* Effect.addFinalizer(() => drain)
-  return Edge.of({ path, handle, drain, serves: (wanted) => responderFor(wanted) !== undefined })
+  return Edge.of({
+    path,
+    handle,
+    drain,
+    stopPlans: pipeline.stopPlans,
+    serves: (wanted) => responderFor(wanted) !== undefined,
+  })
 })
 
 /** Everything between a socket and the pipeline: guards, limits, authentication and the protocol's HTTP form. */
@@ -133,6 +140,8 @@ export class Edge extends Context.Service<
     serves(path: string): boolean
     /** Calls `send` once, unless the request ends first. */
     handle(request: EdgeRequest, send: (answer: HttpAnswer) => void): void
+    /** As `Pipeline.stopPlans`. */
+    readonly stopPlans: Effect.Effect<void>
     /** Lets what is in flight be answered, then refuses the rest. Releasing the Layer does the same. */
     readonly drain: Effect.Effect<void>
   }

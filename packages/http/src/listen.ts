@@ -107,6 +107,7 @@ export const listen = Effect.fnUntraced(function* (
   })
   const close = Effect.gen(function* () {
     leaving = true
+    yield* edge.stopPlans
     const graceMs = options.graceMs ?? (bind === "loopback" ? 0 : PUBLIC_GRACE_MS)
     yield* Effect.sleep(graceMs)
     yield* Effect.promise(() => stopListening(server, graceMs > 0 ? LINGER_MS : BRIEF_LINGER_MS))

@@ -127,6 +127,8 @@ export const TOOL_OPTIONS = {
   exclude: list(PATTERN, { flag: "exclude", value: "pattern", help: "Not these" }),
   /** Only tools that read. */
   readOnly: boolean({ flag: "read-only", help: "Only tools that read" }),
+  /** Leaves out `run_script`, `apply_plan` and `plan_undo`, which are offered wherever a document is served. */
+  noPlans: boolean({ flag: "no-plans", help: "No run_script, apply_plan or plan_undo" }),
   /** Corrections to the tools that match, applied in order. */
   rules: RULES,
   /** Longer tool names are shortened. */

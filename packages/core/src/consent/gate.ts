@@ -6,6 +6,7 @@ import { type CallScope, needsConfirmation } from "../CallScope.ts"
 import { InvalidChallenge, type LedgerUnavailable, ToolRefused } from "../errors.ts"
 import type { Json } from "../json.ts"
 import { meaningOf, outcomeFields, withDetails } from "../ledger/Details.ts"
+import type { Entry } from "../ledger/Entry.ts"
 import type { Clearance } from "../plan/execute.ts"
 import { historiesOf } from "../plan/inspect.ts"
 import { expiredRefusal, recordedReply } from "../plan/notices.ts"
@@ -62,10 +63,17 @@ const verify = Effect.fnUntraced(function* (
   return cameAnotherWay || !meets(level, proposal.level) ? yield* refuse("weak") : opened.challenge
 })
 
+const replyToUsed = Effect.fnUntraced(function* ({ scope }: Proposal, used: Entry) {
+  const entry = yield* withDetails(used, scope.services.safe)
+  if (!entry.isJob) return recordedReply(entry)
+  const { followJob } = yield* Effect.promise(() => import("../job/follow.ts"))
+  return yield* followJob(scope, entry)
+})
+
 /** The recorded outcome, if the challenge has been used. */
-const recorded = Effect.fnUntraced(function* ({ scope }: Proposal, { id }: Challenge) {
-  const entry = yield* scope.services.ledger.find(entryIdOf(id))
-  return entry && recordedReply(yield* withDetails(entry, scope.services.safe))
+const recorded = Effect.fnUntraced(function* (proposal: Proposal, { id }: Challenge) {
+  const entry = yield* proposal.scope.services.ledger.find(entryIdOf(id))
+  return entry && (yield* replyToUsed(proposal, entry))
 })
 
 const approved = Effect.fnUntraced(function* (
@@ -90,7 +98,7 @@ const declined = Effect.fnUntraced(function* (proposal: Proposal, challenge: Cha
   const { services, observers } = proposal.scope
   const entry = yield* entryOfProposal(proposal, challenge)
   const used = yield* recordDecline(services.ledger, observers, entry, challenge.expiresAt)
-  return used ? recordedReply(yield* withDetails(used, services.safe)) : declinedReply(entry.id, undefined)
+  return used ? yield* replyToUsed(proposal, used) : declinedReply(entry.id, undefined)
 })
 
 const fromTheForm = Effect.fnUntraced(function* (proposal: Proposal, challenge: Challenge): Passing {

@@ -72,8 +72,10 @@ const issue = Effect.fnUntraced(function* (
   const { sealer, safe, venue } = proposal.scope.services
   const lifetimeMs = channel === "desk" ? venue.lifetimeMs : CHALLENGE_LIFETIME_MS
   const isCarried = JSON.stringify(preconditions).length <= MOST_CARRIED
+  const storedId = proposal.plan[0].job?.id
   const challenge: Challenge = {
-    id: newId(),
+    // However often a stored plan is offered, every yes is for its one entry.
+    id: storedId ? storedId + newId().slice(0, 8) : newId(),
     level: proposal.level,
     channel,
     expiresAt: now + lifetimeMs,

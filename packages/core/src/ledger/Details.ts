@@ -14,7 +14,12 @@ export interface Details {
   readonly method?: string | undefined
   /** With its query. */
   readonly path?: string | undefined
-  /** Why a step was not sent, or why a plan stopped. */
+  /** Set on a plan that `apply_plan` took up. Each of its steps has a `number`, from 1. */
+  readonly isJob?: boolean | undefined
+  readonly number?: number | undefined
+  /** The identifiers of what it made. */
+  readonly made?: JsonObject | undefined
+  /** Why it was not sent, or did not succeed. */
   readonly stopped?: { readonly code: RefusalCode | undefined; readonly message: string } | undefined
 }
 
@@ -30,6 +35,7 @@ export const withDetails = ({ details, ...entry }: Entry, safe: Safe["Service"])
 export const outcomeFields = (entry: DetailedEntry): JsonObject => ({
   id: entry.id,
   state: entry.state,
+  step: entry.number,
   tool: entry.tool,
   action: entry.action,
   method: entry.method,
@@ -37,6 +43,7 @@ export const outcomeFields = (entry: DetailedEntry): JsonObject => ({
   status: entry.status,
   request_id: entry.requestId,
   at: isoTime(entry.claimedAt),
+  made: entry.made,
   because: entry.stopped?.message,
   resolved_by: entry.resolvedBy,
 })

@@ -5,7 +5,8 @@ export type State = (typeof STATES)[number]
 
 /** How a step that was claimed ended. */
 export interface Outcome {
-  readonly state: "succeeded" | "failed" | "unknown"
+  /** Only a plan can be claimed and end with nothing sent. */
+  readonly state: "succeeded" | "failed" | "unknown" | "not_sent"
   readonly status?: number | undefined
   readonly requestId?: string | undefined
 }

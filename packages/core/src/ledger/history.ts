@@ -3,6 +3,8 @@ import { invalidArguments } from "../arguments.ts"
 import { type CallScope, CurrentCall } from "../CallScope.ts"
 import { isId } from "../consent/Challenge.ts"
 import { asToolRefused, type LedgerUnavailable, ToolRefused } from "../errors.ts"
+import { readReport } from "../job/Report.ts"
+import { summaryOf } from "../job/summary.ts"
 import type { JsonObject } from "../json.ts"
 import { actorOf } from "../plan/Plan.ts"
 import { titleOf } from "../preview/groups.ts"
@@ -84,6 +86,12 @@ const pendingOf = Effect.fnUntraced(function* ({ services, call, toolset }: Call
     }))
 })
 
+const jobOf = Effect.fnUntraced(function* (scope: CallScope, entry: DetailedEntry) {
+  const report = yield* readReport(scope, entry)
+  const { made: _made, more_made: _more, ...summary } = yield* summaryOf(scope, report)
+  return { ...summary, outcome: { ...outcomeFields(entry), state: report.state } }
+})
+
 const one = Effect.fnUntraced(function* (
   scope: CallScope,
   id: string,
@@ -98,7 +106,9 @@ const one = Effect.fnUntraced(function* (
       message: "None of your writes has this id. Leave id out to list them.",
     })
   }
-  const told = { outcome: outcomeFields(entry), message: meaningOf(entry) }
+  const told = entry.isJob
+    ? yield* jobOf(scope, entry)
+    : { outcome: outcomeFields(entry), message: meaningOf(entry) }
   if (!entry.steps) return told
   const { entries: steps, next_cursor } = yield* pageOf(scope, { ...filter, plan: id })
   return { ...told, steps, next_cursor }

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { flatProblems, type FlatSchema, invalidArguments } from "../arguments.ts"
+import { checkFlat, type FlatSchema } from "../arguments.ts"
 import { OPEN_READ, type Tool } from "../Tool.ts"
 
 export const STATUS_TOOL = "confirmation_status"
@@ -28,13 +28,13 @@ export const statusTool: Tool = {
     "Lists your writes, newest first, each with its target, time and outcome, and what waits for approval.",
   ...OPEN_READ,
   inputSchema: () => INPUT_SCHEMA,
-  prepare(args) {
-    const problems = flatProblems(INPUT_SCHEMA, args)
-    if (problems.length > 0) return Effect.fail(invalidArguments(problems))
-    const loaded = Effect.promise(() => import("./history.ts"))
-    return Effect.succeed({
+  prepare: (args) =>
+    Effect.as(checkFlat(INPUT_SCHEMA, args), {
       args,
-      run: () => Effect.flatMap(loaded, ({ answerStatus }) => answerStatus(args)),
-    })
-  },
+      run: () =>
+        Effect.flatMap(
+          Effect.promise(() => import("./history.ts")),
+          ({ answerStatus }) => answerStatus(args),
+        ),
+    }),
 }

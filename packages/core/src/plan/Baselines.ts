@@ -1,11 +1,12 @@
 import * as Effect from "effect/Effect"
+import * as Iterable from "effect/Iterable"
 import { type CallScope, readContext } from "../CallScope.ts"
 import { ToolRefused } from "../errors.ts"
 import type { Findings } from "../preview/Findings.ts"
 import type { Reply } from "../result/Reply.ts"
 import type { Step } from "../Tool.ts"
 import { withSharedReads } from "./inspect.ts"
-import { changedRefusal } from "./notices.ts"
+import { changedRefusal, nameOfStep } from "./notices.ts"
 import { type Plan, SIDE_BY_SIDE } from "./Plan.ts"
 import { changeSince, type Precondition, sealFacts } from "./Precondition.ts"
 
@@ -20,6 +21,9 @@ export interface Baselines {
   advance(scope: CallScope, written: Step, reply: Reply, affected: ReadonlyArray<number>): Effect.Effect<void>
 }
 
+/** A write moves on the baselines of only so many later steps of one target, so that its cost has a bound. */
+const LOOK_AHEAD = 4
+
 const ABSENT = sealFacts({ exists: false })
 
 /** The URL and each one above it. */
@@ -28,9 +32,6 @@ const upwardFrom = (url: string): Array<string> =>
 
 const urlOf = ({ request }: Step): string | undefined =>
   request && request.origin + request.path.split("?", 1).join()
-
-export const nameOfStep = ({ request, tool }: Step): string =>
-  request ? `${request.method} ${request.path}` : tool.name
 
 const unverified = (step: Step, { warnings = [] }: Findings) =>
   new ToolRefused({
@@ -41,6 +42,8 @@ const unverified = (step: Step, { warnings = [] }: Findings) =>
 export function makeBaselines(plan: Plan, sealed: ReadonlyArray<Precondition>): Baselines {
   const expected = [...sealed]
   const written = new Set<string | undefined>()
+  /** The resources that the plan has written to, and the steps whose baselines have kept up with that. */
+  const [touched, keptUp] = [new Set<string>(), new Set<number>()]
   const waiting = new Map<string, Set<number>>()
   for (const [position, { resource }] of plan.entries())
     if (resource !== undefined)
@@ -49,6 +52,7 @@ export function makeBaselines(plan: Plan, sealed: ReadonlyArray<Precondition>): 
   const verifyOne = Effect.fnUntraced(function* (scope: CallScope, position: number) {
     const [step, facts] = [plan[position], expected[position]?.facts]
     if (!step?.look || facts === undefined) return undefined
+    if (touched.has(step.resource ?? "") && !keptUp.has(position)) return undefined
     const found = yield* step.look(readContext(scope, step))
     if (!found.facts) return yield* unverified(step, found)
     const isOursNow = facts === ABSENT && upwardFrom(step.resource ?? "").some((url) => written.has(url))
@@ -67,13 +71,14 @@ export function makeBaselines(plan: Plan, sealed: ReadonlyArray<Precondition>): 
       const resource = plan[position]?.resource
       if (resource === undefined) return []
       waiting.get(resource)?.delete(position)
-      // Only the next for each resource, since that one's write moves the rest on in turn.
-      return upwardFrom(resource).flatMap((url) => waiting.get(url)?.values().next().value ?? [])
+      return upwardFrom(resource).flatMap((url) => [...Iterable.take(waiting.get(url) ?? [], LOOK_AHEAD)])
     },
     advance: Effect.fnUntraced(function* (given, done, reply, affected) {
       const scope = withSharedReads(given)
       written.add(urlOf(done))
+      for (const url of done.resource ? upwardFrom(done.resource) : []) touched.add(url)
       for (const position of affected) {
+        keptUp.add(position)
         const [step, before] = [plan[position], expected[position]]
         if (!step?.look || before?.facts === undefined) continue
         const looking = step.look(readContext(scope, step), urlOf(done) === step.resource ? reply : undefined)

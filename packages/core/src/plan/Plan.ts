@@ -8,6 +8,18 @@ export type Plan = readonly [Step, ...Array<Step>]
 
 export const planOf = (step: Step): Plan => (step.steps ? [step, ...step.steps.flatMap(planOf)] : [step])
 
+/** The steps directly within the one that was called, each with its place in the plan. */
+export function positionsWithin({
+  steps = [],
+}: Step): Array<{ readonly step: Step; readonly position: number }> {
+  let next = 1
+  return steps.map((step) => {
+    const position = next
+    next += planOf(step).length
+    return { step, position }
+  })
+}
+
 /** How many of a plan's steps are looked at at once. */
 export const SIDE_BY_SIDE = { concurrency: 8 }
 

@@ -8,7 +8,10 @@ export interface Writes {
   begin<A, E>(write: Effect.Effect<A, E>): Effect.Effect<A, E | ToolRefused>
   /** Runs a part of a write that has begun to its end, also during a shutdown. */
   readonly finish: <A, E>(part: Effect.Effect<A, E>) => Effect.Effect<A, E>
-  isClosing(): boolean
+  /** Whether the server is on its way out, so that a plan must stop before its next step. */
+  isEnding(): boolean
+  /** Says that it is. Calls in flight may still write. */
+  readonly end: Effect.Effect<void>
   /** Refuses new writes, and waits for the rest. */
   readonly drain: Effect.Effect<void>
 }
@@ -22,7 +25,7 @@ const shuttingDown = () =>
 export function makeWrites(): Writes {
   const idle = Latch.makeUnsafe(true)
   let running = 0
-  let closing = false
+  let [ending, closing] = [false, false]
   const enter = Effect.sync(() => {
     running++
     idle.closeUnsafe()
@@ -36,7 +39,8 @@ export function makeWrites(): Writes {
     finish,
     begin: <A, E>(write: Effect.Effect<A, E>) =>
       finish(Effect.suspend((): Effect.Effect<A, E | ToolRefused> => (closing ? shuttingDown() : write))),
-    isClosing: () => closing,
+    isEnding: () => ending || closing,
+    end: Effect.sync(() => void (ending = true)),
     drain: Effect.suspend(() => {
       closing = true
       return idle.await

@@ -1,7 +1,6 @@
 // For each step: check, claim, send, record.
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
-import * as Schedule from "effect/Schedule"
 import { timeLeft } from "../ApiRequest.ts"
 import { type CallScope, needsConfirmation, notCleared, readContext, sendAs } from "../CallScope.ts"
 import { newId } from "../consent/Challenge.ts"
@@ -9,7 +8,6 @@ import { asToolRefused, type LedgerUnavailable, ToolRefused } from "../errors.ts
 import { type DetailedEntry, type Details, withDetails } from "../ledger/Details.ts"
 import type { NewEntry, Outcome } from "../ledger/Entry.ts"
 import type { Claim } from "../ledger/Ledger.ts"
-import type { Stored } from "../ledger/LedgerStore.ts"
 import { plainTime } from "../ledger/time.ts"
 import type { Level } from "../policy/Level.ts"
 import type { Findings } from "../preview/Findings.ts"
@@ -17,25 +15,21 @@ import { headlineOf, namingOf } from "../preview/Preview.ts"
 import { clipped } from "../preview/visible.ts"
 import type { Reply } from "../result/Reply.ts"
 import type { CallContext, Step } from "../Tool.ts"
-import { type Baselines, makeBaselines, nameOfStep } from "./Baselines.ts"
+import { type Baselines, makeBaselines } from "./Baselines.ts"
 import { digestOfStep, intentOf } from "./digest.ts"
 import { guardedSend } from "./guard.ts"
 import {
   blockedRefusal,
   changedRefusal,
   expiredRefusal,
+  nameOfStep,
   recordedReply,
   unknownOutcomeReply,
 } from "./notices.ts"
 import { perform, type Performed, type Sent } from "./perform.ts"
 import { type Actor, type Plan, planOf, stepIdOf } from "./Plan.ts"
 import type { Precondition } from "./Precondition.ts"
-
-/** After a step's own deadline, the time to record its outcome before its entry reads as `unknown`. */
-export const RECORDING_MS = 2000
-const RECORDING_RETRIES = { schedule: Schedule.exponential(100), times: 5 }
-/** A ledger that hangs must not keep the answer back until the client has given up. */
-const RECORDING_LIMIT_MS = 8000
+import { keepForUndo, learnedFrom, recording, RECORDING_MS } from "./record.ts"
 
 /** What lets a plan run. */
 export interface Clearance {
@@ -76,10 +70,14 @@ export const beginExecution = (plan: Plan, clearance: Clearance): Execution => (
 export interface Placed {
   readonly step: Step
   readonly position?: number | undefined
+  /** Its number among the steps of a job. */
+  readonly number?: number | undefined
+  /** The entry of the step whose handler runs it. */
+  readonly parent?: string | undefined
 }
 
 export type Ended =
-  | ({ readonly kind: "ran"; readonly id: string } & Performed)
+  | ({ readonly kind: "ran"; readonly id: string; readonly details: Details } & Performed)
   /** Its entry had been claimed before, so it was not run now. */
   | { readonly kind: "used"; readonly entry: DetailedEntry }
 
@@ -90,13 +88,14 @@ export const detailsOf = ({ label }: Actor, step: Step, found: Findings = {}): D
   action: headlineOf(namingOf(step, found)),
   method: step.request?.method,
   path: step.request && clipped(step.request.path, 2000),
+  isJob: step.job && true,
 })
 
 /** A step's entry, but for its details. */
 export function entryFor(
   { toolset }: CallScope,
   { id, actor, consent }: Clearance,
-  { step, position }: Placed,
+  { step, position, parent = id }: Placed,
 ): NewEntry {
   const covering = position === undefined ? undefined : consent
   return {
@@ -110,18 +109,10 @@ export function entryFor(
     level: covering?.level,
     approver: covering?.approver,
     upstream: toolset.baseUrl || undefined,
-    plan: position === 0 ? undefined : id,
+    plan: position === 0 ? undefined : parent,
     steps: step.steps?.length || undefined,
   }
 }
-
-/** The model hears what happened even if the ledger cannot. The entry then reads as `unknown`, which is safe. */
-export const recording = ({ observers }: CallScope, write: Stored<unknown>): Effect.Effect<void> =>
-  write.pipe(
-    Effect.retry(RECORDING_RETRIES),
-    Effect.timeout(RECORDING_LIMIT_MS),
-    Effect.match({ onSuccess: () => {}, onFailure: (error) => observers.onDefect(error, "ledger") }),
-  )
 
 export function audit(
   { observers }: CallScope,
@@ -191,10 +182,11 @@ function useUp(
 export const executeStep = Effect.fnUntraced(function* (
   scope: CallScope,
   execution: Execution,
-  { step, position }: Placed,
+  placed: Placed,
 ): Effect.fn.Return<Ended, Refusal> {
+  const { step, position, number } = placed
   const { baselines, consent, successes } = execution
-  const entry = entryFor(scope, execution, { step, position })
+  const entry = entryFor(scope, execution, placed)
   const isPlanned = position !== undefined
   const affected = isPlanned ? baselines.begin(position) : []
   // Every target is checked before the first write, and each again before its own.
@@ -207,10 +199,15 @@ export const executeStep = Effect.fnUntraced(function* (
     lifts,
     state: "dispatched" as const,
     expiresAt: position === 0 ? consent?.expiresAt : undefined,
-    knownSuccess: consent && isPlanned ? (successes.get(entry.intent) ?? success) : undefined,
+    // A step that was shown with a value still open was shown with no past.
+    knownSuccess:
+      consent && isPlanned && execution.plan[position] === step
+        ? (successes.get(entry.intent) ?? success)
+        : undefined,
     runMs: Math.ceil(timeLeft(scope.deadline)) + RECORDING_MS,
   }
-  const details = detailsOf(execution.actor, step, Result.getOrUndefined(verified))
+  const before = Result.getOrUndefined(verified)
+  const details = { ...detailsOf(execution.actor, step, before), number }
   if (Result.isFailure(verified) && verified.failure.code === "unverified") return yield* verified.failure
   const used = yield* Result.isFailure(verified)
     ? useUp(scope, step, claim, details, verified.failure)
@@ -222,18 +219,27 @@ export const executeStep = Effect.fnUntraced(function* (
     ...readContext(scope, step),
     ...(step.tool.effect !== "read" && {
       send: guardedSend(sendAs(scope), step, { id: entry.id, etag }, (outcome) => (sent.own = outcome)),
-      run: innerRunner(scope, execution, { step, position }, sent),
+      run: innerRunner(scope, execution, placed, entry.id, sent),
     }),
   }
   const performed = yield* perform(step, context, sent, scope.observers)
 
-  audit(scope, entry, performed.outcome)
-  yield* recording(scope, scope.services.ledger.settle(entry.id, performed.outcome))
-  if (performed.outcome.state === "succeeded") {
+  const { outcome, reply } = performed
+  audit(scope, entry, outcome)
+  const { ledger, safe } = scope.services
+  const learned = learnedFrom(step, performed)
+  const locked = learned ? safe.lock({ ...details, ...learned }, entry.id) : Effect.undefined
+  yield* recording(
+    scope,
+    Effect.flatMap(locked, (text) => ledger.settle(entry.id, outcome, text)),
+  )
+  if (outcome.state === "succeeded") {
+    const whole = reply.whole ?? reply
     successes.set(entry.intent, entry.id)
-    yield* baselines.advance(scope, step, performed.reply, affected)
+    yield* baselines.advance(scope, step, whole, affected)
+    yield* keepForUndo(scope, step, entry.id, { before, reply: whole })
   }
-  return { kind: "ran", id: entry.id, ...performed }
+  return { kind: "ran", id: entry.id, details: { ...details, ...learned }, ...performed }
 })
 
 /** Where a write that a handler asks for stands in the plan, or why it may not run. */
@@ -257,7 +263,13 @@ function placeOf(
 }
 
 /** Runs the steps that a handler asks for. After one that is in doubt or was stopped, no write follows. */
-function innerRunner(scope: CallScope, execution: Execution, outer: Placed, sent: Sent): CallContext["run"] {
+function innerRunner(
+  scope: CallScope,
+  execution: Execution,
+  outer: Placed,
+  parent: string,
+  sent: Sent,
+): CallContext["run"] {
   const read = readContext(scope, outer.step).run
   let isHalted = false
 
@@ -268,7 +280,7 @@ function innerRunner(scope: CallScope, execution: Execution, outer: Placed, sent
     if (placed instanceof ToolRefused) return yield* placed
     if (placed.position !== undefined) execution.begun.add(placed.position)
     const slot = sent.inner.push({ state: "unknown" }) - 1
-    const ended = yield* Effect.result(executeStep(scope, execution, placed))
+    const ended = yield* Effect.result(executeStep(scope, execution, { ...placed, parent }))
     const ran = Result.isSuccess(ended) && ended.success.kind === "ran" ? ended.success : undefined
     sent.inner[slot] = ran?.outcome ?? { state: "failed" }
     isHalted ||= !ran || ran.outcome.state === "unknown"

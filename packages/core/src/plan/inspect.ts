@@ -2,15 +2,18 @@ import * as Effect from "effect/Effect"
 import type { ApiClient } from "../ApiClient.ts"
 import { type CallScope, readContext } from "../CallScope.ts"
 import type { LedgerUnavailable, ToolRefused } from "../errors.ts"
+import type { Job } from "../job/Draft.ts"
 import type { History } from "../ledger/Ledger.ts"
 import type { Stored } from "../ledger/LedgerStore.ts"
 import type { Findings } from "../preview/Findings.ts"
-import { type Inspected, type Preview, stepPreview } from "../preview/Preview.ts"
+import { jobPreview } from "../preview/jobPreview.ts"
+import { type Preview, stepPreview } from "../preview/Preview.ts"
 import { clipped } from "../preview/visible.ts"
 import type { Step } from "../Tool.ts"
 import { digestOfRequest, intentInFormat1, intentOf } from "./digest.ts"
-import { type Actor, type Plan, SIDE_BY_SIDE } from "./Plan.ts"
-import { type Precondition, sealFacts } from "./Precondition.ts"
+import { changedRefusal, nameOfStep, ofStep } from "./notices.ts"
+import { type Actor, type Plan, planOf, SIDE_BY_SIDE } from "./Plan.ts"
+import { changeSince, type Precondition, sealFacts } from "./Precondition.ts"
 
 /** A scope in which the same read is sent once, for steps that are looked at together. */
 export function withSharedReads(scope: CallScope): CallScope {
@@ -66,10 +69,13 @@ const findingsOf = Effect.fnUntraced(function* (
   )
 })
 
-/** What each step would do. Nothing is changed. */
-const inspectSteps = Effect.fnUntraced(function* (given: CallScope, [called, ...steps]: Plan) {
-  const scope = withSharedReads(given)
-  const own = yield* findingsOf(scope, called, "decides")
+/** What a step and those within it would do. Nothing is changed. */
+const inspectSteps = Effect.fnUntraced(function* (
+  scope: CallScope,
+  [called, ...steps]: Plan,
+  isFirst = true,
+) {
+  const own = yield* findingsOf(scope, called, isFirst ? "decides" : "warns")
   // A tool's own preview cannot say which of several writes its ETag is for.
   const conditional = steps.filter(({ request }) => request?.takesIfMatch)
   const versioned = own.etag && conditional.length === 1 ? conditional[0] : undefined
@@ -78,13 +84,29 @@ const inspectSteps = Effect.fnUntraced(function* (given: CallScope, [called, ...
     (step, index): Effect.Effect<Findings, ToolRefused> =>
       step === versioned
         ? Effect.succeed({ etag: own.etag })
-        : findingsOf(scope, step, called.look ? "none" : index === 0 ? "decides" : "warns"),
+        : findingsOf(scope, step, called.look ? "none" : index === 0 && isFirst ? "decides" : "warns"),
     SIDE_BY_SIDE,
   )
   return [
     steps.length > 0 ? { ...own, etag: undefined, facts: versioned ? undefined : own.facts } : own,
     ...inner,
   ]
+})
+
+/** A job itself has nothing to show. A target that has changed since the plan was made refuses it. */
+const inspectJob = Effect.fnUntraced(function* (scope: CallScope, { steps = [] }: Step, { facts }: Job) {
+  const inspectOne = Effect.fnUntraced(function* (step: Step, index: number) {
+    const found = yield* inspectSteps(scope, planOf(step), index === 0)
+    const [then, now] = [facts?.[index], found[0]?.facts]
+    const change = then && now && changeSince(then, now)
+    return change ? yield* changedRefusal(nameOfStep(step), change, "the plan was made") : found
+  })
+  const found = yield* Effect.forEach(
+    steps,
+    (step, index) => Effect.mapError(inspectOne(step, index), ofStep(index + 1)),
+    SIDE_BY_SIDE,
+  )
+  return [{}, ...found.flat()] satisfies Array<Findings>
 })
 
 export interface Inspection {
@@ -100,20 +122,27 @@ export const inspectPlan = Effect.fnUntraced(function* (
   actor: Actor,
   histories: ReadonlyArray<History>,
 ): Effect.fn.Return<Inspection, ToolRefused> {
-  const found = yield* inspectSteps(scope, plan)
-  const inspected = plan.map((step, position): Inspected => ({
-    step,
-    findings: found[position] ?? {},
-    canBeUndone: false,
-  }))
-  const [call, ...steps] = inspected.map((one, position) => stepPreview(one, position, plan.length))
+  const [called] = plan
+  const { job } = called
+  const shared = withSharedReads(scope)
+  const found: ReadonlyArray<Findings> = yield* job
+    ? inspectJob(shared, called, job)
+    : inspectSteps(shared, plan)
+  const keepsUndo = scope.services.settings.keepUndoMs > 0
+  const previews = plan.map((step, position) => {
+    const findings = found[position] ?? {}
+    return stepPreview(
+      { step, findings, canBeUndone: keepsUndo && findings.undoable === true },
+      position,
+      plan.length,
+    )
+  })
+  const [call, ...steps] = previews
   return {
     preview: {
       api: clipped(scope.toolset.title, 80),
       caller: clipped(actor.label ?? actor.name, 200),
-      warnings: [],
-      call,
-      steps,
+      ...(job ? jobPreview(called, job, previews) : { warnings: [], call, steps }),
     },
     preconditions: found.map(({ etag, facts }, position) => ({
       etag,

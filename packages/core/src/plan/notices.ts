@@ -5,6 +5,16 @@ import type { Outcome } from "../ledger/Entry.ts"
 import type { Sharing } from "../ledger/Ledger.ts"
 import { isoTime } from "../ledger/time.ts"
 import { jsonReply, type Reply, valueOf } from "../result/Reply.ts"
+import type { Step } from "../Tool.ts"
+
+export const nameOfStep = ({ request, tool }: Step): string =>
+  request ? `${request.method} ${request.path}` : tool.name
+
+/** A refusal that says which step of a job it is about. */
+export const ofStep =
+  (number: number) =>
+  ({ code, message, details }: ToolRefused): ToolRefused =>
+    new ToolRefused({ code, details, message: `Step ${number}: ${message}` })
 
 export const recordedReply = (entry: DetailedEntry): Reply => ({
   ...jsonReply({
@@ -35,10 +45,10 @@ export function blockedRefusal(entry: DetailedEntry, { kind }: Sharing): ToolRef
   return new ToolRefused({ code: "blocked", message, details: { outcome: outcomeFields(entry) } })
 }
 
-export const changedRefusal = (what: string, how: string): ToolRefused =>
+export const changedRefusal = (what: string, how: string, since = "the preview"): ToolRefused =>
   new ToolRefused({
     code: "changed",
-    message: `${what} was not sent, because of a change since the preview: ${how}. If the user still wants it, start again for a new preview.`,
+    message: `${what} was not sent, because of a change since ${since}: ${how}. If the user still wants it, start again for a new preview.`,
   })
 
 export const expiredRefusal = (): ToolRefused =>

@@ -97,7 +97,7 @@ const make = Effect.fnUntraced(function* (rules: ReadonlyArray<ToolRule>) {
     let level: ConfirmSetting | undefined
     for (const step of steps) {
       const terms = termsOf(step.tool)
-      level = stricter(level, stricter(terms.level, step.needsPerson ? "ask" : undefined))
+      level = stricter(level, stricter(terms.level, step.atLeast))
       for (const rule of terms.conditional) {
         if (conditions.get(rule)?.(subjectOf(step, caller), step.isUnknown) === false) continue
         if (rule.deny) return { kind: "refuse", refusal: denial(step.tool, rule) }

@@ -26,6 +26,8 @@ export interface Block {
 export interface StepPreview {
   /** Its place among the plan's writes, from 1. */
   readonly number: number
+  /** The places in the plan that it stands for, where that is not just its number. */
+  readonly positions?: ReadonlyArray<number> | undefined
   readonly tool: string
   readonly action: string
   readonly target?: string | undefined
@@ -163,13 +165,11 @@ export const namingOf = (step: Step, findings: Findings): Pick<StepPreview, "act
 export interface Inspected {
   readonly step: Step
   readonly findings: Findings
-  /** Our own remarks. */
-  readonly notes?: ReadonlyArray<string> | undefined
   readonly canBeUndone: boolean
 }
 
 export function stepPreview(
-  { step, findings, notes = [], canBeUndone }: Inspected,
+  { step, findings, canBeUndone }: Inspected,
   number: number,
   stepCount: number,
 ): StepPreview {
@@ -206,9 +206,7 @@ export function stepPreview(
       ...warnings.slice(0, 20).map((warning) => shortened(warning, 600)),
       ...(isIncomplete ? [INCOMPLETE] : []),
     ],
-    notes: [...(typeof details === "string" ? [details] : []), ...notes].map((note) =>
-      shortened(note, partRoom),
-    ),
+    notes: typeof details === "string" ? [shortened(details, partRoom)] : [],
     changesAre: findings.changes ? (findings.isUncertain ? "asked" : "known") : "sent",
     changes: rows,
     changesLeftOut: changes.length - rows.length,

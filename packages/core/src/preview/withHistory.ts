@@ -31,7 +31,9 @@ export function withHistory(preview: Preview, histories: ReadonlyArray<History |
     steps: preview.steps.map((step) => ({
       ...step,
       warnings: [
-        ...(general.length > 0 && preview.steps.length === 1 ? [] : told(step.number)),
+        ...(general.length > 0 && preview.steps.length === 1
+          ? []
+          : (step.positions ?? [step.number]).flatMap(told)),
         ...step.warnings,
       ],
     })),

@@ -38,6 +38,10 @@ export interface Reply {
   readonly confirmation?: Pending | undefined
   /** A result that is in the protocol's form already, and is answered as it is. */
   readonly verbatim?: JsonObject | undefined
+  /** What to do about a cut, where `select` is not the way. */
+  readonly howToGet?: string | undefined
+  /** The reply that `select` made this one of. */
+  readonly whole?: Reply | undefined
   /** What the model needs beside the body. */
   readonly facts?: JsonObject | undefined
 }

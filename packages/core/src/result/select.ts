@@ -22,8 +22,9 @@ function* selected(reply: Reply, expression: string, evaluate: (value: Json) => 
     const value = yield* evaluate(
       !isObject(whole) && STARTS_AT_DATA.test(expression) ? { data: whole } : whole,
     )
-    if (body.kind === "text" && typeof value === "string") return { ...reply, body: { ...body, text: value } }
-    const chosen: Reply = { ...reply, body: { kind: "json", value } }
+    if (body.kind === "text" && typeof value === "string")
+      return { ...reply, whole: reply, body: { ...body, text: value } }
+    const chosen: Reply = { ...reply, whole: reply, body: { kind: "json", value } }
     return isNothing(value) ? withNote(chosen, "Nothing matched. A misspelt field matches nothing.") : chosen
   } catch (error) {
     return withNote(reply, `Not applied, so this is the whole answer: ${messageOf(error).slice(0, 300)}`)

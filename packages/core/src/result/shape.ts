@@ -21,7 +21,7 @@ function describeLoss(loss: Loss): string {
   return loss.kind === "items" ? `${count}: ${path}[${loss.kept}:]` : count
 }
 
-function cutNotice(losses: ReadonlyArray<Loss>, room: number, wrote: boolean): JsonObject {
+function cutNotice(losses: ReadonlyArray<Loss>, room: number, advice: string | undefined): JsonObject {
   const isRepeated = ({ path }: Loss) => path.includes("[]")
   const weight = (loss: Loss) => ("kept" in loss && !isRepeated(loss) ? 0 : loss.path.split(".").length)
   const listed: Array<string> = []
@@ -35,7 +35,7 @@ function cutNotice(losses: ReadonlyArray<Loss>, room: number, wrote: boolean): J
   const howToGet =
     "Call again with `select` (JMESPath over the whole answer) for the parts that you need, or ask for less." +
     (skipsItems ? " A next page starts after the items that were left out." : "")
-  return { left_out: listed, how_to_get: wrote ? NOT_AGAIN : howToGet }
+  return { left_out: listed, how_to_get: advice ?? howToGet }
 }
 
 /** The facts in a quarter of the budget. */
@@ -51,7 +51,7 @@ function withFacts(value: Json, facts: JsonObject | undefined): JsonObject {
 
 function shapeJson(
   value: Json,
-  { facts, isError = false }: Reply,
+  { facts, howToGet, isError = false }: Reply,
   budget: number,
   wrote: boolean,
 ): ToolResult {
@@ -60,7 +60,9 @@ function shapeJson(
   const size = sizeOf(value, budget, 0, atLeast)
   const whole = size <= budget ? withFacts(value, facts) : undefined
   const fits = whole && (whole === value || sizeOf(whole, budget) <= budget)
-  const { text, plain } = bothForms(fits ? whole : shortened(value, facts, budget, wrote, atLeast))
+  const { text, plain } = bothForms(
+    fits ? whole : shortened(value, facts, budget, howToGet ?? (wrote ? NOT_AGAIN : undefined), atLeast),
+  )
   return { text, structured: plain, isError }
 }
 
@@ -68,7 +70,7 @@ function shortened(
   value: Json,
   facts: JsonObject | undefined,
   budget: number,
-  wrote: boolean,
+  advice: string | undefined,
   atLeast: Map<object, number>,
 ): JsonObject {
   const noticeRoom = Math.min(1500, budget / 8)
@@ -77,7 +79,7 @@ function shortened(
   const lost = [...fitted.losses, ...losses]
   return withFacts(
     fitted.value,
-    lost.length > 0 ? { ...told, cut: cutNotice(lost, noticeRoom, wrote) } : told,
+    lost.length > 0 ? { ...told, cut: cutNotice(lost, noticeRoom, advice) } : told,
   )
 }
 

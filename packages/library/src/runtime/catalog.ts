@@ -28,7 +28,7 @@ import type { CountersignOptions } from "../options.ts"
 import type { Rule } from "../ruleKeys.ts"
 import { isRemote } from "../source.ts"
 import type { Units } from "../tools/OwnTool.ts"
-import { present } from "./toolset.ts"
+import { PLAN_TOOL_NAMES, present } from "./toolset.ts"
 
 /** The options of a runtime that takes any own tool. */
 export type AnyOptions = CountersignOptions<never, unknown> & { readonly server?: unknown }
@@ -49,7 +49,11 @@ export function documentOptions(
   transport?: Exchange,
 ): OpenApiOptions {
   const otherTools = options.tools ?? []
-  const reservedNames = [...OUR_NAMES, ...otherTools.map(({ name }) => name)]
+  const reservedNames = [
+    ...OUR_NAMES,
+    ...(options.noPlans ? [] : PLAN_TOOL_NAMES),
+    ...otherTools.map(({ name }) => name),
+  ]
   return {
     ...options,
     openapi,

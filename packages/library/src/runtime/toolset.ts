@@ -1,6 +1,8 @@
 import {
+  applyPlanTool,
   makeToolset,
   matching,
+  planUndoTool,
   type Route,
   SCHEMA_BUDGET,
   statusTool,
@@ -10,6 +12,7 @@ import {
   whenConfirmed,
 } from "@countersign/core"
 import { toolDefinition } from "@countersign/mcp"
+import { scriptTool } from "@countersign/scripts"
 import { callRead, callWrite, describeTool, SEARCH_INSTRUCTIONS, searchTool } from "@countersign/search"
 import type { CountersignOptions } from "../options.ts"
 
@@ -20,6 +23,19 @@ const MAX_LISTED_CHARACTERS = 200_000
 
 const CONFIRMATION_INSTRUCTIONS =
   "A destructive call first shows what it would do, and runs only once confirmed. Never repeat a write whose outcome is unknown."
+
+const PLAN_INSTRUCTIONS =
+  "For more than one write, use run_script and then apply_plan, so that the user is asked once. plan_undo takes writes back."
+
+export const PLAN_TOOL_NAMES: ReadonlyArray<string> = [scriptTool(true), applyPlanTool, planUndoTool].map(
+  ({ name }) => name,
+)
+
+/** They work only together, so an application's own tool of one of their names leaves all out. */
+function planToolsFor(writes: boolean, own: ReadonlyArray<Tool>): Array<Tool> {
+  if (own.some(({ name }) => PLAN_TOOL_NAMES.includes(name))) return []
+  return writes ? [scriptTool(true), applyPlanTool, planUndoTool] : [scriptTool(false)]
+}
 
 export interface Parts {
   readonly title: string
@@ -47,7 +63,7 @@ export const judged = (tools: ReadonlyArray<Tool>, rules: ReadonlyArray<ToolRule
 /** Decides what a client is shown. A tool can be called by its name whether it is listed or not. */
 export function present(
   parts: Parts,
-  options: Pick<CountersignOptions, "listing" | "pin" | "instructions" | "rules">,
+  options: Pick<CountersignOptions, "listing" | "pin" | "instructions" | "rules" | "noPlans">,
 ): Toolset {
   const { title, baseUrl, resultBudget } = parts
   const { listing = "auto", pin = [], rules = [] } = options
@@ -55,12 +71,15 @@ export function present(
   const work = [...own, ...operations]
   const writes = work.some(({ effect }) => effect !== "read")
   const confirms = work.some(({ confirmed }) => confirmed !== "never")
-  const tools = writes || confirms ? [...work, statusTool] : work
+  const planning = operations.length > 0 && !options.noPlans ? planToolsFor(writes, own) : []
+  const ours = [...planning, ...(writes || confirms ? [statusTool] : [])]
+  const tools = [...work, ...ours]
   const pinned = matching(work, pin, "pin")
   const searches = listing === "search" || (listing === "auto" && !isSmall(operations))
   const instructions = [
     options.instructions ?? introduction(parts),
     searches && SEARCH_INSTRUCTIONS,
+    planning.includes(applyPlanTool) && PLAN_INSTRUCTIONS,
     confirms && CONFIRMATION_INSTRUCTIONS,
   ]
     .filter(Boolean)
@@ -73,7 +92,7 @@ export function present(
     describeTool(whole, resultBudget),
     callRead(whole),
     ...(writes ? [callWrite(whole)] : []),
-    ...(tools.includes(statusTool) ? [statusTool] : []),
+    ...ours,
     ...own,
     ...operations.filter((tool) => pinned.has(tool)),
   ]

@@ -107,6 +107,7 @@ function connect(mcp: Mcp["Service"], caller: Caller, { input, output }: Streams
     return Effect.ignore(Effect.timeout(idle.await, LAST_ANSWERS))
   })
   return Effect.gen(function* () {
+    yield* mcp.pipeline.stopPlans
     yield* lastAnswers
     yield* mcp.pipeline.drain
     // A write that has just been recorded is still on its way to the wire.

@@ -7,6 +7,7 @@ import {
   keptWith,
   lazily,
   memberOf,
+  type PrepareContext,
   type Problem,
   type ToolRefused,
 } from "@countersign/core"
@@ -82,7 +83,7 @@ function intrusions(
 export function argumentChecker(
   { document, headerArguments }: Api,
   operation: Operation,
-): (given: JsonObject, defaults: JsonObject | undefined) => Effect.Effect<Checked, ToolRefused> {
+): (given: JsonObject, context: PrepareContext) => Effect.Effect<Checked, ToolRefused> {
   const { check } = convertersOf(document)
   const locate = (argument: string): ReadonlyArray<string> => {
     const steps = stepsOf(argument)
@@ -116,7 +117,7 @@ export function argumentChecker(
 
   function checked(
     written: JsonObject,
-    defaults: JsonObject | undefined,
+    { caller: { defaults }, excuses }: PrepareContext,
   ): Effect.Effect<Checked, ToolRefused> {
     const given = withoutNulls(written)
     const refused = withheld.length > 0 ? intrusions(given, withheld) : []
@@ -131,19 +132,24 @@ export function argumentChecker(
       const problem = `is required, since these kinds of patch do different things: ${candidates.map((media) => media?.type).join(", ")}`
       return Effect.fail(invalidArguments([{ field: "content_type", problem }]))
     }
-    return firstThatFits(candidates, withoutSurplus(args))
+    return firstThatFits(candidates, withoutSurplus(args), excuses)
   }
 
   /** When no media type fits, the problems are those of the first. */
   function firstThatFits(
     [media, ...others]: ReadonlyArray<Media | undefined>,
     args: JsonObject,
+    excuses: PrepareContext["excuses"],
     problems?: Array<Problem>,
   ): Effect.Effect<Checked, ToolRefused> {
     return Effect.flatMap(validatorFor(media ?? operation)(args), (verdict) => {
       if ("args" in verdict) return Effect.succeed({ args: verdict.args, media })
-      const first = problems ?? verdict.problems
-      return others.length > 0 ? firstThatFits(others, args, first) : Effect.fail(invalidArguments(first))
+      const unexcused = verdict.problems.filter((problem) => !excuses?.(problem))
+      if (unexcused.length === 0) return Effect.succeed({ args, media })
+      const first = problems ?? unexcused
+      return others.length > 0
+        ? firstThatFits(others, args, excuses, first)
+        : Effect.fail(invalidArguments(first))
     })
   }
 

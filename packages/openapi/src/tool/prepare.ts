@@ -4,6 +4,7 @@ import {
   compileSelect,
   invalidArguments,
   type JsonObject,
+  type PrepareContext,
   type PreparedCall,
   PAGES_SCHEMA,
   SELECT_SCHEMA,
@@ -61,10 +62,10 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
     return { ...build(rehearsed, media), kind: "rehearsal" }
   }
 
-  function prepared(checked: Checked, pages: number): PreparedCall {
+  function prepared(checked: Checked, pages: number | undefined): PreparedCall {
     const request = build(checked.args, checked.media)
     const { args } = checked
-    if (pages > 1)
+    if (pages !== undefined)
       return {
         args,
         request,
@@ -87,10 +88,10 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
 
   function prepare(
     given: JsonObject,
-    defaults: JsonObject | undefined,
-    pages: number,
+    context: PrepareContext,
+    pages?: number,
   ): Effect.Effect<PreparedCall, ToolRefused> {
-    return Effect.flatMap(check(given, defaults), (checked) => {
+    return Effect.flatMap(check(given, context), (checked) => {
       try {
         return Effect.succeed(prepared(checked, pages))
       } catch (error) {
@@ -100,19 +101,19 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
     })
   }
 
-  return (args, { caller }) => {
-    if (args.select === undefined && args.pages === undefined) return prepare(args, caller.defaults, 1)
+  return (args, context) => {
+    if (args.select === undefined && args.pages === undefined) return prepare(args, context)
     const { select, pages, ...given } = args
     const problems = flatProblems(
       optionsOf(operation),
       pages === undefined || pages === null ? { select } : { select, pages },
     )
     if (problems.length > 0) return Effect.fail(invalidArguments(problems))
-    const call = prepare(given, caller.defaults, Number(pages ?? 1))
+    const call = prepare(given, context, pages ? Number(pages) : undefined)
     if (typeof select !== "string" || select === "") return call
     return Effect.zipWith(call, compileSelect(select), (whole, project) => ({
       ...whole,
-      run: (context) => Effect.flatMap(whole.run(context), project),
+      run: (running) => Effect.flatMap(whole.run(running), project),
     }))
   }
 }

@@ -1,7 +1,6 @@
 import {
+  checkFlat,
   type FlatSchema,
-  flatProblems,
-  invalidArguments,
   type JsonObject,
   type Tool,
   ToolRefused,
@@ -13,18 +12,13 @@ import { SEARCH } from "./names.ts"
 
 export const NAME_SCHEMA = { type: "string", description: `An operation's name, from ${SEARCH}.` }
 
-export function checkArguments(schema: FlatSchema, args: JsonObject): Effect.Effect<void, ToolRefused> {
-  const problems = flatProblems(schema, args)
-  return problems.length > 0 ? Effect.fail(invalidArguments(problems)) : Effect.void
-}
-
 /** Checks the arguments, and finds the tool that their `name` names. */
 export const namedTool = (
   toolset: Toolset,
   schema: FlatSchema,
   args: JsonObject,
 ): Effect.Effect<Tool, ToolRefused> =>
-  Effect.flatMap(checkArguments(schema, args), () => {
+  Effect.flatMap(checkFlat(schema, args), () => {
     const name = typeof args.name === "string" ? args.name : ""
     const tool = toolset.find(name)
     if (tool && "prepare" in tool) return Effect.succeed(tool)

@@ -1,4 +1,5 @@
 import {
+  checkFlat,
   didYouMean,
   type FlatSchema,
   type JsonObject,
@@ -12,7 +13,6 @@ import {
 import * as Effect from "effect/Effect"
 import { buildIndex } from "../buildIndex.ts"
 import type { SearchEntry } from "../SearchIndex.ts"
-import { checkArguments } from "./lookUp.ts"
 import { callerOf, SEARCH } from "./names.ts"
 import { signatureOf } from "./signature.ts"
 import { type Suppliers, suppliersAmong } from "./suppliers.ts"
@@ -124,7 +124,7 @@ export function searchTool(tools: ReadonlyArray<Tool>): Tool {
       Effect.forEach(["list the users", "create or update an item"], (query) => answer({ query })),
     ),
     prepare: (args) =>
-      Effect.as(checkArguments(SCHEMA, args), {
+      Effect.as(checkFlat(SCHEMA, args), {
         args,
         run: () => Effect.map(answer(args), jsonReply),
       }),

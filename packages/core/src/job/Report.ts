@@ -1,0 +1,52 @@
+// How a job stands, as the process that runs it knows, or as any other reads it from the ledger.
+import * as Effect from "effect/Effect"
+import type { CallScope } from "../CallScope.ts"
+import type { LedgerUnavailable } from "../errors.ts"
+import { type DetailedEntry, type Details, withDetails } from "../ledger/Details.ts"
+import type { State } from "../ledger/Entry.ts"
+import { MOST_STEPS } from "./Draft.ts"
+
+export type StepReport = Pick<
+  DetailedEntry,
+  "id" | "state" | "number" | "action" | "made" | "status" | "stopped"
+>
+
+export interface Report {
+  readonly id: string
+  readonly state: State
+  readonly total: number
+  /** Those that were claimed, in order. */
+  readonly steps: ReadonlyArray<StepReport>
+  /** Why it ended before a step was claimed. */
+  readonly stopped?: Details["stopped"]
+}
+
+export const countOf = ({ steps }: Pick<Report, "steps">, ...states: Array<State>): number =>
+  steps.filter(({ state }) => states.includes(state)).length
+
+/** The state of a job that has ended. */
+export function stateOf(report: Pick<Report, "steps" | "total">): Exclude<State, "dispatched" | "declined"> {
+  if (countOf(report, "unknown", "dispatched") > 0) return "unknown"
+  if (countOf(report, "succeeded") === report.total) return "succeeded"
+  return countOf(report, "succeeded", "failed") > 0 ? "failed" : "not_sent"
+}
+
+const INTERRUPTED = { code: "stopped", message: "The server that ran it has ended." } as const
+
+export const readReport = Effect.fnUntraced(function* (
+  { services: { ledger, safe } }: CallScope,
+  { id, state, steps: total = 0, stopped, ...own }: DetailedEntry,
+): Effect.fn.Return<Report, LedgerUnavailable> {
+  const entries = yield* ledger.list({ plan: id, limit: MOST_STEPS })
+  const steps = yield* Effect.forEach(entries, (entry) => withDetails(entry, safe))
+  steps.sort((a, b) => (a.number ?? 0) - (b.number ?? 0))
+  const report = { id, state, total, steps, stopped }
+  if (state !== "unknown" || stateOf(report) === "unknown") return report
+
+  // Its process died between two steps, so every outcome is known after all.
+  const ended = { ...report, state: stateOf(report), stopped: stopped ?? INTERRUPTED }
+  const { action, callerLabel, isJob } = own
+  const details = yield* safe.lock<Details>({ action, callerLabel, isJob, stopped: ended.stopped }, id)
+  yield* ledger.settle(id, { state: ended.state }, ended.state === "succeeded" ? undefined : details)
+  return ended
+})

@@ -1,0 +1,82 @@
+import * as Effect from "effect/Effect"
+import { flatProblems, type FlatSchema, invalidArguments } from "../arguments.ts"
+import { type CallScope, CurrentCall, notCleared } from "../CallScope.ts"
+import { asToolRefused, type LedgerUnavailable, type Problem, ToolRefused } from "../errors.ts"
+import { isList, isObject, type Json, type JsonObject } from "../json.ts"
+import { ownEntry } from "../ledger/history.ts"
+import { ofStep } from "../plan/notices.ts"
+import type { PreparedCall } from "../Tool.ts"
+import { letOthersRun } from "../turns.ts"
+import { type Job, MOST_STEPS, type StepDraft } from "./Draft.ts"
+import { followJob } from "./follow.ts"
+import { prepareDraft } from "./prepareDraft.ts"
+import { ownPlan } from "./shelf.ts"
+
+type Preparing = Effect.fn.Return<PreparedCall, ToolRefused | LedgerUnavailable>
+
+const PREPARED_AT_ONCE = 20
+
+const STEP_SCHEMA: FlatSchema = {
+  type: "object",
+  properties: { name: { type: "string" }, arguments: { type: "object" } },
+  required: ["name"],
+  additionalProperties: false,
+}
+
+function problemsWith(steps: ReadonlyArray<Json>): Array<Problem> {
+  if (steps.length > MOST_STEPS)
+    return [{ field: "steps", problem: `has ${steps.length} entries, and a plan has at most ${MOST_STEPS}` }]
+  return steps.flatMap((step, index) =>
+    isObject(step)
+      ? flatProblems(STEP_SCHEMA, step).map(({ field, problem }) => ({
+          field: `steps[${index}].${field}`,
+          problem,
+        }))
+      : [{ field: `steps[${index}]`, problem: "must be an object with name and arguments" }],
+  )
+}
+
+const prepareJob = Effect.fnUntraced(function* (scope: CallScope, job: Job, input: JsonObject): Preparing {
+  const steps = yield* Effect.forEach(job.drafts, (draft, index) =>
+    Effect.andThen(
+      index % PREPARED_AT_ONCE === PREPARED_AT_ONCE - 1 ? letOthersRun : Effect.void,
+      Effect.mapError(prepareDraft(scope, draft), ofStep(index + 1)),
+    ),
+  )
+  return { args: input, input, steps, job, run: () => notCleared("The plan", "it has no handler") }
+})
+
+const prepareStored = Effect.fnUntraced(function* (scope: CallScope, id: string, stops: boolean): Preparing {
+  const args = { plan: id }
+  const begun = yield* ownEntry(scope, id)
+  if (begun?.isJob) {
+    const stopping = stops ? scope.services.ledger.stop(id) : Effect.void
+    const following = Effect.andThen(stopping, followJob(scope, begun))
+    return { args, sendsNothing: true, run: () => Effect.mapError(following, asToolRefused) }
+  }
+  const plan = yield* ownPlan(scope, id)
+  if (plan && !stops) return { ...(yield* prepareJob(scope, plan, args)), atLeast: plan.level }
+  return yield* new ToolRefused({
+    code: "not_found",
+    message: plan
+      ? "This plan has not begun, so there is nothing to stop. It sends nothing unless it is applied."
+      : "None of your plans has this id, so this call sent nothing. A plan expires after about an hour: make it again.",
+  })
+})
+
+export const prepareApply = Effect.fnUntraced(function* ({ plan, steps, stop }: JsonObject): Preparing {
+  const scope = yield* CurrentCall
+  const listed = isList(steps) ? steps : []
+  const id = typeof plan === "string" ? plan : ""
+  if ((id === "") === (listed.length === 0))
+    return yield* invalidArguments([{ field: "plan", problem: "or steps must be given, and not both" }])
+  const stops = stop === true || stop === "true"
+  if (id !== "") return yield* prepareStored(scope, id, stops)
+  const problems = stops ? [{ field: "stop", problem: "goes with plan" }] : problemsWith(listed)
+  if (problems.length > 0) return yield* invalidArguments(problems)
+  const drafts = listed.filter(isObject).map(({ name, arguments: args }): StepDraft => ({
+    name: name as string,
+    args: isObject(args) ? args : {},
+  }))
+  return yield* prepareJob(scope, { drafts }, { steps: listed })
+}, Effect.mapError(asToolRefused))

@@ -1,0 +1,112 @@
+// Turns what the ledger recorded into a new plan, in reverse order. It only reads.
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import { type CallScope, CurrentCall, readContext } from "../CallScope.ts"
+import { asToolRefused, type LedgerUnavailable, ToolRefused } from "../errors.ts"
+import type { Json, JsonObject } from "../json.ts"
+import { type DetailedEntry, withDetails } from "../ledger/Details.ts"
+import { ownEntry } from "../ledger/history.ts"
+import { EVERY_STEP } from "../ledger/resolve.ts"
+import { withSharedReads } from "../plan/inspect.ts"
+import { SIDE_BY_SIDE } from "../plan/Plan.ts"
+import { undoShelfOf } from "../plan/record.ts"
+import { jsonReply, type Reply } from "../result/Reply.ts"
+import type { Step, Tool, UndoContext } from "../Tool.ts"
+import { MOST_STEPS, type StepDraft, type Undoing } from "./Draft.ts"
+import { prepareDraft } from "./prepareDraft.ts"
+import { storePlan } from "./shelf.ts"
+
+type Refusal = ToolRefused | LedgerUnavailable
+
+/** A write that may have changed something, with what was kept for its undo. */
+interface Write {
+  readonly entry: DetailedEntry
+  readonly tool: Tool | undefined
+  readonly record: Json | undefined
+}
+
+/** The writes that an entry stands for, the last first. */
+const writesOf = Effect.fnUntraced(function* (
+  scope: CallScope,
+  entry: DetailedEntry,
+): Effect.fn.Return<Array<Write>, LedgerUnavailable> {
+  const { ledger, safe } = scope.services
+  const listed = entry.method ? [] : yield* ledger.list({ plan: entry.id, limit: EVERY_STEP })
+  const inner = yield* Effect.forEach(listed, (one) => withDetails(one, safe))
+  inner.sort((a, b) => (b.number ?? 0) - (a.number ?? 0))
+  if (inner.length > 0 || entry.isJob)
+    return (yield* Effect.forEach(inner, (one) => writesOf(scope, one), SIDE_BY_SIDE)).flat()
+
+  const named = scope.toolset.find(entry.tool)
+  const tool = named && "prepare" in named ? named : undefined
+  if (tool?.effect === "read" || !["succeeded", "unknown"].includes(entry.state)) return []
+  return [{ entry, tool, record: yield* safe.fetch<Json>(undoShelfOf(entry.id)) }]
+})
+
+const irreversible = (reason: string): Undoing => ({ drafts: [], irreversible: [{ reason }] })
+
+function undoingOf(
+  scope: CallScope,
+  { entry, tool, record }: Write,
+  seen: UndoContext["seen"],
+): Effect.Effect<Undoing> {
+  if (entry.state === "unknown")
+    return Effect.succeed(irreversible("It is not known whether it took effect."))
+  if (!tool) return Effect.succeed(irreversible("Its tool is no longer offered."))
+  if (!tool.undo) return Effect.succeed(irreversible("Its tool has no way to take a call back."))
+  if (record === undefined)
+    return Effect.succeed(irreversible("Nothing was kept by which to take it back, or that has expired."))
+  return Effect.catch(tool.undo(record, { ...readContext(scope, { tool }), seen }), ({ message }) =>
+    Effect.succeed(irreversible(message)),
+  )
+}
+
+const planUndo = Effect.fnUntraced(function* (
+  scope: CallScope,
+  writes: ReadonlyArray<Write>,
+): Effect.fn.Return<JsonObject, Refusal> {
+  // Each write is judged after the later ones, so a first pass sends their reads side by side.
+  yield* Effect.forEach(writes, (write) => undoingOf(scope, write, new Map()), SIDE_BY_SIDE)
+  const seen = new Map<string, Json>()
+  const [drafts, steps, lasting]: [Array<StepDraft>, Array<Step>, Array<JsonObject>] = [[], [], []]
+  for (const write of writes) {
+    const { id, number: step, action } = write.entry
+    const undoing = yield* undoingOf(scope, write, seen)
+    lasting.push(...undoing.irreversible.map((part) => ({ id, step, action, ...part })))
+    for (const draft of undoing.drafts) {
+      const prepared = yield* Effect.result(prepareDraft(scope, draft))
+      if (Result.isFailure(prepared)) lasting.push({ id, step, action, reason: prepared.failure.message })
+      else if (drafts.length === MOST_STEPS)
+        lasting.push({ id, step, action, reason: "The plan is full. Apply it, and ask for the undo again." })
+      else steps[drafts.push(draft) - 1] = prepared.success
+    }
+  }
+  if (drafts.length === 0) {
+    const message =
+      writes.length > 0 ? "Nothing can be undone." : "It changed nothing, so there is nothing to undo."
+    return { message, irreversible: lasting }
+  }
+  const warnings = lasting.length > 0 ? [`Only a partial undo: ${lasting.length} earlier changes stay.`] : []
+  return {
+    plan: yield* storePlan(scope, { drafts, warnings }, steps),
+    message: "Nothing has been sent. To undo, give the plan's id to apply_plan.",
+    irreversible: lasting,
+  }
+})
+
+export const answerUndo = Effect.fnUntraced(function* (id: string): Effect.fn.Return<Reply, Refusal> {
+  const scope = withSharedReads(yield* CurrentCall)
+  const entry = yield* ownEntry(scope, id)
+  if (!entry)
+    return yield* new ToolRefused({
+      code: "not_found",
+      message: "None of your writes has this id. confirmation_status lists them.",
+    })
+  if (entry.state === "dispatched")
+    return yield* new ToolRefused({
+      code: "blocked",
+      message: "It may still be running. Wait for its end, or stop it, and ask again.",
+    })
+  const planned = yield* planUndo(scope, yield* writesOf(scope, entry))
+  return { ...jsonReply(planned), howToGet: "Ask for the undo of one step, by its id." }
+}, Effect.mapError(asToolRefused))

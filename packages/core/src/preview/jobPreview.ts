@@ -1,0 +1,60 @@
+import { fieldName } from "../arguments.ts"
+import type { Job, StepDraft } from "../job/Draft.ts"
+import { planOf, positionsWithin } from "../plan/Plan.ts"
+import type { Step } from "../Tool.ts"
+import { changeLine } from "./groups.ts"
+import { headlineOf, type Preview, type StepPreview } from "./Preview.ts"
+import { clipped, shortened } from "./visible.ts"
+
+/** A composed tool is one step of a job, and shows the requests that it will send as its own. */
+function folded(own: StepPreview, inner: ReadonlyArray<StepPreview>): StepPreview {
+  if (inner.length === 0) return own
+  const told = inner.map((step) => {
+    const changes = step.changes.map((row) => changeLine(row, step.changesAre, 60)).join(", ")
+    return clipped(`Sends: ${headlineOf(step)}${changes && ` (${changes})`}`, 600)
+  })
+  return {
+    ...own,
+    target: own.target ?? inner[0]?.target,
+    warnings: [...own.warnings, ...inner.flatMap(({ warnings }) => warnings)],
+    notes: [...own.notes, ...told],
+    mayLose: [...own.mayLose, ...inner.flatMap(({ mayLose }) => mayLose)],
+    effect: inner.some(({ effect }) => effect === "deletes") ? "deletes" : own.effect,
+    canBeUndone: inner.every(({ canBeUndone }) => canBeUndone),
+    blocks: [...own.blocks, ...inner.flatMap(({ blocks }) => blocks)],
+  }
+}
+
+const dependenciesOf = ({ links = [] }: StepDraft): Array<string> =>
+  links.map(({ at, step, field }) =>
+    clipped(`Depends on step ${step}: ${fieldName(at)} will be the ${fieldName(field)} in its answer.`, 300),
+  )
+
+/** The steps of a job, from the preview of each place in its plan. */
+export function jobPreview(
+  called: Step,
+  { drafts, warnings = [] }: Job,
+  previews: ReadonlyArray<StepPreview>,
+): Pick<Preview, "warnings" | "steps"> {
+  const lastWriters = new Map<string | undefined, number>()
+  const steps = positionsWithin(called).flatMap(({ step, position }, index): Array<StepPreview> => {
+    const positions = planOf(step).map((_, offset) => position + offset)
+    const [[own, ...inner], draft] = [previews.slice(position, position + positions.length), drafts[index]]
+    if (!own || !draft) return []
+    const [whole, earlier] = [folded(own, inner), step.resource && lastWriters.get(step.resource)]
+    if (step.request) lastWriters.set(step.request.origin + step.request.path.split("?", 1).join(), index + 1)
+    const follows = earlier
+      ? [`Step ${earlier} changes the same thing first. This shows it as it is now.`]
+      : []
+    return [
+      {
+        ...whole,
+        number: index + 1,
+        positions,
+        warnings: [...(draft.warnings ?? []).map((warning) => shortened(warning, 600)), ...whole.warnings],
+        notes: [...dependenciesOf(draft), ...follows, ...whole.notes],
+      },
+    ]
+  })
+  return { warnings: warnings.map((warning) => shortened(warning, 600)), steps }
+}

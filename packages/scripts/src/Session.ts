@@ -1,0 +1,208 @@
+// Answers a script's calls: a read is run through the pipeline, and a write is checked and added to the plan.
+import {
+  asToolRefused,
+  auditRefusal,
+  type CallScope,
+  fieldName,
+  isObject,
+  type Json,
+  type JsonObject,
+  labelOf,
+  type Link,
+  memberOf,
+  MOST_STEPS,
+  printPlainJson,
+  prepareDraft,
+  prepareStep,
+  printJson,
+  type Reply,
+  runTracedRead,
+  type Step,
+  type StepDraft,
+  type Tool,
+  toolNamed,
+  ToolRefused,
+  valueOf,
+  withValueAt,
+} from "@countersign/core"
+import * as Effect from "effect/Effect"
+import * as Semaphore from "effect/Semaphore"
+import { inMb, LIMITS } from "./limits.ts"
+import type { Answer, Asked } from "./sandbox/messages.ts"
+import { makeWritings } from "./Writings.ts"
+
+export interface Session {
+  answer(asked: Asked): Effect.Effect<Answer>
+  readonly drafts: ReadonlyArray<StepDraft>
+  readonly steps: ReadonlyArray<Step>
+  calls(): number
+  /** What the model and the person must know of the reads, such as that a list had more pages. */
+  warnings(): Array<string>
+}
+
+/** With this code a refusal ends the script. */
+const fatal = (message: string) => new ToolRefused({ code: "script_failed", message })
+
+const errorAnswer = (name: string, fields: JsonObject): Answer => ({
+  kind: "error",
+  text: printPlainJson({ ...fields, name }),
+})
+
+function refusedAnswer(name: string, { code, message, details }: ToolRefused): Answer {
+  if (code === "script_failed") return { kind: "fatal", text: message }
+  return errorAnswer("Refused", { ...details, code, message: `${name}: ${message}` })
+}
+
+function apiErrorAnswer({ name }: Tool, reply: Reply): Answer {
+  const [told, { status }] = [valueOf(reply), reply]
+  const message = `${name} answered ${status ?? "with an error"}: ${printJson(told).slice(0, 1000)}`
+  return errorAnswer("ApiError", { code: "api_error", status, body: memberOf(told, "body") ?? told, message })
+}
+
+/** Why a reply is not all that the script asked for, although the API answered well. */
+function flawOf({ facts = {}, body }: Reply, args: JsonObject): string | undefined {
+  if (body.kind === "binary")
+    return `The answer is ${body.mediaType}, and a script can read only JSON and text.`
+  const isUnselected =
+    args.select && typeof facts.select === "string" && facts.select.startsWith("Not applied")
+  const flaw = facts.incomplete ?? facts.undecodable ?? (isUnselected ? facts.select : undefined)
+  return flaw === undefined ? undefined : printJson(flaw)
+}
+
+const isCompound = (schema: JsonObject | undefined) => schema?.type === "object" || schema?.type === "array"
+
+export function makeSession(given: CallScope): Session {
+  const [drafts, steps]: [Array<StepDraft>, Array<Step>] = [[], []]
+  const writings = makeWritings()
+  /** By list, whether its last read left pages unread. */
+  const lists = new Map<string, { readonly name: string; readonly more: Json | undefined }>()
+  const [inOrder, reading] = [Semaphore.makeUnsafe(1), Semaphore.makeUnsafe(LIMITS.readsAtOnce)]
+  let [calls, argumentBytes, answerBytes] = [0, 0, 0]
+
+  /** Refuses the reads that one of the first `written` steps bears on, also from within a composed tool. */
+  function scopeAfter(written: number): CallScope {
+    if (written === 0) return given
+    const { api } = given.services
+    const send: typeof api.send = (request, ...rest) => {
+      const number = writings.bearingOn(request) ?? Infinity
+      if (number > written) return api.send(request, ...rest)
+      return fatal(
+        `${request.method} ${request.path} reads what step ${number} writes, and would not see it: writes are sent only by apply_plan. Do all reads first, and check the outcome in a later script.`,
+      )
+    }
+    return { ...given, services: { ...given.services, api: { send } } }
+  }
+
+  function noteList({ tool, request }: Step, { facts }: Reply): void {
+    const more = memberOf(facts?.pages, "more")
+    if (more === undefined || !request) return
+    const [route, query] = request.path.split("?")
+    const filters = [...new URLSearchParams(query)].filter(
+      ([name]) => !/page|offset|cursor|continue|after|start|skip/i.test(name),
+    )
+    const key = JSON.stringify([route, filters])
+    // A script that turns the pages itself has read the whole list once it meets the last.
+    if (lists.get(key)?.more !== false) lists.set(key, { name: tool.name, more })
+  }
+
+  const read = Effect.fnUntraced(function* (
+    scope: CallScope,
+    step: Step,
+    args: JsonObject,
+  ): Effect.fn.Return<Answer, ToolRefused> {
+    const reply = yield* runTracedRead(scope, step)
+    if (reply.isError) return apiErrorAnswer(step.tool, reply)
+    const flaw = flawOf(reply, args)
+    if (flaw) return yield* new ToolRefused({ code: "api_error", message: flaw })
+    noteList(step, reply)
+    const text = printPlainJson(valueOf(reply))
+    if ((answerBytes += text.length) <= LIMITS.answerBytes) return { kind: "body", text }
+    return yield* fatal(
+      `It read over ${inMb(LIMITS.answerBytes)}, which is the limit. Use select to read less.`,
+    )
+  })
+
+  function checkLink(link: Link): Effect.Effect<void, ToolRefused> {
+    const source = steps[link.step - 1]?.tool
+    const isWhole =
+      link.field.length === 0 ||
+      isCompound(source?.endpoint?.schemaOf(["answer", ...link.field].join("."), 500))
+    if (source && !isWhole) return Effect.void
+    return fatal(
+      `${fieldName(link.at)} is given ${labelOf(link)}, which is no single value. Give one of its fields, such as .id.`,
+    )
+  }
+
+  const write = Effect.fnUntraced(function* (
+    tool: Tool,
+    args: JsonObject,
+    links: Asked["links"],
+  ): Effect.fn.Return<Answer, ToolRefused> {
+    if (drafts.length === MOST_STEPS)
+      return yield* fatal(
+        `It makes over ${MOST_STEPS} writes, which is the limit of a plan. Do the job in parts.`,
+      )
+    yield* Effect.forEach(links, checkLink)
+    const labelled = links.reduce((so, link) => withValueAt(so, link, labelOf(link)), args)
+    const draft = { name: tool.name, args: labelled, links }
+    const step = yield* prepareDraft(given, draft)
+    const number = drafts.push(draft)
+    steps.push(step)
+    writings.add(step, number)
+    return { kind: "step", text: `${number}` }
+  })
+
+  /** Gives the rest of the work, which may run beside that of other calls. */
+  const admit = Effect.fnUntraced(function* ({ name, args: text, links }: Asked) {
+    if (++calls > LIMITS.calls)
+      return yield* fatal(`It makes over ${LIMITS.calls} calls, which is the limit.`)
+    if ((argumentBytes += text.length) > LIMITS.argumentBytes)
+      return yield* fatal(`Its arguments come to over ${inMb(LIMITS.argumentBytes)}, which is the limit.`)
+    const [tool, args] = [yield* toolNamed(given, name), JSON.parse(text) as Json]
+    if (tool.builtIn || !isObject(args)) {
+      const message = tool.builtIn
+        ? "It cannot be called from a script."
+        : "It takes one object, such as {path, query, body}."
+      return yield* new ToolRefused({ code: "invalid_arguments", message })
+    }
+    if (tool.effect !== "read") return Effect.succeed(yield* write(tool, args, links))
+
+    const [link] = links
+    if (link)
+      return yield* fatal(
+        `${name} is a read, which runs now, and ${labelOf(link)} is not known until the plan runs.`,
+      )
+    // Asking for one page makes the answer say whether more remain.
+    const paged = tool.endpoint?.method === "GET" ? { ...args, pages: args.pages ?? 1 } : args
+    const scope = scopeAfter(drafts.length)
+    const step = yield* Effect.mapError(prepareStep(scope, tool, paged), asToolRefused)
+    return reading.withPermit(read(scope, step, args))
+  })
+
+  return {
+    drafts,
+    steps,
+    calls: () => calls,
+    answer: (asked) =>
+      Effect.catch(Effect.flatten(inOrder.withPermit(admit(asked))), (refusal) =>
+        Effect.as(
+          auditRefusal(given, given.toolset.find(asked.name)?.name ?? "run_script", refusal),
+          refusedAnswer(asked.name, refusal),
+        ),
+      ),
+    warnings() {
+      const namesOf = (more: Json) => [
+        ...new Set([...lists.values()].filter((list) => list.more === more).map(({ name }) => name)),
+      ]
+      const [partial, doubtful] = [namesOf(true), namesOf("unknown")]
+      return [
+        ...(partial.length > 0
+          ? [`The script read only part of a list: ${partial.join(", ")} has more pages.`]
+          : []),
+        ...(doubtful.length > 0
+          ? [`The script may have read only part of a list: ${doubtful.join(", ")} may have more pages.`]
+          : []),
+      ]
+    },
+  }
+}
