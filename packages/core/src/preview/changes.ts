@@ -1,26 +1,152 @@
+import { isUtf8 } from "node:buffer"
+import { diffArrays } from "diff/lib/diff/array.js"
 import { fieldName } from "../arguments.ts"
-import { isList, isObject, type Json, memberOf } from "../json.ts"
+import { canonicalJson, isList, isObject, type Json, memberOf } from "../json.ts"
+import { REDACTED } from "../result/Reply.ts"
 import type { Change } from "./Findings.ts"
+
+/** One place at which two values differ. An item that goes has its old index, and any other its new one. */
+export interface Difference {
+  readonly steps: ReadonlyArray<string | number>
+  readonly before?: Json | undefined
+  readonly after?: Json | undefined
+}
+
+/** For all the lists, or all the texts, of one comparison. After it they get a coarser answer, which is as true. */
+const ALIGNING_MS = 150
+const CONTEXT_LINES = 2
+/** Shorter text is decoded only where its field's name suggests base64, since a word may decode by chance. */
+const PLAINLY_BASE64 = 24
+
+/** Items that stay, and then those that go and those that come in their place. */
+interface Run {
+  same: number
+  removed: number
+  added: number
+}
+
+function runsBetween(old: Array<string>, next: Array<string>, deadline: number): Array<Run> {
+  const timeout = deadline - performance.now()
+  const parts = timeout > 0 ? diffArrays(old, next, { timeout }) : undefined
+  if (!parts) {
+    let same = 0
+    while (same < old.length && old[same] === next[same]) same++
+    return [{ same, removed: old.length - same, added: next.length - same }]
+  }
+  let run: Run = { same: 0, removed: 0, added: 0 }
+  const runs = [run]
+  for (const { added, removed, count } of parts) {
+    if (added) run.added += count
+    else if (removed) run.removed += count
+    else runs.push((run = { same: count, removed: 0, added: 0 }))
+  }
+  return runs
+}
+
+/** What tells an item from its neighbours: its id or name, or else all that it holds. */
+const keyOfItem = (item: Json): string =>
+  canonicalJson(memberOf(item, "id") ?? memberOf(item, "name") ?? item)
+
+const hasMembers = (value: Json | undefined): boolean => isObject(value) && Object.keys(value).length > 0
+
+/** Where `after` differs from `before`. A null counts as absent. With `merges`, a field that `after` lacks stays. */
+export function differences(
+  before: Json | undefined,
+  after: Json | undefined,
+  merges = false,
+): Array<Difference> {
+  const found: Array<Difference> = []
+  const deadline = performance.now() + ALIGNING_MS
+
+  function compareItems(old: ReadonlyArray<Json>, next: ReadonlyArray<Json>, steps: Difference["steps"]) {
+    let [from, to] = [0, 0]
+    for (const { same, removed, added } of runsBetween(old.map(keyOfItem), next.map(keyOfItem), deadline)) {
+      const paired = Math.min(removed, added)
+      for (let left = same + paired; left > 0; left--) compare(old[from++], next[to], [...steps, to++], false)
+      for (let left = removed - paired; left > 0; left--)
+        found.push({ steps: [...steps, from], before: old[from++] })
+      for (let left = added - paired; left > 0; left--)
+        found.push({ steps: [...steps, to], after: next[to++] })
+    }
+  }
+
+  function compare(
+    old: Json | undefined,
+    next: Json | undefined,
+    steps: Difference["steps"],
+    keeps: boolean,
+  ) {
+    if ((old ?? null) === (next ?? null)) return
+    if (isList(old) && isList(next)) return compareItems(old, next, steps)
+    const areRecords = isObject(old ?? {}) && isObject(next ?? {})
+    if (!areRecords || !((old && next) || (!(keeps && old) && hasMembers(old ?? next))))
+      return void found.push({ steps, before: old, after: next })
+    for (const key of new Set([...Object.keys(next ?? {}), ...(keeps ? [] : Object.keys(old ?? {}))]))
+      compare(memberOf(old, key), memberOf(next, key), [...steps, key], keeps)
+  }
+
+  compare(before, after, [], merges)
+  return found
+}
+
+function lineDiff(before: string, after: string, deadline: number): string {
+  const linesOf = (text: string) => (text === "" ? [] : text.split("\n"))
+  const [old, next] = [linesOf(before), linesOf(after)]
+  let [from, to] = [0, 0]
+  const hunks = runsBetween(old, next, deadline).flatMap(({ same, removed, added }) => {
+    const kept = old.slice(from, from + same).map((line) => ` ${line}`)
+    const [lead, tail] = [from + to > 0 ? CONTEXT_LINES : 0, removed + added > 0 ? CONTEXT_LINES : 0]
+    const context =
+      same > lead + tail + 1
+        ? [...kept.slice(0, lead), ` … ${same - lead - tail} lines stay`, ...kept.slice(same - tail)]
+        : kept
+    return [
+      ...context,
+      ...old.slice((from += same), (from += removed)).map((line) => `-${line}`),
+      ...next.slice((to += same), (to += added)).map((line) => `+${line}`),
+    ]
+  })
+  return hunks.join("\n")
+}
+
+/** The text that this is the base64 of, if it is. */
+function decoded(text: string): string | undefined {
+  const compact = text.replaceAll("\n", "")
+  const bytes = Buffer.from(compact, "base64")
+  const plain = bytes.toString("base64") === compact && isUtf8(bytes) ? bytes.toString() : undefined
+  return plain === undefined || /[^\P{Cc}\t\r\n]/u.test(plain) ? undefined : plain
+}
+
+function diffOf({ steps, before, after }: Difference, deadline: number): string | undefined {
+  const [old, next] = [before ?? "", after ?? ""]
+  if (typeof old !== "string" || typeof next !== "string" || old === REDACTED || next === REDACTED)
+    return undefined
+  const mayBeEncoded =
+    Math.max(old.length, next.length) >= PLAINLY_BASE64 || /content|data|base64/i.test(steps.join())
+  const [plainOld, plainNext] = mayBeEncoded ? [old, next].map(decoded) : []
+  if (plainOld !== undefined && plainNext !== undefined && plainOld !== plainNext)
+    return ` (decoded from base64)\n${lineDiff(plainOld, plainNext, deadline)}`
+  return old !== next && (old + next).includes("\n") ? lineDiff(old, next, deadline) : undefined
+}
+
+/** The differences as a person is shown them, with the lines that differ in text of several lines or in base64. */
+export function asChanges(found: ReadonlyArray<Difference>): Array<Change> {
+  const deadline = performance.now() + ALIGNING_MS
+  return found.map((difference) => {
+    const { steps, before, after } = difference
+    const diff = diffOf(difference, deadline)
+    return {
+      field: steps.length > 0 ? fieldName(steps) : "(the whole value)",
+      before,
+      after,
+      ...(diff && { diff }),
+    }
+  })
+}
 
 /**
  * The fields that differ. In a `merge`, a field that `after` leaves out stays as it is and null removes one.
  * In a `replace`, `after` is the whole new value.
  */
-export function changesBetween(before: Json, after: Json, mode: "merge" | "replace"): Array<Change> {
-  function compare(
-    old: Json | undefined,
-    next: Json | undefined,
-    steps: Array<string | number>,
-  ): Array<Change> {
-    if (isObject(old) && isObject(next)) {
-      const keys = new Set([...Object.keys(next), ...(mode === "replace" ? Object.keys(old) : [])])
-      return [...keys].flatMap((key) => compare(memberOf(old, key), memberOf(next, key), [...steps, key]))
-    }
-    if (mode === "replace" && isList(old) && isList(next) && old.length === next.length) {
-      return next.flatMap((item, index) => compare(old[index], item, [...steps, index]))
-    }
-    if (JSON.stringify(old ?? null) === JSON.stringify(next ?? null)) return []
-    return [{ field: steps.length > 0 ? fieldName(steps) : "(the whole value)", before: old, after: next }]
-  }
-  return compare(before, after, [])
-}
+export const changesBetween = (before: Json, after: Json, mode: "merge" | "replace"): Array<Change> =>
+  asChanges(differences(before, after, mode === "merge"))

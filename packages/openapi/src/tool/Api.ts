@@ -7,10 +7,10 @@ import type { Destination } from "../model/servers.ts"
 /** What the tools of one document share. */
 export interface Api extends Pick<RequestSettings, "headerArguments" | "filled" | "routes"> {
   readonly document: OpenApiDocument
+  /** Those that have a tool. */
+  readonly operations: ReadonlyArray<Operation>
   /** These two throw when no base URL is known. */
   upstream(): Upstream
   destinationOf(operation: Operation): Destination
   placementOf(operation: Operation): CredentialPlacement | undefined
-  /** The GET of this path, if it reads and has a tool. */
-  readerOf(path: string): Operation | undefined
 }

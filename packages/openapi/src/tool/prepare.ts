@@ -24,8 +24,8 @@ import { argumentOf } from "../model/schema/input.ts"
 import type { Api } from "./Api.ts"
 import { argumentChecker, type Checked } from "./arguments.ts"
 import { readPages } from "./pages.ts"
-import { previewFor } from "./preview.ts"
 import { senderFor } from "./send.ts"
+import { previewFor } from "./write.ts"
 
 /** `select` suits any call, and `pages` a GET that reads. */
 const optionsOf = ({ effect, method }: Operation): FlatSchema => ({
@@ -82,7 +82,7 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
       upstream,
       run,
       rehearse,
-      ...previewFor(api, operation, { args, request, rehearse }),
+      ...previewFor({ api, operation, args, request, rehearse }),
     }
   }
 

@@ -75,23 +75,15 @@ export function toolsOf(
     query: options.query ?? {},
     transport,
   }))
-  const readers = lazily(
-    () =>
-      new Map(
-        operations
-          .filter(({ method, effect }) => method === "GET" && effect === "read")
-          .map((one) => [one.path, one]),
-      ),
-  )
   const api: Api = {
     document,
+    operations,
     filled,
     routes: [...all, ...skipped],
     upstream,
     headerArguments: { ...HEADER_ARGUMENTS, ...options.headerArguments },
     destinationOf: ({ server }) => destinationOf(document, baseUrl(), server, options),
     placementOf: ({ security }) => chosen ?? placementOf(document, security, filled),
-    readerOf: (path) => readers().get(path),
   }
   return {
     tools: operations.map((operation) => operationTool(api, operation)),

@@ -61,3 +61,9 @@ export function parseTemplate(written: string, parameters: Declared = []): Templ
 /** Escapes what a URL cannot hold, in text of the document's that is otherwise taken as written. */
 export const escapeLiteral = (text: string): string =>
   text.replace(/[^!-~]+|["<>\\^`|]/g, (found) => encodeURIComponent(found.toWellFormed()))
+
+/** What a path spells out after its last variable, such as `/comments` or `:cancel`. Empty if it has no variable. */
+export function belowItemOf({ path, parameters }: { path: string; parameters: Declared }): string {
+  const plain = parseTemplate(path, parameters).path
+  return plain.includes("}") ? plain.slice(plain.lastIndexOf("}") + 1).replace(/^[^/:]*/, "") : ""
+}

@@ -1,0 +1,71 @@
+// Which reads tell what a write acts on.
+import { isList, isObject, type Json, memberOf } from "@countersign/core"
+import { listOf, objectOf } from "../model/loose.ts"
+import { listPathsIn } from "../model/paging/signs.ts"
+import { valueAt } from "../model/paths.ts"
+import { answerOf } from "../model/responses.ts"
+import type { Write } from "../tool/write.ts"
+import { type Address, addressOf, isItem, itemReaderOf, parentReaderOf, readerAt, shapeOf } from "./routes.ts"
+import { isKubernetes, Shape } from "./schemas.ts"
+import { isNamed, isScalar } from "./Thing.ts"
+
+export interface Place {
+  /** The GET of the path itself, if it gives what the write acts on. */
+  readonly own?: Address | undefined
+  /** The GET of the nearest item above. */
+  readonly parent?: Address | undefined
+  /** Whether it is a POST that adds to a collection. */
+  readonly adds: boolean
+  /** Whether it is a DELETE of what may be a collection. */
+  readonly clears: boolean
+}
+
+const ITEMS = /^(items|data|results?|values?|records|entries|content|list)$/i
+
+export function placeOf(write: Write): Place {
+  const { api, operation, args, request } = write
+  const { method, effect } = operation
+  const shape = shapeOf(operation)
+  const [reader, parent] = [readerAt(api, shape), parentReaderOf(api, shape)]
+  const gives = new Shape(api.document, reader && answerOf(api.document, reader).schema)
+  const isListed =
+    gives.says("type") === "array" || gives.declares("items") || itemReaderOf(api, shape) !== undefined
+  const adds =
+    method === "POST" &&
+    !isItem(shape) &&
+    (effect === "create" || isListed || "201" in objectOf(operation.source.responses))
+  const clears = method === "DELETE" && !isItem(shape)
+  // Such a body picks what goes, so the list is not what will be deleted. Kubernetes keeps only options there.
+  const picks = clears && request.body !== undefined && !isKubernetes(operation)
+  // In a git host's API a file is written to a `branch`, and read from a `ref`.
+  const branch = memberOf(args.body, "branch")
+  const more = isScalar(branch) ? { "query.ref": branch, "query.branch": branch } : {}
+  return {
+    own: reader && !adds && !picks ? addressOf(api, write, reader, more) : undefined,
+    parent: parent && addressOf(api, { operation, args: { ...args, query: sharedQuery(write) } }, parent),
+    adds,
+    clears,
+  }
+}
+
+/** A query speaks of the write's own path, so a parent gets only what no call can do without, such as a version. */
+const sharedQuery = ({ operation, args }: Write): Json =>
+  Object.fromEntries(
+    operation.parameters
+      .filter((one) => one.in === "query" && one.required)
+      .map(({ name }) => [name, memberOf(args.query, name)]),
+  )
+
+/** The items of an answer that is a collection. */
+export function itemsIn(
+  { api, operation }: Write,
+  answer: Json | undefined,
+): ReadonlyArray<Json> | undefined {
+  if (isList(answer)) return answer
+  if (!isObject(answer) || isNamed(answer)) return undefined
+  const shape = shapeOf(operation)
+  const [path] = listPathsIn(answer)
+  const name = path?.at(-1) ?? ""
+  const holdsItems = ITEMS.test(name) || shape.endsWith(`/${name}`) || itemReaderOf(api, shape) !== undefined
+  return path && holdsItems ? listOf(valueAt(answer, path)) : undefined
+}

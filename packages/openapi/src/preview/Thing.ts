@@ -1,0 +1,118 @@
+// What an answer says of the thing that it describes.
+import {
+  canonicalJson,
+  entriesOf,
+  isList,
+  isObject,
+  type Json,
+  type JsonObject,
+  memberOf,
+  REDACTED,
+} from "@countersign/core"
+import { objectOf } from "../model/loose.ts"
+import { snakeCase } from "../model/names.ts"
+
+export type Steps = ReadonlyArray<string>
+
+export const isSame = (a: Json | undefined, b: Json | undefined): boolean =>
+  canonicalJson(a ?? null) === canonicalJson(b ?? null)
+
+export const isScalar = (value: Json | undefined): value is string | number | boolean =>
+  value !== undefined && typeof value !== "object"
+
+export const holdsMask = (value: Json | undefined): boolean =>
+  typeof value === "string"
+    ? value.includes(REDACTED)
+    : typeof value === "object" && value !== null && Object.values(value).some(holdsMask)
+
+/** The scalar members whose names, in snake case, match. */
+export const membersLike = (value: Json | undefined, names: RegExp): JsonObject =>
+  Object.fromEntries(
+    entriesOf(objectOf(value)).filter(([name, member]) => isScalar(member) && names.test(snakeCase(name))),
+  )
+
+const ID = /^(id|uid|uuid|guid)$/
+const BIRTH = /^(created(_at|_on|_time|_date)?|creation_(timestamp|time|date)|create_time|date_created)$/
+const NAME = /^(name|title|key|slug|number)$/
+const WRAPPER = /^(data|result|item|value|response|payload|d)$/
+
+/** The thing's own fields with those of its `metadata`, where Kubernetes and others keep its name. */
+const headOf = (thing: Json | undefined): JsonObject => ({
+  ...objectOf(memberOf(thing, "metadata")),
+  ...objectOf(thing),
+})
+
+export const idsOf = (thing: Json | undefined): JsonObject => {
+  const own = membersLike(thing, ID)
+  return Object.keys(own).length > 0 ? own : membersLike(memberOf(thing, "metadata"), ID)
+}
+
+export const birthOf = (thing: Json | undefined): JsonObject => membersLike(headOf(thing), BIRTH)
+
+/** What differs for another thing under the same name. */
+export const identityOf = (thing: Json | undefined): JsonObject => ({ ...idsOf(thing), ...birthOf(thing) })
+
+export const isNamed = (thing: Json | undefined): boolean =>
+  Object.keys({ ...membersLike(headOf(thing), ID), ...membersLike(headOf(thing), NAME) }).length > 0
+
+/** The key under which an answer keeps the thing, as in `{data: …}` or `{ticket: …}`. */
+export function wrapperOf(answer: Json | undefined): string | undefined {
+  if (!isObject(answer) || isNamed(answer)) return undefined
+  const members = entriesOf(answer)
+  const wraps = ([key, member]: [string, Json]) =>
+    isObject(member) && (WRAPPER.test(key) || (members.length === 1 && isNamed(member)))
+  return members.find(wraps)?.[0]
+}
+
+export function thingIn(answer: Json | undefined): Json | undefined {
+  const wrapper = wrapperOf(answer)
+  return wrapper === undefined ? answer : memberOf(answer, wrapper)
+}
+
+const STATE =
+  /^(state|status|phase|stage|merged|draft|archived|private|visibility|(is_)?(locked|enabled|active))$/
+
+export function stateOf(thing: Json | undefined): JsonObject {
+  const { status, attributes, head } = objectOf(thing)
+  return {
+    ...membersLike(status, /^(phase|state)$/),
+    ...membersLike(attributes, STATE),
+    ...membersLike(thing, STATE),
+    // A pull request is approved as it stands.
+    ...(isScalar(memberOf(head, "sha")) && { "head.sha": memberOf(head, "sha") }),
+  }
+}
+
+const CLOCKS = String.raw`(updated|modified|edited|seen|accessed|used|synced|checked|pushed|generated|fetched)(_(at|on|time|date))?|update_time|(last|next)_\w*(at|time|date|login|run|active|activity)|heartbeat\w*|timestamp|now|server_time|uptime\w*|elapsed\w*|age|ago|expires_in|remaining`
+const TALLIES = String.raw`(view|hit|visit|download|star|watcher|fork|follower|like|read|request|access)(s|s?_count)|counter|ticks?`
+const BOOKKEEPING = String.raw`etag|nonce|(request|trace|correlation)_id|resource_version|generation|managed_fields`
+const SELF_MOVING = new RegExp(`(^|_)(${CLOCKS}|${TALLIES}|${BOOKKEEPING})$`)
+
+/** A clock or a counter that moves by itself, or what the API changes with every write. */
+export function movesByItself(name: string): boolean {
+  const plain = snakeCase(name)
+  return SELF_MOVING.test(plain) && !BIRTH.test(plain) && !/^(age|(max|min)_\w+)$/.test(plain)
+}
+
+/** A field that the API keeps, whatever a request says of it. */
+export function isApisOwn(steps: ReadonlyArray<string | number>): boolean {
+  const names = steps.map(String)
+  const [first = "", second = ""] = names
+  const name = snakeCase(first === "metadata" ? second : first)
+  return ID.test(name) || BIRTH.test(name) || movesByItself(name) || /^(self|self_link|links)$/.test(name)
+}
+
+/** The value without the members that fail the test, at any depth, and without those that are empty. */
+export function keeping(value: Json, keeps: (name: string, member: Json) => boolean): Json {
+  if (isList(value)) return value.map((item) => keeping(item, keeps))
+  if (!isObject(value)) return value
+  const kept = entriesOf(value).filter(([name, member]) => member !== null && keeps(name, member))
+  return Object.fromEntries(kept.map(([name, member]) => [name, keeping(member, keeps)]))
+}
+
+/** The places of a value's scalars, lists and empty objects. */
+export function leavesOf(value: Json | undefined, steps: Steps = []): Array<Steps> {
+  const members = entriesOf(objectOf(value))
+  if (members.length > 0) return members.flatMap(([key, member]) => leavesOf(member, [...steps, key]))
+  return steps.length > 0 || !isObject(value) ? [steps] : []
+}

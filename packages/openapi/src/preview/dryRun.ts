@@ -1,0 +1,93 @@
+// What the API's own dry run adds to a preview.
+import {
+  asChanges,
+  type CallContext,
+  type Difference,
+  differences,
+  entriesOf,
+  type Findings,
+  isList,
+  isObject,
+  type Json,
+  memberOf,
+  REDACTED,
+  ToolRefused,
+  valueOf,
+} from "@countersign/core"
+import * as Effect from "effect/Effect"
+import { listOf, objectOf, textOf } from "../model/loose.ts"
+import type { Write } from "../tool/write.ts"
+import { type Edit, editOf, omittedBy } from "./Edit.ts"
+import { queryChanges } from "./look.ts"
+import { outcomeOf } from "./outcome.ts"
+import type { Place } from "./Place.ts"
+import { attempt } from "./read.ts"
+import { mediaTypeOf } from "./schemas.ts"
+import { holdsMask, idsOf, isApisOwn, isSame, thingIn } from "./Thing.ts"
+
+/** A rule may mask a read and not the write, whose dry run answers the same values. `seen` is what was read here. */
+function maskedLike(seen: ReadonlyArray<Json>, answer: Json): Json {
+  if (!seen.some(holdsMask)) return answer
+  if (seen.some((value) => typeof value === "string" && holdsMask(value)))
+    return seen.includes(answer) ? answer : REDACTED
+  if (isList(answer)) {
+    const items = seen.flatMap(listOf)
+    return answer.map((item) => maskedLike(items, item))
+  }
+  if (!isObject(answer)) return answer
+  const membersAt = (key: string) => seen.map((value) => memberOf(value, key) ?? null)
+  return Object.fromEntries(
+    entriesOf(answer).map(([key, member]) => [key, maskedLike(membersAt(key), member)]),
+  )
+}
+
+/** What differs, if the dry run answered the thing itself or a pair of before and after. */
+function differencesIn(write: Write, edit: Edit | undefined, now: Json | undefined, then: Json | undefined) {
+  if (!isObject(now) || !isObject(then)) return undefined
+  if (isObject(then.before) && isObject(then.after) && !("after" in now))
+    return differences(then.before, then.after)
+  const shared = Object.keys(then).filter((key) => key in now).length
+  if (shared <= Object.keys(then).length / 2 || !isSame(idsOf(now), idsOf(then))) return undefined
+  // An answer may be briefer than a read, so a field that it lacks is gone only if the request bears on it.
+  const touched = new Set(edit && [...edit.sent, ...omittedBy(write, edit)].map(([field]) => field))
+  const isTold = ({ steps: [field = ""] }: Difference) => field in then || touched.has(String(field))
+  const lacksSent = edit?.sent.some(
+    ([field = ""]) => memberOf(edit.body, field) && field in now && !(field in then),
+  )
+  return lacksSent && edit?.meaning !== "merge-patch" && edit?.meaning !== "strategic"
+    ? undefined
+    : differences(now, then).filter((one) => isTold(one) && !isApisOwn(one.steps))
+}
+
+const readsValues = (write: Write): boolean =>
+  mediaTypeOf(write).includes("json-patch") &&
+  listOf(write.args.body).some((one) => /^(copy|move|test)$/.test(textOf(memberOf(one, "op"))))
+
+export const foresee = Effect.fnUntraced(function* (
+  context: CallContext,
+  write: Write,
+  { own }: Place,
+  found: Findings,
+): Effect.fn.Return<Findings, ToolRefused> {
+  const { current, warnings = [] } = found
+  const edit = own && editOf(write, own.operation, current)
+  // Its answer, or its refusal, would tell what a masked value is.
+  if (!write.rehearse || (edit ? outcomeOf(write, edit).touchesMask : readsValues(write))) return found
+
+  const { value, problem, reply } = yield* attempt(context, write.rehearse(context))
+  const status = reply?.status ?? 0
+  if (reply && status >= 400 && status < 500 && status !== 429) {
+    const message = `The API's dry run refused this change with ${status}, so it was not offered for confirmation. Nothing has changed.`
+    const details = { status, body: memberOf(valueOf(reply), "body") }
+    return yield* new ToolRefused({ code: "dry_run_refused", message, details })
+  }
+  if (problem) return { ...found, warnings: [...warnings, `Could not run the dry run: ${problem}`] }
+  // What a delete answers is what goes, and that is shown already.
+  if (value === undefined || (write.operation.method === "DELETE" && current !== undefined)) return found
+
+  const dryRun = maskedLike([objectOf(current)], value)
+  const differing = differencesIn(write, edit, thingIn(current), thingIn(dryRun))
+  if (!differing) return { ...found, dryRun }
+  const changes = [...asChanges(differing), ...queryChanges(write, own)]
+  return { ...found, changes, isUncertain: false, mayLose: undefined }
+})

@@ -1,0 +1,95 @@
+// What must still be so when a write is sent. Nothing in it may move by itself, or the write could never be made.
+import {
+  entriesOf,
+  fieldName,
+  isList,
+  isObject,
+  type Json,
+  type JsonObject,
+  memberOf,
+} from "@countersign/core"
+import { objectOf } from "../model/loose.ts"
+import { snakeCase } from "../model/names.ts"
+import { valueAt } from "../model/paths.ts"
+import type { Write } from "../tool/write.ts"
+import { type Edit, isKept, omittedBy } from "./Edit.ts"
+import { nameOf } from "./naming.ts"
+import { identityOf, idsOf, keeping, movesByItself, stateOf } from "./Thing.ts"
+
+const MOMENT = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/
+/** A moment that somebody chose. */
+const APPOINTMENT = /(^|_)(due|deadline|starts?|ends?|scheduled|check_in|check_out|signed)(_|$)/
+const COUNTER =
+  /(^|_)(count|counter|comments|size|version|revision|rev|seq|ms|seconds|ttl|time|at)$|^(num|open|closed)_/
+const AMOUNT =
+  /(^|_)(amount|price|total|balance|cost|paid|quantity|qty|replicas|adults|children|priority|id)(_|$)/
+
+const isSteady = (name: string, value: Json): boolean =>
+  !movesByItself(name) &&
+  !(typeof value === "number" && COUNTER.test(snakeCase(name))) &&
+  // A link may be signed anew for each answer.
+  !(typeof value === "string" && /^https?:.*[?&](x-amz-|sig|token|expires)/i.test(value)) &&
+  !(typeof value === "string" && MOMENT.test(value) && !APPOINTMENT.test(snakeCase(name)))
+
+/** A thing that another embeds has a life of its own, so only which one it is counts. */
+const asReference = (value: Json): Json =>
+  isObject(value) && Object.keys(idsOf(value)).length > 0 ? idsOf(value) : value
+
+/** What a thing holds, without its clocks and counters and what Kubernetes observes of it. */
+export function contentOf(thing: Json | undefined): JsonObject {
+  const { metadata, ...fields } = objectOf(thing)
+  const own = entriesOf(fields)
+    .filter(([name, value]) => !(name === "status" && isObject(value)))
+    .map(([name, value]) => [name, name === "data" || name === "spec" ? value : asReference(value)])
+  const content = objectOf(keeping({ ...Object.fromEntries(own), metadata }, isSteady))
+  return Object.fromEntries(
+    entriesOf(content).filter(([, value]) => !/^(\[\]|\{\})$/.test(JSON.stringify(value))),
+  )
+}
+
+/** Any other number may be a gauge or a counter under a name that we do not know. */
+const withoutGauges = (value: Json): Json =>
+  keeping(value, (name, member) => typeof member !== "number" || AMOUNT.test(snakeCase(name)))
+
+/** Which thing it is, and where it stands. */
+export const factsOfThing = (thing: Json | undefined): JsonObject => ({
+  ...stateOf(thing),
+  ...identityOf(thing),
+})
+
+export const factsOfDeleted = (thing: Json | undefined): JsonObject =>
+  isObject(thing)
+    ? { ...factsOfThing(thing), ...objectOf(withoutGauges(contentOf(thing))), ...factsOfThing(thing) }
+    : { value: withoutGauges(keeping(thing ?? null, isSteady)) }
+
+export const factsOfItems = (items: ReadonlyArray<Json>): JsonObject => ({
+  count: items.length,
+  items: items
+    .map((item) =>
+      isObject(item) ? JSON.stringify([nameOf(item), factsOfThing(item)]) : JSON.stringify(item),
+    )
+    .sort(),
+})
+
+/** What is held now in each field that an edit sends, and in each that it may empty. */
+export function factsOfEdit(write: Write, edit: Edit): JsonObject {
+  const { base, sent, meaning } = edit
+  const nameAt = (steps: ReadonlyArray<string>) => (steps.length > 0 ? fieldName(steps) : "value")
+  // A PUT repeats all that it read, the clocks too. A patch names only what it means.
+  const meant = sent.filter(
+    (steps) =>
+      !isKept(write, edit, steps) && !(/^(replace|whole)$/.test(meaning) && steps.some(movesByItself)),
+  )
+  const steady = (value: Json): Json =>
+    keeping(value, (name, member) =>
+      isList(value) && memberOf(value[0], "id") !== undefined ? isSteady(name, member) : !movesByItself(name),
+    )
+  const omitted = omittedBy(write, edit).flatMap((steps) => {
+    const kept = withoutGauges(keeping({ [nameAt(steps)]: valueAt(base, steps) }, isSteady))
+    return entriesOf(objectOf(kept))
+  })
+  return Object.fromEntries([
+    ...meant.map((steps) => [nameAt(steps), steady(valueAt(base, steps) ?? null)]),
+    ...omitted,
+  ])
+}

@@ -1,0 +1,198 @@
+// What a write would act on, from the API's own reads.
+import {
+  asChanges,
+  type CallContext,
+  type Change,
+  differences,
+  entriesOf,
+  type Findings,
+  isObject,
+  type Json,
+  memberOf,
+} from "@countersign/core"
+import * as Effect from "effect/Effect"
+import { objectOf, textOf } from "../model/loose.ts"
+import type { Write } from "../tool/write.ts"
+import { editOf } from "./Edit.ts"
+import { factsOfDeleted, factsOfEdit, factsOfItems, factsOfThing } from "./facts.ts"
+import {
+  aboutOf,
+  actionOf,
+  nameOf,
+  namesNote,
+  qualifiedName,
+  targetBelow,
+  targetOf,
+  targetOfMany,
+  targetOfNew,
+} from "./naming.ts"
+import { outcomeOf } from "./outcome.ts"
+import { itemsIn, type Place } from "./Place.ts"
+import { read, type Reading } from "./read.ts"
+import { type Address, isItem, pathValuesOf, shapeOf } from "./routes.ts"
+import { mediaTypeOf } from "./schemas.ts"
+import { idsOf, thingIn } from "./Thing.ts"
+
+/** Of a collection that is to be deleted. */
+const MOST_PAGES = 10
+
+/** Reads what the findings rest on. */
+export type ReadTarget = (address: Address) => Effect.Effect<Reading>
+
+const unread = ({ problem }: Reading): Array<string> => [`Could not read what is there now: ${problem}`]
+
+/** A long value loses its end, and what a thing embeds says less about it than its own fields do. */
+function ownFieldsFirst(value: Json | undefined): Json | undefined {
+  if (!isObject(value)) return value
+  const embeds = ([, member]: [string, unknown]) => Number(typeof member === "object")
+  return Object.fromEntries(Object.entries(value).sort((a, b) => embeds(a) - embeds(b)))
+}
+
+/** A query can change what a write does as much as its body can. What the read took too only says where it is. */
+export const queryChanges = ({ args }: Write, read: Address | undefined): Array<Change> =>
+  entriesOf(objectOf(args.query))
+    .filter(([name]) => memberOf(read?.args.query, name) === undefined)
+    .map(([name, after]) => ({ field: `?${name}`, after }))
+
+function etagIn({ request }: Write, { reply }: Reading): string | undefined {
+  const etag = textOf(reply?.facts?.etag)
+  return request.takesIfMatch && !request.headers["if-match"] && /^"[!#-~]{0,300}"$/.test(etag)
+    ? etag
+    : undefined
+}
+
+function nameBelow(write: Write, parent: Address | undefined, thing: Json | undefined): string {
+  const values = pathValuesOf(write)
+  if (!parent || thing === undefined) return values.join("/")
+  const above = values.slice(0, pathValuesOf(parent).length)
+  return targetBelow(targetOf(thing, above), values.slice(above.length))
+}
+
+/** For a part that has no name of its own, such as a repository's topics. */
+const nameByParent = (context: CallContext, write: Write, { parent }: Place): Effect.Effect<string> =>
+  Effect.map(parent ? read(context, parent) : Effect.succeed<Reading>({}), ({ value }) =>
+    nameBelow(write, parent, thingIn(value)),
+  )
+
+/** The fields of a new thing, where one is text that only a diff makes readable. */
+function newText(write: Write): Findings {
+  const changes = write.request.body?.isJson ? asChanges(differences({}, write.args.body)) : []
+  const isEncoded = changes.some(({ diff }) => diff?.startsWith(" (decoded"))
+  return isEncoded ? { changes: [...queryChanges(write, undefined), ...changes], isUncertain: true } : {}
+}
+
+/** An action on a thing, an addition to it, or a write to a part of it that cannot be read. */
+const lookBelow = Effect.fnUntraced(function* (
+  write: Write,
+  { parent, adds }: Place,
+  readTarget: ReadTarget,
+): Effect.fn.Return<Findings> {
+  const { operation, args } = write
+  const ownName = adds && qualifiedName(args.body, memberOf(args.path, "namespace"))
+  if (ownName) return { target: ownName }
+  const reading: Reading = parent ? yield* readTarget(parent) : {}
+  const thing = thingIn(reading.value)
+  const name = nameBelow(write, parent, thing)
+  const target = adds ? targetOfNew(actionOf(operation), thingIn(args.body), name) : name
+  if (!parent) return { target }
+  // What is added to may be made by an earlier step, and its coming is then no change.
+  if (reading.problem)
+    return {
+      target,
+      warnings: unread(reading),
+      facts: reading.isAbsent && !adds ? { exists: false } : undefined,
+    }
+  const isAction = !adds && operation.method !== "DELETE" && !isItem(shapeOf(operation))
+  return {
+    target,
+    about: aboutOf(thing),
+    facts: factsOfThing(thing),
+    ...(isAction && { current: ownFieldsFirst(reading.value), etag: etagIn(write, reading) }),
+  }
+})
+
+function ofMany(
+  write: Write,
+  own: Address,
+  reading: Reading,
+  items: ReadonlyArray<Json>,
+  parent: string,
+): Findings {
+  const names = items.map(
+    (item) =>
+      textOf(memberOf(memberOf(item, "metadata"), "name")) ||
+      nameOf(item) ||
+      textOf(Object.values(idsOf(item))[0] ?? item),
+  )
+  const mayBeMore = (memberOf(reading.reply?.facts?.pages, "more") ?? false) !== false
+  const unshared = queryChanges(write, own).map(({ field }) => field)
+  const count = `${mayBeMore ? "at least " : unshared.length > 0 ? "up to " : ""}${items.length} ${items.length === 1 ? "item" : "items"}`
+  return {
+    target: targetOfMany(count, names.filter(Boolean), parent),
+    details: namesNote(names.filter(Boolean)),
+    current: items,
+    facts: factsOfItems(items),
+    warnings: [
+      ...(mayBeMore ? [`More may be deleted: ${items.length} were read, and more pages may remain.`] : []),
+      ...(unshared.length > 0
+        ? [`Fewer may be deleted: the list could not be read with ${unshared.join(", ")}.`]
+        : []),
+    ],
+  }
+}
+
+function ofOne(write: Write, own: Address, reading: Reading): Findings {
+  const thing = thingIn(reading.value)
+  const found = {
+    about: aboutOf(thing),
+    current: ownFieldsFirst(reading.value),
+    etag: etagIn(write, reading),
+  }
+  if (write.operation.method === "DELETE") return { ...found, facts: factsOfDeleted(thing) }
+  const edit = editOf(write, own.operation, reading.value)
+  if (!edit) return { ...found, facts: factsOfThing(thing) }
+  const { found: differing, isUncertain, mayLose, warnings } = outcomeOf(write, edit)
+  return {
+    ...found,
+    changes: differing && [...asChanges(differing), ...queryChanges(write, own)],
+    isUncertain,
+    mayLose,
+    warnings,
+    facts: { ...factsOfEdit(write, edit), ...factsOfThing(thing) },
+  }
+}
+
+function ofUnread(write: Write, reading: Reading): Findings {
+  if (!reading.isAbsent) return { warnings: unread(reading) }
+  const mayCreate = /^(POST|PUT)$/.test(write.operation.method) || mediaTypeOf(write).includes("apply-patch")
+  return {
+    facts: { exists: false },
+    ...(mayCreate ? { details: "Nothing is there yet.", ...newText(write) } : { warnings: unread(reading) }),
+  }
+}
+
+export const look = Effect.fnUntraced(function* (
+  context: CallContext,
+  write: Write,
+  place: Place,
+  readTarget: ReadTarget,
+): Effect.fn.Return<Findings> {
+  const { own, clears } = place
+  if (!own) return yield* lookBelow(write, place, readTarget)
+  const values = pathValuesOf(write)
+  let reading = yield* readTarget(own)
+  if (reading.problem) return { target: values.join("/"), ...ofUnread(write, reading) }
+  // Only the answer shows that it is a list, and a read of pages would lose a single thing's ETag.
+  if (clears && itemsIn(write, reading.value)) reading = yield* read(context, own, { pages: MOST_PAGES })
+  if (reading.problem) return { target: values.join("/"), ...ofUnread(write, reading) }
+
+  const thing = thingIn(reading.value)
+  const items = isItem(shapeOf(write.operation)) ? undefined : itemsIn(write, reading.value)
+  if (items && write.operation.method === "POST")
+    return yield* lookBelow(write, { ...place, adds: true }, (parent) => read(context, parent))
+  const isPart = !isItem(shapeOf(write.operation)) && !qualifiedName(thing) && place.parent !== undefined
+  const target = isPart ? yield* nameByParent(context, write, place) : targetOf(thing, values)
+  return items && clears
+    ? ofMany(write, own, reading, items, target)
+    : { target, ...ofOne(write, own, reading) }
+})

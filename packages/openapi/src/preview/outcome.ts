@@ -1,0 +1,144 @@
+// What an edit will make of a thing, as far as that is known without the API.
+import {
+  type Difference,
+  differences,
+  entriesOf,
+  fieldName,
+  isList,
+  isObject,
+  type Json,
+  memberOf,
+  REDACTED,
+} from "@countersign/core"
+import { listOf, objectOf } from "../model/loose.ts"
+import { valueAt } from "../model/paths.ts"
+import type { Write } from "../tool/write.ts"
+import { type Edit, isKept, omittedBy } from "./Edit.ts"
+import { jsonPatched, mergePatched, strategicallyPatched } from "./patches.ts"
+import { isKubernetes } from "./schemas.ts"
+import { holdsMask } from "./Thing.ts"
+
+export interface Outcome {
+  /** Absent when the body could not be followed. */
+  readonly found?: ReadonlyArray<Difference> | undefined
+  readonly isUncertain?: boolean | undefined
+  readonly mayLose?: ReadonlyArray<string> | undefined
+  readonly warnings?: ReadonlyArray<string> | undefined
+  /** Whether the API's dry run could tell something of a masked value: what it is, or that it equals a guess. */
+  readonly touchesMask: boolean
+}
+
+/** What is there with what is sent laid over it. An empty object is shown as sent, since it may empty the field. */
+function overlaid(held: Json | undefined, sent: Json, isRoot = true): Json {
+  if (!isObject(sent) || !isObject(held) || (!isRoot && Object.keys(sent).length === 0)) return sent
+  const fields = entriesOf(sent).map(([key, member]) => [key, overlaid(memberOf(held, key), member, false)])
+  return { ...held, ...Object.fromEntries(fields) }
+}
+
+function looseDifferences({ base, body, sent }: Edit): Array<Difference> {
+  const isEmptied = (steps: ReadonlyArray<string>) =>
+    isObject(valueAt(body, steps)) && Object.keys(objectOf(valueAt(base, steps))).length > 0
+  const emptied = sent.filter(isEmptied)
+  const names = new Set(emptied.map((steps) => JSON.stringify(steps)))
+  const isWithinEmptied = ({ steps }: Difference) =>
+    steps.some((_, at) => names.has(JSON.stringify(steps.slice(0, at))))
+  return [
+    ...emptied.map((steps) => ({ steps, before: valueAt(base, steps), after: {} })),
+    ...differences(base, overlaid(base, body)).filter((one) => names.size === 0 || !isWithinEmptied(one)),
+  ]
+}
+
+/** Whether the API may make something else of this change, although the kind of request is a standard one. */
+function isInDoubt(
+  { operation }: Write,
+  { gives, base }: Edit,
+  { steps, before, after }: Difference,
+): boolean {
+  const [parent, last] = [gives.at(steps.slice(0, -1)), steps.at(-1)]
+  // What a mask hides may be merged with what is sent.
+  if (before === REDACTED && isObject(after)) return true
+  if (isKubernetes(operation) && /^(status|stringData)$/.test(String(steps[0]))) return true
+  if (steps.some((_, at) => gives.at(steps.slice(0, at + 1)).says("readOnly") === true)) return true
+  if (typeof last !== "string" || parent.isOpen) return false
+  // A field that goes may come back as its default, and Kubernetes does not say which have one.
+  if ((after ?? null) === null)
+    return (
+      parent.at([last]).says("default") !== undefined || (isKubernetes(operation) && parent.declares(last))
+    )
+  const isKnownField = parent.declares(last) || valueAt(base, steps.map(String)) !== undefined
+  return (
+    parent.at([last]).says("writeOnly") === true || !(isKnownField || parent.says("additionalProperties"))
+  )
+}
+
+/** Whether the body gives a value for something that is masked. */
+function writesOverMask(
+  { operation }: Write,
+  { base, body }: Edit,
+  found: ReadonlyArray<Difference>,
+): boolean {
+  const aliased = isKubernetes(operation) && /"\/?stringData/.test(JSON.stringify(body)) && holdsMask(base)
+  return aliased || found.some(({ before, after }) => after !== undefined && holdsMask(before))
+}
+
+function ofJsonPatch(write: Write, edit: Edit): Outcome {
+  const { value, stoppedAt, onMasked } = jsonPatched(edit.base, listOf(edit.body))
+  const warnings = [
+    ...(onMasked.length > 0
+      ? [`The patch copies, moves or tests a masked value: ${onMasked.join(", ")}`]
+      : []),
+    ...(stoppedAt
+      ? [`The patch may not fit what is there now: it could not be followed from ${stoppedAt}`]
+      : []),
+  ]
+  // What the rest of the patch would read is not known either.
+  if (value === undefined) return { warnings, touchesMask: holdsMask(edit.base) }
+  const found = differences(edit.base, value)
+  return {
+    found,
+    warnings,
+    isUncertain: onMasked.length > 0 || found.some((one) => isInDoubt(write, edit, one)),
+    touchesMask: onMasked.length > 0 || writesOverMask(write, edit, found),
+  }
+}
+
+export function outcomeOf(write: Write, edit: Edit): Outcome {
+  const { meaning, base, body, gives } = edit
+  const told = (found: Array<Difference>, isUncertain: boolean, lost: Array<Difference["steps"]> = []) => ({
+    found,
+    isUncertain,
+    mayLose: lost.map(fieldName),
+    touchesMask: writesOverMask(write, edit, found),
+  })
+  const anyInDoubt = (found: Array<Difference>) => found.some((one) => isInDoubt(write, edit, one))
+
+  switch (meaning) {
+    case "json-patch":
+      return ofJsonPatch(write, edit)
+    case "merge-patch": {
+      const found = differences(base, mergePatched(base, body))
+      return told(found, anyInDoubt(found))
+    }
+    case "strategic":
+      return told(differences(base, strategicallyPatched(base, body, gives)), true)
+    case "replace": {
+      const found = differences(base, body).filter(({ steps }) => !isKept(write, edit, steps))
+      if (!anyInDoubt(found)) return told(found, false)
+      // A list's item that is left out goes for certain. Only a field may be filled in again.
+      const isLeftOut = ({ steps, after }: Difference) =>
+        after === undefined && typeof steps.at(-1) === "string"
+      const lost = found.filter(isLeftOut).map(({ steps }) => steps)
+      return told(
+        found.filter((one) => !isLeftOut(one)),
+        true,
+        lost,
+      )
+    }
+    default: {
+      const holdsSomething = (value: Json | undefined) =>
+        value !== "" && !(isList(value) && value.length === 0)
+      const lost = omittedBy(write, edit).filter((steps) => holdsSomething(valueAt(base, steps)))
+      return told(looseDifferences(edit), true, lost)
+    }
+  }
+}

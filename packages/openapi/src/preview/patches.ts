@@ -1,0 +1,109 @@
+// What each kind of patch makes of a value.
+import { entriesOf, isList, isObject, type Json, memberOf } from "@countersign/core"
+import { applyPatch, type Operation } from "rfc6902"
+import { listOf, objectOf, textOf } from "../model/loose.ts"
+import { valueAt } from "../model/paths.ts"
+import type { Shape } from "./schemas.ts"
+import { holdsMask, isSame, type Steps } from "./Thing.ts"
+
+/** RFC 7396. */
+export function mergePatched(target: Json | undefined, patch: Json): Json {
+  if (!isObject(patch)) return patch
+  const patched = entriesOf(patch).map(([key, member]) => [
+    key,
+    member === null ? undefined : mergePatched(memberOf(target, key), member),
+  ])
+  return Object.fromEntries(entriesOf({ ...objectOf(target), ...Object.fromEntries(patched) }))
+}
+
+/** The field by which Kubernetes matches the items of this list, if it merges them. */
+function mergeKeyOf(shape: Shape, items: ReadonlyArray<Json>): string | undefined {
+  const key = shape.says("type") ? textOf(shape.says("x-kubernetes-patch-merge-key")) : "name"
+  return key && items.every((item) => memberOf(item, key) !== undefined) ? key : undefined
+}
+
+/** About what Kubernetes makes of a strategic merge patch. Only its dry run knows. */
+export function strategicallyPatched(target: Json | undefined, patch: Json, shape: Shape): Json | undefined {
+  if (isList(patch)) {
+    const key = mergeKeyOf(shape, patch)
+    if (key === undefined || !isList(target)) return patch
+    const byKey = (items: ReadonlyArray<Json>) => new Map(items.map((item) => [memberOf(item, key), item]))
+    const [there, sent] = [byKey(target), byKey(patch)]
+    return [...patch.filter((item) => !there.has(memberOf(item, key))), ...target].flatMap((item) => {
+      const [old, update] = [there.get(memberOf(item, key)), sent.get(memberOf(item, key))]
+      return update === undefined ? [item] : (strategicallyPatched(old, update, shape.at([0])) ?? [])
+    })
+  }
+  if (!isObject(patch)) return patch ?? undefined
+  const { $patch: directive, ...fields } = patch
+  if (directive === "delete") return undefined
+  const kept = directive === "replace" ? {} : objectOf(target)
+  const patched = entriesOf(fields).map(([key, member]) => [
+    key,
+    strategicallyPatched(memberOf(kept, key), member, shape.at([key])),
+  ])
+  return Object.fromEntries(entriesOf({ ...kept, ...Object.fromEntries(patched) }))
+}
+
+export const stepsOfPointer = (pointer: Json | undefined): Array<string> =>
+  textOf(pointer)
+    .split("/")
+    .slice(1)
+    .map((token) => token.replaceAll("~1", "/").replaceAll("~0", "~"))
+
+export const pointerTo = (steps: Steps): string =>
+  steps.map((step) => `/${step.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("")
+
+/** Whether the value at this place is masked, holds a mask, or lies within one. */
+export const isMaskedAt = (root: Json | undefined, steps: Steps): boolean =>
+  holdsMask(valueAt(root, steps)) ||
+  steps.some((_, at) => {
+    const outer = valueAt(root, steps.slice(0, at))
+    return typeof outer === "string" && holdsMask(outer)
+  })
+
+/** Each copy can double a value, so there is a limit on the characters that a patch copies. */
+const MOST_COPIED = 4_000_000
+
+export interface JsonPatched {
+  /** Absent when an operation could not be followed. */
+  readonly value?: Json | undefined
+  /** That operation, such as `remove /tags/3`. */
+  readonly stoppedAt?: string | undefined
+  /** The operations that copy, move or test a masked value. */
+  readonly onMasked: ReadonlyArray<string>
+}
+
+/** RFC 6902. The library does what changes a value. What reads one is done here, where a mask can be seen. */
+export function jsonPatched(target: Json, patch: ReadonlyArray<Json>): JsonPatched {
+  const holder = { root: structuredClone(target) }
+  const onMasked: Array<string> = []
+  let copied = 0
+
+  function change(op: string, path: Json | undefined, value?: Json): boolean {
+    const steps = stepsOfPointer(path)
+    const parent = valueAt(holder, ["root", ...steps].slice(0, -1))
+    // The library skips these names, and takes what a value inherits for its own.
+    if (steps.some((step) => step in Object.prototype || step === "prototype")) return false
+    if (!(isObject(parent) || (isList(parent) && /^(\d+|-)$/.test(steps.at(-1) ?? "")))) return false
+    if (op !== "add" && valueAt(holder.root, steps) === undefined) return false
+    return applyPatch(holder, [{ op, path: `/root${pointerTo(steps)}`, value } as Operation])[0] === null
+  }
+
+  for (const { op, path, from, value } of listOf(patch).map(objectOf)) {
+    const name = textOf(op)
+    const source = stepsOfPointer(name === "test" ? path : from)
+    const reads = /^(test|copy|move)$/.test(name)
+    const found = reads ? valueAt(holder.root, source) : undefined
+    const isMasked = reads && isMaskedAt(holder.root, source)
+    if (isMasked) onMasked.push(`${name} ${pointerTo(source)}`)
+    copied += JSON.stringify(found ?? null).length
+    const isDone = !reads
+      ? change(name, path, value)
+      : name === "test"
+        ? isMasked || isSame(found, value)
+        : found !== undefined && (name === "copy" || change("remove", from)) && change("add", path, found)
+    if (!isDone || copied > MOST_COPIED) return { stoppedAt: `${name} ${textOf(path)}`, onMasked }
+  }
+  return { value: holder.root ?? null, onMasked }
+}

@@ -1,0 +1,33 @@
+import { type ApiRequest, type JsonObject, lazily, type PreparedCall } from "@countersign/core"
+import * as Effect from "effect/Effect"
+import type { Operation } from "../model/Operation.ts"
+import { belowItemOf } from "../model/request/template.ts"
+import type { Api } from "./Api.ts"
+
+/** One prepared call of an operation that writes. */
+export interface Write extends Pick<PreparedCall, "rehearse"> {
+  readonly api: Api
+  readonly operation: Operation
+  readonly args: JsonObject
+  readonly request: ApiRequest
+}
+
+/** The URL of the nearest item at or above what is written to, so that a comment and an edit of one issue share it. */
+function resourceOf({ operation, request }: Write): string {
+  const path = request.path.split("?", 1).join()
+  const below = belowItemOf(operation)
+  return request.origin + (below && path.endsWith(below) ? path.slice(0, -below.length) : path)
+}
+
+/** How a write finds out what it would do. That code is loaded for the first preview. */
+export function previewFor(write: Write): Pick<PreparedCall, "resource" | "look" | "foresee"> {
+  const loading = lazily(async () => (await import("../preview/previewer.ts")).previewerOf(write))
+  const previewer = Effect.promise(loading)
+  return {
+    resource: resourceOf(write),
+    look: (context, answered) => Effect.flatMap(previewer, ({ look }) => look(context, answered)),
+    foresee:
+      write.rehearse &&
+      ((context, found) => Effect.flatMap(previewer, ({ foresee }) => foresee(context, found))),
+  }
+}
