@@ -6,7 +6,7 @@ import { valueAt } from "../model/paths.ts"
 import { answerOf } from "../model/responses.ts"
 import type { Write } from "../tool/write.ts"
 import { type Address, addressOf, isItem, itemReaderOf, parentReaderOf, readerAt, shapeOf } from "./routes.ts"
-import { isKubernetes, Shape } from "./schemas.ts"
+import { Shape } from "./schemas.ts"
 import { isNamed, isScalar } from "./Thing.ts"
 
 export interface Place {
@@ -16,14 +16,12 @@ export interface Place {
   readonly parent?: Address | undefined
   /** Whether it is a POST that adds to a collection. */
   readonly adds: boolean
-  /** Whether it is a DELETE of what may be a collection. */
-  readonly clears: boolean
 }
 
 const ITEMS = /^(items|data|results?|values?|records|entries|content|list)$/i
 
 export function placeOf(write: Write): Place {
-  const { api, operation, args, request } = write
+  const { api, operation, args } = write
   const { method, effect } = operation
   const shape = shapeOf(operation)
   const [reader, parent] = [readerAt(api, shape), parentReaderOf(api, shape)]
@@ -34,17 +32,13 @@ export function placeOf(write: Write): Place {
     method === "POST" &&
     !isItem(shape) &&
     (effect === "create" || isListed || "201" in objectOf(operation.source.responses))
-  const clears = method === "DELETE" && !isItem(shape)
-  // Such a body picks what goes, so the list is not what will be deleted. Kubernetes keeps only options there.
-  const picks = clears && request.body !== undefined && !isKubernetes(operation)
   // In a git host's API a file is written to a `branch`, and read from a `ref`.
   const branch = memberOf(args.body, "branch")
   const more = isScalar(branch) ? { "query.ref": branch, "query.branch": branch } : {}
   return {
-    own: reader && !adds && !picks ? addressOf(api, write, reader, more) : undefined,
+    own: reader && !adds ? addressOf(api, write, reader, more) : undefined,
     parent: parent && addressOf(api, { operation, args: { ...args, query: sharedQuery(write) } }, parent),
     adds,
-    clears,
   }
 }
 

@@ -30,7 +30,7 @@ import { outcomeOf } from "./outcome.ts"
 import { itemsIn, type Place } from "./Place.ts"
 import { read, type Reading } from "./read.ts"
 import { type Address, isItem, pathValuesOf, shapeOf } from "./routes.ts"
-import { mediaTypeOf } from "./schemas.ts"
+import { isKubernetes, mediaTypeOf } from "./schemas.ts"
 import { idsOf, thingIn } from "./Thing.ts"
 
 /** Of a collection that is to be deleted. */
@@ -177,22 +177,25 @@ export const look = Effect.fnUntraced(function* (
   place: Place,
   readTarget: ReadTarget,
 ): Effect.fn.Return<Findings> {
-  const { own, clears } = place
+  const { own, parent } = place
   if (!own) return yield* lookBelow(write, place, readTarget)
+  const { operation, request } = write
   const values = pathValuesOf(write)
-  let reading = yield* readTarget(own)
-  if (reading.problem) return { target: values.join("/"), ...ofUnread(write, reading) }
-  // Only the answer shows that it is a list, and a read of pages would lose a single thing's ETag.
-  if (clears && itemsIn(write, reading.value)) reading = yield* read(context, own, { pages: MOST_PAGES })
+  const reading = yield* readTarget(own)
   if (reading.problem) return { target: values.join("/"), ...ofUnread(write, reading) }
 
-  const thing = thingIn(reading.value)
-  const items = isItem(shapeOf(write.operation)) ? undefined : itemsIn(write, reading.value)
-  if (items && write.operation.method === "POST")
-    return yield* lookBelow(write, { ...place, adds: true }, (parent) => read(context, parent))
-  const isPart = !isItem(shapeOf(write.operation)) && !qualifiedName(thing) && place.parent !== undefined
-  const target = isPart ? yield* nameByParent(context, write, place) : targetOf(thing, values)
-  return items && clears
-    ? ofMany(write, own, reading, items, target)
-    : { target, ...ofOne(write, own, reading) }
+  const [thing, isPart] = [thingIn(reading.value), !isItem(shapeOf(operation))]
+  const isCollection = isPart && itemsIn(write, reading.value) !== undefined
+  const { method } = operation
+  // The body of a DELETE picks which items go. Kubernetes keeps only options there.
+  const picks = method === "DELETE" && request.body !== undefined && !isKubernetes(operation)
+  if (isCollection && (method === "POST" || picks))
+    return yield* lookBelow(write, { parent, adds: !picks }, (address) => read(context, address))
+
+  const isNamedByParent = isPart && parent && !qualifiedName(thing)
+  const target = isNamedByParent ? yield* nameByParent(context, write, place) : targetOf(thing, values)
+  if (!isCollection || method !== "DELETE") return { target, ...ofOne(write, own, reading) }
+  const all = yield* read(context, own, { pages: MOST_PAGES })
+  const items = itemsIn(write, all.value)
+  return items ? ofMany(write, own, all, items, target) : { target, warnings: unread(all) }
 })
