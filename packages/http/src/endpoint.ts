@@ -65,9 +65,13 @@ export function makeEndpoint({
     Effect.flatMap(readBody(request, bodyBytes, ticket.addBytes), (bytes) => {
       const refusal = ticket.addSize(bytes.length)
       if (refusal) return Effect.fail(refusal)
-      return Effect.flatMap(parseBody(bytes), (body) => {
-        const tooMany = ticket.addMessages(messageCount(body))
-        return tooMany ? Effect.fail(tooMany) : Effect.succeed(body)
+      return Effect.matchEffect(parseBody(bytes), {
+        onFailure: ({ message }) =>
+          Effect.fail<Refusal>({ status: 413, message: `The request body ${message}.` }),
+        onSuccess(body) {
+          const tooMany = ticket.addMessages(messageCount(body))
+          return tooMany ? Effect.fail(tooMany) : Effect.succeed(body)
+        },
       })
     })
 

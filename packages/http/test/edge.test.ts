@@ -110,6 +110,7 @@ describe.each(["node", "web"] as const)("through the %s adapter", (via) => {
     const refused = [
       await usual[via](batchOf(101)),
       await usual[via](batchOf(3000)),
+      await usual[via]({ body: "[".repeat(100_000) + "]".repeat(100_000) }),
       await tight[via](batchOf(4)),
       await tight[via]({ body: call("whoami", { text: "a".repeat(1000) }) }),
     ]

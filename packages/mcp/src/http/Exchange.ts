@@ -2,6 +2,7 @@ import {
   type Caller,
   type CatalogUnavailable,
   inSlices,
+  JsonTooLarge,
   parseInSteps,
   type Steps,
   type Tool,
@@ -41,13 +42,17 @@ const utf8 = new TextDecoder("utf-8", { fatal: true })
 function* parsing(bytes: Uint8Array): Steps<unknown> {
   try {
     return yield* parseInSteps(utf8.decode(bytes), JSON.parse)
-  } catch {
-    return undefined
+  } catch (error) {
+    return error instanceof JsonTooLarge ? error : undefined
   }
 }
 
 /** Nothing for a body that is not JSON. The SDK then refuses the request, in its own order of checks. */
-export const parseBody = (bytes: Uint8Array): Effect.Effect<unknown> => inSlices(() => parsing(bytes))
+export const parseBody = (bytes: Uint8Array): Effect.Effect<unknown, JsonTooLarge> =>
+  Effect.flatMap(
+    inSlices(() => parsing(bytes)),
+    (body) => (body instanceof JsonTooLarge ? Effect.fail(body) : Effect.succeed(body)),
+  )
 
 /** Measures how long each call holds the thread before it first waits, which is when its arguments are checked. */
 const timed = (mcp: Mcp["Service"], onBusy: (ms: number) => void): Mcp["Service"] => ({

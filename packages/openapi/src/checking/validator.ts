@@ -19,14 +19,18 @@ type Verdict = ReturnType<Validate>
 /** Arguments with more values than this may take long enough to check that other callers would notice. */
 const MOST_VALUES_HERE = 2000
 
-/** What remains of `room` after the value, counted only until none does. A long key counts as several values. */
+/** A long text counts as many values, and as more still if it may be JSON that is to be read. */
+const weightOf = (text: string): number => 1 + (text.length >> (/^\s*[[{]/.test(text) ? 2 : 8))
+
+/** What remains of `room` after the value, counted only until none does. */
 function roomAfter(value: Json | undefined, room: number): number {
+  if (typeof value === "string") return room - weightOf(value)
   let left = room - 1
   if (typeof value !== "object" || value === null) return left
   if (isList(value)) {
     for (const item of value) if ((left = roomAfter(item, left)) < 0) break
   } else {
-    for (const key of keysOf(value)) if ((left = roomAfter(value[key], left - (key.length >> 6))) < 0) break
+    for (const key of keysOf(value)) if ((left = roomAfter(value[key], left - (key.length >> 4))) < 0) break
   }
   return left
 }
