@@ -10,6 +10,7 @@ import * as Effect from "effect/Effect"
 import type * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
 import { KnownListing, type Listing, listingOf } from "./Listing.ts"
+import { makeOpenQuestions } from "./openQuestions.ts"
 import { defaultUriOf, type Resources, resourcesBy } from "./resources.ts"
 import { callResult, protocolError } from "./results.ts"
 
@@ -40,6 +41,7 @@ export class Mcp extends Context.Service<
         const [pipeline, observers, known] = [yield* Pipeline, yield* Observers, yield* KnownListing]
         const uriOf = resourceUri ?? defaultUriOf
         const resourcesOf: (toolset: Toolset) => Resources = resourcesBy(uriOf)
+        const openQuestions = makeOpenQuestions()
         return {
           info,
           pipeline,
@@ -47,11 +49,13 @@ export class Mcp extends Context.Service<
             ? Effect.succeed(known)
             : Effect.map(pipeline.toolset, (toolset) => listingOf(toolset, resourcesOf)),
           resources: Effect.map(pipeline.toolset, resourcesOf),
-          callTool: (call) =>
-            Effect.mapBoth(pipeline.call(call), {
+          callTool(call) {
+            const withOpenQuestions = openQuestions(call)
+            return Effect.mapBoth(pipeline.call(call), {
               onFailure: protocolError,
-              onSuccess: (answer) => callResult(answer, uriOf),
-            }),
+              onSuccess: (answer) => callResult(withOpenQuestions(answer), uriOf),
+            })
+          },
           fork: Effect.runForkWith(yield* Effect.context()),
           onDefect: (cause) => observers.onDefect(cause, "mcp"),
         }

@@ -1,4 +1,11 @@
-import { type Caller, type CallError, isQuestion, type JsonObject, memberOf } from "@countersign/core"
+import {
+  type Call,
+  type Caller,
+  type CallError,
+  isQuestion,
+  type JsonObject,
+  memberOf,
+} from "@countersign/core"
 import {
   CLIENT_CAPABILITIES_META_KEY,
   ProtocolError,
@@ -9,6 +16,7 @@ import {
 } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
+import { askWithinCall } from "./askWithinCall.ts"
 import { reachOf, resumedFrom } from "./elicitation.ts"
 import type { Mcp } from "./Mcp.ts"
 import { resourceContents } from "./resources.ts"
@@ -61,12 +69,12 @@ export async function serverFor(mcp: Mcp["Service"], caller: Caller, era: Era): 
   server.setRequestHandler("tools/call", ({ params }, { mcpReq }) => {
     const { _meta: meta, signal } = mcpReq
     const progressToken = meta?.progressToken
-    // A stateless 2025 request has had no handshake, so it has no capabilities and gets a token.
+    // A stateless 2025 request has had no handshake, so it has no capabilities and cannot be asked.
     const capabilities =
       era === "modern"
         ? memberOf(mcpReq.envelope as JsonObject, CLIENT_CAPABILITIES_META_KEY)
         : server.getClientCapabilities()
-    const answered = mcp.callTool({
+    const call: Call = {
       name: params.name,
       args: (params.arguments ?? {}) as JsonObject,
       caller,
@@ -81,8 +89,9 @@ export async function serverFor(mcp: Mcp["Service"], caller: Caller, era: Era): 
           .notify({ method: "notifications/progress", params: { ...progress, progressToken } })
           .catch(() => {})
       },
-    })
-    return settle(mcp, answered, signal)
+    }
+    const attempt = (resumed = call.resumed) => settle(mcp, mcp.callTool({ ...call, resumed }), signal)
+    return era === "legacy" ? askWithinCall(mcpReq, attempt) : attempt()
   })
 
   server.setRequestHandler("resources/list", async (_, context) => ({
