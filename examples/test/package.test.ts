@@ -104,7 +104,7 @@ it.runIf(process.env.TEST_PACKAGE).each(Object.entries(SOURCES))(
     const args = [
       "serve",
       "--openapi",
-      writeFiles({ "api.json": documentOf({ "GET /t": {} }) }),
+      writeFiles({ "api.json": documentOf({ "DELETE /t": {} }) }),
       "--base-url",
       api.url,
     ]
@@ -112,10 +112,13 @@ it.runIf(process.env.TEST_PACKAGE).each(Object.entries(SOURCES))(
       new StdioClientTransport({
         command: join(app, "node_modules/.bin/countersign"),
         args,
+        env: { XDG_STATE_HOME: folder },
         stderr: "ignore",
       }),
+      { answer: "accept" },
     )
-    expect((await call("op")).structured).toEqual({ ok: true })
+    expect((await call("op")).structured).toMatchObject({ ok: true })
+    expect(readdirSync(join(folder, "countersign"))).toContain("ledger.db")
     await close()
   },
 )

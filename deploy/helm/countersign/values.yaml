@@ -9,6 +9,10 @@ image:
 # More than one needs secrets.databaseUrl and secrets.sealKeys.
 replicas: 3
 
+# With one replica and no database, a PersistentVolumeClaim of yours for the ledger's file.
+# Without one the ledger outlives a container's restart, and is lost with its pod.
+ledgerClaim: ""
+
 # countersign.yaml: any flag of `serve`, by its name. `openapi` is required.
 # The chart sets http, host, port and metrics-port itself.
 config:

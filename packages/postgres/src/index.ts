@@ -1,2 +1,3 @@
 export { layerDatabase } from "./database.ts"
 export { layerPostgres, layerPostgresLedger } from "./ledger.ts"
+export type { TlsDefaults } from "./tls.ts"

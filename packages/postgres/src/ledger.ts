@@ -6,6 +6,7 @@ import type { SqlClient } from "effect/sql/SqlClient"
 import { layerDatabase } from "./database.ts"
 import { migrate } from "./migrate.ts"
 import { makeDatabase } from "./statements.ts"
+import type { TlsDefaults } from "./tls.ts"
 
 const make = Effect.gen(function* () {
   const database = yield* makeDatabase
@@ -21,5 +22,6 @@ export const layerPostgresLedger: Layer.Layer<Ledger, InvalidSettings | LedgerUn
 /** The ledger with a pool of its own, which other storage can share. */
 export const layerPostgres = (options: {
   readonly url: string
+  readonly tls?: TlsDefaults | undefined
 }): Layer.Layer<Ledger | SqlClient, InvalidSettings | LedgerUnavailable> =>
-  Layer.provideMerge(Layer.fresh(layerPostgresLedger), layerDatabase(options.url))
+  Layer.provideMerge(Layer.fresh(layerPostgresLedger), layerDatabase(options.url, options.tls))

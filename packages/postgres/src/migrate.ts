@@ -34,7 +34,7 @@ const upgrade = Effect.fnUntraced(function* (sql: SqlClient) {
   }
 })
 
-function startError({ reason }: SqlError): InvalidSettings | LedgerUnavailable {
+export function startError({ reason }: SqlError): InvalidSettings | LedgerUnavailable {
   const message = `The ledger's database cannot be opened: ${messageOf(reason.cause) || reason.message}.`
   return reason.isRetryable
     ? new LedgerUnavailable({ message })

@@ -6,6 +6,9 @@
 {{- if ne $ledger $keys }}
 {{- fail "Set both of secrets.databaseUrl.name and secrets.sealKeys.name, or neither." }}
 {{- end }}
+{{- if and $ledger .Values.ledgerClaim }}
+{{- fail "The ledger is in the database, so remove ledgerClaim." }}
+{{- end }}
 {{- if not .Values.image.repository }}
 {{- fail "Set image.repository to where you pushed the image." }}
 {{- end }}

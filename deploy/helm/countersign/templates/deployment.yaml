@@ -37,6 +37,9 @@ spec:
         runAsNonRoot: true
         runAsUser: 1000
         runAsGroup: 1000
+        {{- if .Values.ledgerClaim }}
+        fsGroup: 1000
+        {{- end }}
         seccompProfile: { type: RuntimeDefault }
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
@@ -68,6 +71,7 @@ spec:
             {{- end }}
           env:
             - { name: XDG_CACHE_HOME, value: /tmp }
+            - { name: XDG_STATE_HOME, value: /state }
             {{- range $setting, $secret := .Values.secrets }}
             {{- if $secret.name }}
             - name: COUNTERSIGN_{{ snakecase $setting | upper }}
@@ -97,6 +101,7 @@ spec:
           volumeMounts:
             - { name: config, mountPath: /etc/countersign, readOnly: true }
             - { name: tmp, mountPath: /tmp }
+            - { name: state, mountPath: /state }
             {{- if .Values.documentsConfigMap }}
             - { name: documents, mountPath: /documents, readOnly: true }
             {{- end }}
@@ -109,6 +114,13 @@ spec:
             name: {{ include "countersign.name" . }}
         - name: tmp
           emptyDir: { sizeLimit: 256Mi }
+        - name: state
+          {{- with .Values.ledgerClaim }}
+          persistentVolumeClaim:
+            claimName: {{ quote . }}
+          {{- else }}
+          emptyDir: {}
+          {{- end }}
         {{- with .Values.documentsConfigMap }}
         - name: documents
           configMap:

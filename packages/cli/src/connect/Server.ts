@@ -9,6 +9,8 @@ export interface Server {
   readonly args: ReadonlyArray<string>
   /** The names of the secret variables that it needs. */
   readonly variables: ReadonlyArray<string>
+  /** Variables that are no secret, and that the client would not pass on by itself. */
+  readonly surroundings: Readonly<Record<string, string>>
 }
 
 /** What makes an entry a remote server, in any of the clients. */
@@ -53,15 +55,16 @@ const environment = (earlier: Table, { secrets }: Client, server: Server): Table
   const references = server.variables.map((variable) => [variable, reference(variable)])
   return {
     ...without(earlier, (variable) => isOurs(variable) || server.variables.includes(variable)),
+    ...(secrets.by !== "forwarding" && server.surroundings),
     ...Object.fromEntries(references.filter(([, value]) => value !== undefined)),
   }
 }
 
-const forwardedVariables = (earlier: Table, { variables }: Server) => {
+const forwardedVariables = (earlier: Table, { variables, surroundings }: Server) => {
   const theirs = listAt(earlier, "env_vars").filter(
     (name) => !(typeof name === "string" && name.startsWith("COUNTERSIGN_")),
   )
-  return [...new Set([...theirs, ...variables])]
+  return [...new Set([...theirs, ...variables, ...Object.keys(surroundings)])]
 }
 
 const withInputs = (config: Table, server: Server): Table => {

@@ -26,6 +26,8 @@ export interface Client {
   /** Whether an entry states `type: "stdio"`. */
   readonly typed: boolean
   readonly secrets: SecretPassing
+  /** Set when it starts a server with only a few of the variables that the user's shell has. */
+  readonly filtersVariables?: boolean
 }
 
 const applicationData = ({ env, home, platform }: Machine) => {
@@ -44,6 +46,7 @@ export const clients: ReadonlyMap<string, Client> = new Map(
       file: (machine) => join(applicationData(machine), "Claude", "claude_desktop_config.json"),
       typed: false,
       secrets: { by: "file" },
+      filtersVariables: true,
     },
     "claude-code": {
       ...usual,
@@ -57,6 +60,7 @@ export const clients: ReadonlyMap<string, Client> = new Map(
       title: "Cursor",
       file: ({ home }) => join(home, ".cursor", "mcp.json"),
       secrets: { by: "expansion", reference: (variable) => `\${env:${variable}}` },
+      filtersVariables: true,
     },
     vscode: {
       ...usual,
@@ -72,6 +76,7 @@ export const clients: ReadonlyMap<string, Client> = new Map(
       serversKey: "mcp_servers",
       typed: false,
       secrets: { by: "forwarding" },
+      filtersVariables: true,
     },
     gemini: {
       ...usual,
@@ -85,6 +90,7 @@ export const clients: ReadonlyMap<string, Client> = new Map(
       title: "the MCP Inspector",
       file: ({ home }) => join(home, ".mcp-inspector", "mcp.json"),
       secrets: { by: "file" },
+      filtersVariables: true,
     },
   }),
 )

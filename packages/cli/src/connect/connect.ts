@@ -6,6 +6,7 @@ import { editConfig } from "./ConfigFile.ts"
 import { json } from "./json.ts"
 import { secretFiles } from "./secretFiles.ts"
 import { type Server, withServer } from "./Server.ts"
+import { surroundingsFor } from "./surroundings.ts"
 import { toml } from "./toml.ts"
 
 export interface ConnectOptions {
@@ -35,7 +36,7 @@ export const connect = async (options: ConnectOptions, io: ConnectIo): Promise<v
     throw new UsageError(
       `Unknown client ${JSON.stringify(options.client)}. Choose one of: ${[...clients.keys()].join(", ")}.`,
     )
-  const requested = checkedServer(options, io.env)
+  const requested = { ...checkedServer(options, io.env), surroundings: surroundingsFor(client, io.env) }
   const { args, files } =
     client.secrets.by === "file"
       ? secretFiles(requested, join(configFolder(io.env, io.home), "clients", options.client))
@@ -63,7 +64,7 @@ export const connect = async (options: ConnectOptions, io: ConnectIo): Promise<v
 const checkedServer = (
   { name = "countersign", entry, variables }: ConnectOptions,
   env: NodeJS.ProcessEnv,
-): Server => {
+): Omit<Server, "surroundings"> => {
   if (!/^[a-z0-9][\w-]{0,63}$/i.test(name))
     throw new UsageError(
       "--name takes up to 64 letters, digits, - and _, and starts with a letter or a digit.",

@@ -4,6 +4,7 @@ import type { ConfirmationOptions } from "@countersign/library"
 import { layerLocalLedger } from "@countersign/sqlite"
 import { UsageError } from "../UsageError.ts"
 import type { Environment } from "./Flag.ts"
+import { postgresTls } from "./postgresTls.ts"
 
 const REMEDY =
   "Set XDG_STATE_HOME to a folder that this user can write to, or COUNTERSIGN_DATABASE_URL. With --ledger memory nothing is written, and a restart forgets what has run."
@@ -40,7 +41,11 @@ export async function ledgerOptions(
     : undefined
   if (url && choice)
     throw new UsageError(`--ledger ${choice} cannot go with COUNTERSIGN_DATABASE_URL. Leave one out.`)
-  if (url) return { keys, ledger: (await import("@countersign/postgres")).layerPostgres({ url }) }
+  if (url)
+    return {
+      keys,
+      ledger: (await import("@countersign/postgres")).layerPostgres({ url, tls: postgresTls(env) }),
+    }
   // The library refuses keys without a shared ledger, and says why.
   return keys || choice === "memory"
     ? { keys }

@@ -1,13 +1,14 @@
-import { type InvalidSettings, ServedHosts } from "@countersign/library"
+import { ServedHosts, type StartError } from "@countersign/library"
 import { layerDatabase } from "@countersign/postgres"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as SqlClient from "effect/sql/SqlClient"
 import { UsageError } from "../UsageError.ts"
 import type { Environment } from "./Flag.ts"
+import { postgresTls } from "./postgresTls.ts"
 
 /** A host is served when the operator's query gives a row for it that does not just say no. */
-export function hostsByQuery(query: string, env: Environment): Layer.Layer<ServedHosts, InvalidSettings> {
+export function hostsByQuery(query: string, env: Environment): Layer.Layer<ServedHosts, StartError> {
   const url = env.COUNTERSIGN_HOSTS_DATABASE_URL || env.COUNTERSIGN_DATABASE_URL
   if (!url)
     throw new UsageError(
@@ -19,5 +20,5 @@ export function hostsByQuery(query: string, env: Environment): Layer.Layer<Serve
     serves: (host: string) =>
       Effect.map(sql.unsafe(query, [host]).values, (rows) => rows.some(([first]) => Boolean(first))),
   }))
-  return Layer.provide(Layer.effect(ServedHosts, make), layerDatabase(url))
+  return Layer.provide(Layer.effect(ServedHosts, make), layerDatabase(url, postgresTls(env)))
 }

@@ -45,6 +45,7 @@ describe.skipIf(!helm)("the Helm chart", () => {
         resources: { limits: { memory: "1Gi" } },
         env: [
           { name: "XDG_CACHE_HOME" },
+          { name: "XDG_STATE_HOME", value: "/state" },
           {
             name: "COUNTERSIGN_DATABASE_URL",
             valueFrom: { secretKeyRef: { name: "countersign", key: "database-url" } },
@@ -80,9 +81,21 @@ describe.skipIf(!helm)("the Helm chart", () => {
     [["secrets.sealKeys.name=", "replicas=1"], "Set both"],
     [["config.openapi="], "Set config.openapi"],
     [["config.port=80"], "Remove config.port"],
+    [["ledgerClaim=ledger"], "remove ledgerClaim"],
   ])("refuses %j", (changes, message) => expect(render(...changes).stderr).toContain(message))
 
-  it("never runs two pods with memory ledgers side by side", () => {
+  it.each([
+    ["", { emptyDir: {} }],
+    ["ledger", { persistentVolumeClaim: { claimName: "ledger" } }],
+  ])("gives the local ledger a folder that it can write to, with the claim %j", (claim, volume) => {
+    const alone = ["replicas=1", "secrets.databaseUrl.name=", "secrets.sealKeys.name="]
+    const { containers, volumes } = render(...alone, `ledgerClaim=${claim}`).kinds.Deployment.spec.template
+      .spec
+    expect(containers[0].volumeMounts).toContainEqual({ name: "state", mountPath: "/state" })
+    expect(volumes).toContainEqual({ name: "state", ...volume })
+  })
+
+  it("never runs two pods with their own ledgers side by side", () => {
     const { kinds } = render("replicas=1", "secrets.databaseUrl.name=", "secrets.sealKeys.name=")
     expect([kinds.Deployment.spec.strategy, kinds.PodDisruptionBudget]).toEqual([
       { type: "Recreate" },

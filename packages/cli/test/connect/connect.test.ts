@@ -204,3 +204,17 @@ test.each<[Partial<ConnectOptions>, string]>([
   await expect(run(options)).rejects.toThrow(cause)
   expect(fs.readdirSync(home)).toEqual([])
 })
+
+const desktop = { XDG_STATE_HOME: "/state", BROWSER: "firefox", DISPLAY: ":0" }
+
+test.each<[ClientName, object]>([
+  ["codex", { env_vars: [...Object.keys(desktop), "XAUTHORITY"] }],
+  ["claude-desktop", { env: desktop }],
+  ["cursor", { type: "stdio", env: desktop }],
+  ["claude-code", { type: "stdio" }],
+])("%s starts the server with the shell's ledger and browser", async (client, expected) => {
+  const { run, config } = laptop(client)
+  await run({ variables: [] }, { env: { ...desktop, XAUTHORITY: "/run/auth", EDITOR: "vi" } })
+  const { mcp_servers, mcpServers = mcp_servers } = config()
+  expect(mcpServers.countersign).toEqual({ ...entry, ...expected })
+})
