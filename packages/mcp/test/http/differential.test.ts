@@ -17,7 +17,8 @@ afterAll(() => runtime.dispose())
 const mcp = await runtime.runPromise(Mcp.useSync((service) => service))
 const caller = callerWithKey("key")
 const exchange = makeExchange(mcp)
-const sdk = createMcpHandler(({ era }) => serverFor(mcp, caller, era))
+// Over HTTP each request has a caller of its own.
+const sdk = createMcpHandler(({ era }) => serverFor(mcp, { ...caller }, era))
 
 /** The messages in an answer of either form, without what is random in a challenge. */
 const messagesIn = (text: string): Array<unknown> =>
