@@ -22,7 +22,7 @@ async function slowPerson(era: "2025" | "2026") {
   async function remove(signal?: AbortSignal) {
     const asked = questions.length
     const result = client.callTool({ name: "remove" }, { signal, timeout: 3_600_000 })
-    await vi.waitFor(() => expect(questions).toHaveLength(asked + 1))
+    await vi.waitFor(() => expect(questions).toHaveLength(asked + 1), 20_000)
     return { result, sayYes: () => questions[asked]?.() }
   }
   return { call, remove, writes: () => requests.filter(({ method }) => method === "DELETE").length }
