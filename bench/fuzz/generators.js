@@ -1,6 +1,7 @@
 // A generator gives the calls to make at once, each as `{ name, arguments }`. To fuzz something more, add one here.
 import { KB, MB, range } from "../inputs.js"
 import { expression } from "./expressions.js"
+import { script } from "./scripts.js"
 import { valueFor } from "./values.js"
 
 const LARGEST_BODY = 3.9 * MB
@@ -32,6 +33,7 @@ export const GENERATORS = {
     const small = answers.filter(({ bytes }) => bytes <= 200 * KB)
     return [reading(random.pick(random.chance(0.9) ? small : answers).name, expression(random))]
   },
+  scripts: (random, world) => [{ name: "run_script", arguments: { code: script(random, world) } }],
   answers(random, { answers }) {
     const { name } = random.pick(answers)
     return range(random.chance(0.05) ? 40 : 1, () => reading(name))

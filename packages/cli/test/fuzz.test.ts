@@ -11,5 +11,6 @@ it("survives a short fuzz run, and answers another caller throughout", { timeout
     (failed: { stdout: string }) => failed,
   )
   expect(stdout).toMatch(/^0 problems/m)
-  for (const generator of ["hard-schemas", "floods", "select", "answers"]) expect(stdout).toContain(generator)
+  for (const generator of ["hard-schemas", "floods", "select", "scripts", "answers"])
+    expect(stdout).toContain(generator)
 })

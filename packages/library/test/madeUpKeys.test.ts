@@ -88,6 +88,12 @@ it("counts a read that needs a yes as a write, also through call_read", async ()
   expect(await call("made-up", "call_read", { name: "version" })).toBe(200)
 })
 
+it("counts a script as a write", async () => {
+  const { call } = serverFor()
+  await statusesOf(100, (n) => call(`made-up-${n}`, "create_thing"))
+  expect(await call("made-up", "run_script", { code: "return 1" })).toBe(429)
+})
+
 it("lets a rejected key use up nothing that a new caller needs", async () => {
   const { call } = serverFor()
   expect(await statusesOf(120, () => call("made-up", "create_thing"))).toEqual({ 200: 11, 429: 109 })

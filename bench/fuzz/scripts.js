@@ -1,0 +1,22 @@
+import { range } from "../inputs.js"
+
+/** The body of a script, which is more often costly than sensible. */
+export function script(random, { answers, scale }) {
+  const count = random.size(10_000_000 * scale)
+  const { name } = random.pick(answers.filter(({ bytes }) => bytes <= count * 10 || bytes <= 1000))
+  const read = `api.get_answer({ path: { name: "${name}" } })`
+  const statement = () =>
+    random.pick([
+      `value = await ${read}`,
+      `value = await Promise.all(Array.from({ length: ${random.size(40)} }, () => ${read}))`,
+      `value = Array.from({ length: ${count} }, (_, n) => ({ n }))`,
+      `value = "ab".repeat(${count})`,
+      `for (let n = 0; n < ${random.size(30)}; n++) value = [value, value]`,
+      `for (let n = 0; n < ${random.size(10_000)}; n++) value = { value }`,
+      `for (let n = 0; n < ${random.size(2000)}; n++) await api.send_hard7({ body: "Secret12" + n })`,
+      `await api.send_hard4({ body: value })`,
+      `console.log(value)`,
+      `value = (function deeper(n) { return n && deeper(n - 1) + 1 })(${count})`,
+    ])
+  return ["let value = 1", ...range(1 + random.below(3), statement), "return value"].join("\n")
+}
