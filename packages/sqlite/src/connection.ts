@@ -24,11 +24,26 @@ async function whenFree<A>(attempt: () => A): Promise<A> {
   }
 }
 
+/**
+ * The driver leaves a prepared statement open when it meets a lock, and while one is open nothing after it commits.
+ * So the lock is taken first, through `exec`, which leaves nothing open.
+ */
+function withLock<A>(database: Libsql.Database, kind: "read" | "write", work: () => A): A {
+  try {
+    database.exec(kind === "write" ? "begin immediate" : "begin; pragma schema_version")
+    const result = work()
+    database.exec("commit")
+    return result
+  } finally {
+    if (database.inTransaction) database.exec("rollback")
+  }
+}
+
 function migrate(database: Libsql.Database): void {
   const formatNow = () =>
-    (database.prepare("pragma user_version").get() as { user_version: number }).user_version
-  if (formatNow() === MIGRATIONS.length) return
-  const upgrade = database.transaction(() => {
+    (database.prepare("pragma user_version").all([]) as [{ user_version: number }])[0].user_version
+  if (withLock(database, "read", formatNow) === MIGRATIONS.length) return
+  withLock(database, "write", () => {
     const format = formatNow()
     if (format > MIGRATIONS.length)
       throw new Error(
@@ -36,7 +51,6 @@ function migrate(database: Libsql.Database): void {
       )
     database.exec(`${MIGRATIONS.slice(format).join("\n")}\npragma user_version = ${MIGRATIONS.length}`)
   })
-  upgrade.immediate()
 }
 
 export async function connect(folder: string): Promise<Connection> {
@@ -62,5 +76,9 @@ export async function connect(folder: string): Promise<Connection> {
     return rows
   }
 
-  return { run: (statement) => whenFree(() => run(statement)), close: () => void database.close() }
+  const kindOf = ({ text }: Statement) => (/^\s*select\b/.test(text) ? "read" : "write")
+  return {
+    run: (statement) => whenFree(() => withLock(database, kindOf(statement), () => run(statement))),
+    close: () => void database.close(),
+  }
 }

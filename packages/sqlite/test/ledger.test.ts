@@ -50,6 +50,19 @@ test("makes nothing until it is used, and then files that only the owner can rea
   expect(paths.map((path) => statSync(path).mode & 0o077)).toEqual([0, 0, 0, 0, 0])
 })
 
+test("commits a claim that had to wait for another process's lock", async () => {
+  const [ledger, claim] = [ledgerIn("busy"), claimOf()]
+  await Effect.runPromise(ledger.now)
+  const other = new Libsql(join(root, "busy", "ledger.db"), { timeout: 0 })
+  other.exec("begin immediate")
+  const claiming = Effect.runPromise(ledger.claim(claim))
+  await new Promise((resolve) => setTimeout(resolve, 30))
+  other.exec("commit")
+  expect((await claiming).kind).toBe("won")
+  expect(other.prepare("select id from countersign_confirmations").all([])).toEqual([{ id: claim.id }])
+  other.exec("begin immediate; commit")
+})
+
 test("says why it cannot be used, and works once that is mended", async () => {
   writeFileSync(join(root, "blocked"), "")
   const ledger = ledgerIn("blocked")
