@@ -1,8 +1,8 @@
-import { PROCESSES } from "./plan.ts"
+import { PROCESSES } from "./orders.ts"
 import type { Result, StdioProcess } from "./StdioProcess.ts"
 
 export interface Replicas {
-  refund(replica: number, args: object): Promise<Result | undefined>
+  call(replica: number, name: string, args: object): Promise<Result | undefined>
   /** Whether there was a process to kill. */
   kill(replica: number): boolean
   stop(): Promise<unknown>
@@ -18,7 +18,7 @@ export function keepReplicas(start: (replica: number) => StdioProcess): Replicas
     return (running[replica] = started)
   }
   return {
-    refund: (replica, args) => processOf(replica).call("refund", args),
+    call: (replica, name, args) => processOf(replica).call(name, args),
     kill: (replica) => running[replica]?.child.kill("SIGKILL") ?? false,
     stop: () =>
       Promise.all(

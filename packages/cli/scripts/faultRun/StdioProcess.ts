@@ -10,6 +10,8 @@ export interface Result {
     readonly confirmation_token?: string
     readonly code?: string
     readonly outcome?: { readonly id: string; readonly state: string }
+    readonly plan?: { readonly id: string }
+    readonly counts?: Readonly<Record<string, number>>
   }
 }
 

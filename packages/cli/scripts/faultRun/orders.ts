@@ -22,7 +22,7 @@ export interface Order {
 }
 
 /** The seed fixes every order and fault. Timing is the machine's. */
-export function planOf(seed: number, confirmations: number): ReadonlyArray<Order> {
+export function ordersOf(seed: number, confirmations: number): ReadonlyArray<Order> {
   let drawn = 0
   const below = (limit: number) =>
     Number.parseInt(hash("sha256", `${seed} ${drawn++}`).slice(0, 12), 16) % limit
