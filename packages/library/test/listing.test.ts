@@ -31,7 +31,14 @@ const namesBy = async (...args: Parameters<typeof serve>) => (await listedBy(...
 
 describe("the list", () => {
   it("has every tool of a small API", async () => {
-    expect(await namesBy(documentOf(shop))).toEqual(["get_order", "update_order", "confirmation_status"])
+    expect(await namesBy(documentOf(shop))).toEqual([
+      "get_order",
+      "update_order",
+      "run_script",
+      "apply_plan",
+      "plan_undo",
+      "confirmation_status",
+    ])
   })
 
   it("has the search tools of a large one, in under 6 KB, and what is pinned", async () => {
@@ -41,6 +48,9 @@ describe("the list", () => {
       "describe_operation",
       "call_read",
       "call_write",
+      "run_script",
+      "apply_plan",
+      "plan_undo",
       "confirmation_status",
       "get_order",
     ])
@@ -56,7 +66,7 @@ describe("the list", () => {
     const { client } = await serve(documentOf(fillers(6000, "語".repeat(2000))), { listing: "all" })
     const first = await client.request({ method: "tools/list" })
     expect([Buffer.byteLength(JSON.stringify(first)) < 10 * 2 ** 20, first.nextCursor]).toEqual([true, "1"])
-    expect((await client.listTools()).tools).toHaveLength(6000)
+    expect((await client.listTools()).tools).toHaveLength(6001)
   })
 })
 
@@ -72,10 +82,8 @@ describe("the search tools", () => {
         path: "/orders/{id}",
         summary: "Update an order",
         call_with: "call_write",
-        arguments: {
-          path: { id: "string|integer, required" },
-          body: { item: "string, required", ship: "any" },
-        },
+        signature:
+          '({path: {id: string|number}, body: {item, ship?: {"to.city"?: {zip?: number}}}}) => unknown',
       },
     ])
     expect((await call("search_operations")).structured.tags).toMatchObject({ orders: 2 })

@@ -25,5 +25,5 @@ it.each([
   ["DELETE /keys/{n}", undefined],
   ["DELETE /repos/x/hooks/{n}", undefined],
 ])("names the lists that give the values of %s, but for one that is fixed", (route, expected) => {
-  expect(suppliersOf(toolOf(route), { path: { repo: "string", n: "integer" } })).toEqual(expected)
+  expect(suppliersOf(toolOf(route), ["repo", "n"])).toEqual(expected)
 })

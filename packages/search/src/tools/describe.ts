@@ -10,6 +10,7 @@ import {
 import * as Effect from "effect/Effect"
 import { NAME_SCHEMA, namedTool } from "./lookUp.ts"
 import { callerOf, DESCRIBE } from "./names.ts"
+import { signatureOf } from "./signature.ts"
 
 const SCHEMA: FlatSchema = {
   type: "object",
@@ -33,6 +34,7 @@ const whole = (tool: Tool, budget: number): JsonObject => ({
   confirmed_first: tool.confirmed === "sometimes" ? "sometimes" : tool.confirmed === "always",
   call_with: callerOf(tool),
   permissions: tool.permissions.length > 0 ? tool.permissions.flat(2) : undefined,
+  signature: signatureOf(tool, { argument: budget / 40, answer: budget / 40 }),
   input_schema: tool.inputSchema(budget * 0.3),
   answer_schema: tool.endpoint?.schemaOf("answer", budget * 0.12),
 })

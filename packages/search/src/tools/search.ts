@@ -14,12 +14,16 @@ import * as Effect from "effect/Effect"
 import { buildIndex } from "../buildIndex.ts"
 import type { SearchEntry } from "../SearchIndex.ts"
 import { callerOf, SEARCH } from "./names.ts"
-import { signatureOf } from "./signature.ts"
+import { pathValuesOf, type Room, signatureOf } from "./signature.ts"
 import { type Suppliers, suppliersAmong } from "./suppliers.ts"
 
-const DEFAULT_LIMIT = 8
-/** Later hits go without their arguments, which are most of a hit's size. */
-const HITS_WITH_ARGUMENTS = 10
+const DEFAULT_LIMIT = 5
+/** Later hits go without a signature, which is most of a hit's size. */
+const SIGNED_HITS = { byDefault: 3, withLimit: 10 }
+const FIRST_ROOM = { argument: 280, answer: 420 }
+const LATER_ROOM = { argument: 130, answer: 130 }
+/** Of a write's answer, a script needs little but the identifiers. */
+const WRITE_ANSWER_ROOM = 50
 
 const SCHEMA: FlatSchema = {
   type: "object",
@@ -56,17 +60,27 @@ export function toolSearch(tools: ReadonlyArray<Tool>): ToolSearch {
     (await index()).search(query, limit).flatMap((position) => tools[position] ?? [])
 }
 
-const argumentsOf = keptWith(signatureOf)
+const signatureWith = (room: Room) =>
+  keptWith((tool: Tool) =>
+    signatureOf(tool, tool.effect === "read" ? room : { ...room, answer: WRITE_ANSWER_ROOM }),
+  )
 
-const hitOf = (tool: Tool, rank: number, suppliersOf: Suppliers): JsonObject => ({
+const [firstSignature, laterSignature] = [signatureWith(FIRST_ROOM), signatureWith(LATER_ROOM)]
+const pathValues = keptWith(pathValuesOf)
+
+const hitOf = (tool: Tool): JsonObject => ({
   name: tool.name,
   method: tool.endpoint?.method,
   path: tool.endpoint?.path,
   summary: tool.title ?? (tool.endpoint?.details ?? tool.description).slice(0, 160).toWellFormed(),
   deprecated: tool.endpoint?.deprecated || undefined,
   call_with: callerOf(tool),
-  arguments: rank < HITS_WITH_ARGUMENTS ? argumentsOf(tool) : undefined,
-  ids_from: rank < HITS_WITH_ARGUMENTS ? suppliersOf(tool, argumentsOf(tool)) : undefined,
+})
+
+const signedHitOf = (tool: Tool, rank: number, suppliersOf: Suppliers): JsonObject => ({
+  ...hitOf(tool),
+  signature: rank === 0 ? firstSignature(tool) : laterSignature(tool),
+  ids_from: suppliersOf(tool, pathValues(tool)),
 })
 
 function byTag(tools: ReadonlyArray<Tool>): Map<string, Set<Tool>> {
@@ -106,8 +120,11 @@ export function searchTool(tools: ReadonlyArray<Tool>): Tool {
         ? tools
         : yield* Effect.promise(() => search(query, group ? tools.length : offset + limit + 1))
     const found = ranked.filter((tool) => group?.has(tool) ?? true)
+    const signed = args.limit ? SIGNED_HITS.withLimit : SIGNED_HITS.byDefault
     return {
-      operations: found.slice(offset, offset + limit).map((tool, rank) => hitOf(tool, rank, suppliers())),
+      operations: found
+        .slice(offset, offset + limit)
+        .map((tool, rank) => (rank < signed ? signedHitOf(tool, rank, suppliers()) : hitOf(tool))),
       next_offset: found.length > offset + limit ? offset + limit : undefined,
       hint: found.length === 0 ? "Nothing fits. Try other words, or no arguments for the tags." : undefined,
     }
@@ -117,7 +134,7 @@ export function searchTool(tools: ReadonlyArray<Tool>): Tool {
     name: SEARCH,
     title: "Search the API's operations",
     description:
-      "Finds operations by what they do, best first, each with its arguments and the operations that list its identifiers. With only a tag it lists that tag's operations, and with no arguments the tags.",
+      "Finds operations by what they do, best first. The first have a TypeScript signature, in which a field without a type is a string. With only a tag it lists that tag's operations, and with no arguments the tags.",
     ...OPEN_READ,
     inputSchema: () => SCHEMA,
     warmUp: Effect.ignore(

@@ -1,3 +1,4 @@
+// A tool as one line of TypeScript: enough to write most calls and scripts without its schemas.
 import {
   entriesOf,
   isList,
@@ -7,64 +8,124 @@ import {
   memberOf,
   type Tool,
 } from "@countersign/core"
-import { DESCRIBE } from "./names.ts"
 
-const SCHEMA_BUDGET = 8000
-const MAX_OPTIONAL = 10
+const SCHEMA_BUDGET = 24_000
 const MAX_VALUES = 8
+/** With less room than this, an object is not opened. */
+const LEAST_ROOM = 40
+/** Every tool takes these, and the tools' own descriptions say so. */
+const COMMON = /^(select|pages|reveal|unchecked)$/
+/** The fields that a script most often needs, which come first. */
+const LEADING = /^(items|data|results?|values?|metadata|id|number|name|namespace|title|state|status|labels)$/i
+/** An object of one of these names holds what the answer is about, so it is opened first. */
+const WRAPPING = /^(items|data|results?|values?|metadata|spec)$/i
+
+/** In characters. A required field is shown whatever the room. */
+export interface Room {
+  readonly argument: number
+  readonly answer: number
+}
+
+interface Field {
+  readonly name: string
+  readonly schema: Json
+  readonly isRequired: boolean
+}
 
 const listOf = (value: Json | undefined): ReadonlyArray<Json> =>
   isList(value) ? value : value === undefined ? [] : [value]
 
-/** A tool's arguments in a line each: enough to call a simple one without its schema. */
-export function signatureOf(tool: Tool): JsonObject {
-  const root = tool.inputSchema(SCHEMA_BUDGET)
+const keyOf = (name: string) => (/^[A-Za-z_$][\w$]*$/.test(name) ? name : JSON.stringify(name))
 
-  function partsOf(schema: Json | undefined, through: ReadonlyArray<string>): Array<JsonObject> {
+function printerFor(root: JsonObject, side: "input" | "answer") {
+  function partsOf(schema: Json | undefined): Array<JsonObject> {
     const parts = new Set(isObject(schema) ? [schema] : [])
-    for (const part of parts) {
-      const target =
-        typeof part.$ref === "string" ? memberOf(root.$defs, part.$ref.split("/").at(-1) ?? "") : undefined
-      for (const next of [target, ...through.flatMap((key) => listOf(part[key]))])
-        if (isObject(next)) parts.add(next)
+    for (const { $ref, allOf, anyOf, oneOf } of parts) {
+      const target = typeof $ref === "string" ? memberOf(root.$defs, $ref.split("/").at(-1) ?? "") : undefined
+      for (const next of [target, allOf, anyOf, oneOf].flatMap(listOf)) if (isObject(next)) parts.add(next)
     }
     return [...parts]
   }
 
-  function typeOf(schema: Json | undefined, inList = false): string {
-    const parts = partsOf(schema, ["allOf", "anyOf", "oneOf"])
-    const values = parts.flatMap((part) => listOf(part.enum))
-    if (values.length > 0 && values.length <= MAX_VALUES)
-      return values.map((value) => JSON.stringify(value)).join("|")
-    const named = (type: Json, { items }: JsonObject) =>
-      type === "array" && !inList ? `array of ${typeOf(items, true)}` : typeof type === "string" ? type : ""
-    // Only an integer beyond 2^53 is given as a string, which a hit need not say.
-    const types = parts.flatMap((part) =>
-      part.format === "int64" ? ["integer"] : listOf(part.type).map((type) => named(type, part)),
+  function fieldsOf(schema: Json | undefined): Array<Field> {
+    const parts = partsOf(schema)
+    // What one branch of a union requires, another may not.
+    const isUnion = parts.some(({ anyOf, oneOf }) => listOf(anyOf ?? oneOf).length > 1)
+    const required = new Set(
+      side === "input" && !isUnion ? parts.flatMap((part) => listOf(part.required)) : [],
     )
-    return [...new Set(types)].filter((type) => type !== "null").join("|") || "any"
+    const members = new Map(
+      parts.flatMap(({ properties }) => (isObject(properties) ? entriesOf(properties) : [])),
+    )
+    const rankOf = ({ name, isRequired }: Field) => (isRequired ? 0 : LEADING.test(name) ? 1 : 2)
+    return [...members]
+      .filter(([, member]) => side === "answer" || !memberOf(member, "readOnly"))
+      .map(([name, member]) => ({ name, schema: member, isRequired: required.has(name) }))
+      .sort((a, b) => rankOf(a) - rankOf(b))
   }
 
-  function fieldsOf(schema: Json | undefined, depth: number): JsonObject | undefined {
-    const parts = partsOf(schema, ["allOf"])
-    const required = new Set(parts.flatMap((part) => listOf(part.required)))
-    const fields = parts
-      .flatMap(({ properties }) => (isObject(properties) ? entriesOf(properties) : []))
-      .filter(
-        ([name, field]) => !memberOf(field, "readOnly") && (depth > 0 || !/^(select|pages)$/.test(name)),
-      )
-    if (fields.length === 0) return undefined
-    const optional = fields.filter(([name]) => !required.has(name))
-    const shown = [...fields.filter(([name]) => required.has(name)), ...optional.slice(0, MAX_OPTIONAL)]
-    const described = shown.map(([name, field]) => [
-      name,
-      (depth === 0 && fieldsOf(field, 1)) || `${typeOf(field)}${required.has(name) ? ", required" : ""}`,
-    ])
-    const more = optional.length > MAX_OPTIONAL && {
-      "…": `${optional.length - MAX_OPTIONAL} more: see ${DESCRIBE}`,
+  function memberText({ name, schema, isRequired }: Field, room: number): string {
+    const type = typeOf(schema, room)
+    return `${keyOf(name)}${isRequired || side === "answer" ? "" : "?"}${type === "string" ? "" : `: ${type}`}`
+  }
+
+  function objectText(fields: ReadonlyArray<Field>, room: number): string {
+    const texts = new Map<Field, string>()
+    let left = room
+    for (const field of fields) {
+      const text = memberText(field, 0)
+      if (field.isRequired || text.length < left) texts.set(field, text)
+      else break
+      left -= text.length + 2
     }
-    return { ...Object.fromEntries(described), ...more }
+    const wrappingFirst = [...texts].sort(
+      ([a], [b]) => Number(WRAPPING.test(b.name)) - Number(WRAPPING.test(a.name)),
+    )
+    for (const [field, closed] of wrappingFirst) {
+      const opened =
+        left < LEAST_ROOM ? closed : memberText(field, WRAPPING.test(field.name) ? left : left / 2)
+      texts.set(field, opened)
+      left -= opened.length - closed.length
+    }
+    return `{${[...texts.values(), ...(texts.size < fields.length ? ["…"] : [])].join(", ")}}`
   }
 
-  return fieldsOf(root, 0) ?? {}
+  function typeOf(schema: Json | undefined, room: number, depth = 0): string {
+    const parts = partsOf(schema)
+    const values = parts.flatMap((part) => listOf(part.enum ?? part.const)).filter((value) => value !== null)
+    // Single quotes need no escape in the JSON that carries them.
+    const literal = (value: Json) => JSON.stringify(value).replace(/^"([^'\\]*)"$/, "'$1'")
+    if (values.length > 0 && values.length <= MAX_VALUES) return [...new Set(values.map(literal))].join("|")
+    const list = parts.find(({ type }) => listOf(type).includes("array"))
+    const fields = fieldsOf(schema)
+    if (fields.length > 0) return room < LEAST_ROOM ? "{…}" : objectText(fields, room)
+    if (list)
+      return depth > 2 ? "any[]" : typeOf(list.items, room, depth + 1).replace(/^[^{].*\|.*/, "($&)") + "[]"
+    // Only an integer beyond 2^53 is given as a string, which a signature need not say.
+    const types = parts.flatMap(({ format, type }) => (format === "int64" ? ["number"] : listOf(type)))
+    const named = types.flatMap((type) =>
+      type === "integer" ? "number" : type === "null" ? [] : String(type as string),
+    )
+    return [...new Set(named)].join("|") || "any"
+  }
+
+  return { fieldsOf, memberText, typeOf }
+}
+
+/** The names of the path values that a caller gives. */
+export function pathValuesOf(tool: Tool): Array<string> {
+  const root = tool.inputSchema(SCHEMA_BUDGET)
+  return printerFor(root, "input")
+    .fieldsOf(memberOf(root.properties, "path"))
+    .map(({ name }) => name)
+}
+
+/** Such as `({path: {id: number}, body?: {title?}}) => {id: number, title}`. A field without a type is a string. */
+export function signatureOf(tool: Tool, room: Room): string {
+  const [input, answer] = [tool.inputSchema(SCHEMA_BUDGET), tool.endpoint?.schemaOf("answer", SCHEMA_BUDGET)]
+  const { fieldsOf, memberText } = printerFor(input, "input")
+  const args = fieldsOf(input)
+    .filter(({ name }) => !tool.endpoint || !COMMON.test(name))
+    .map((field) => memberText(field, room.argument))
+  return `({${args.join(", ")}}) => ${answer ? printerFor(answer, "answer").typeOf(answer, room.answer) : "unknown"}`
 }

@@ -1,7 +1,7 @@
-import { type JsonObject, memberOf, type Tool } from "@countersign/core"
+import type { JsonObject, Tool } from "@countersign/core"
 
-/** For each path value among a tool's arguments, the read that most likely lists it. Nothing if there is none. */
-export type Suppliers = (tool: Tool, args: JsonObject) => JsonObject | undefined
+/** For each path value that a tool takes, the read that most likely lists it. Nothing if there is none. */
+export type Suppliers = (tool: Tool, pathValues: ReadonlyArray<string>) => JsonObject | undefined
 
 interface Lister {
   readonly name: string
@@ -55,11 +55,11 @@ export function suppliersAmong(tools: ReadonlyArray<Tool>): Suppliers {
       .toSorted((a, b) => shared(b) - shared(a) || a.segments.length - b.segments.length)[0]?.name
   }
 
-  return ({ name, endpoint }, args) => {
+  return ({ name, endpoint }, pathValues) => {
     const segments = segmentsOf(endpoint?.path ?? "")
     const found = segments.flatMap((segment, at) => {
       const variable = /^\{\+?([^{}=]+)/.exec(segment)?.[1] ?? ""
-      const supplier = memberOf(args.path, variable) ? supplierAt(segments.slice(0, at)) : undefined
+      const supplier = pathValues.includes(variable) ? supplierAt(segments.slice(0, at)) : undefined
       return supplier && supplier !== name ? [[variable, supplier]] : []
     })
     return found.length > 0 ? Object.fromEntries(found) : undefined
