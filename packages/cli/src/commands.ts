@@ -24,6 +24,8 @@ const CONFIG_FLAG = {
 
 const JSON_FLAG = { json: boolean({ help: "Print JSON" }) }
 
+const YES_FLAG = { yes: boolean({ help: "Confirm without asking" }) }
+
 // A GuestCraft instance's document is read once.
 const { refresh: _refresh, ...GUESTCRAFT_HTTP_FLAGS } = HTTP_FLAGS
 
@@ -85,12 +87,30 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
     groups: {
       Options: {
         args: text({ value: "json", help: "The arguments, or @file, or - for standard input" }),
-        yes: boolean({ help: "Confirm without asking" }),
+        ...YES_FLAG,
       },
     },
     takesServeFlags: true,
     maxPositionals: 1,
     load: () => import("./commands/call.ts"),
+  },
+  run: {
+    summary: "Run a script, show the plan of its writes, and ask once",
+    usage: "<script file> --openapi <file or URL> [options]",
+    examples: ["run close-stale.ts --openapi shop.yaml"],
+    groups: { Options: YES_FLAG },
+    takesServeFlags: true,
+    maxPositionals: 1,
+    load: () => import("./commands/run.ts"),
+  },
+  undo: {
+    summary: "Show the plan that takes a write or a plan back, and ask once",
+    usage: "<id> --openapi <file or URL> [options]",
+    examples: ["undo 5f0c… --openapi shop.yaml"],
+    groups: { Options: YES_FLAG },
+    takesServeFlags: true,
+    maxPositionals: 1,
+    load: () => import("./commands/undo.ts"),
   },
   approve: {
     summary: "Decide, at this terminal, on the calls that wait for your approval",

@@ -65,7 +65,7 @@ describe("inspect", () => {
       /^drop_orders +undeclared +yes +DELETE \/orders$/m,
       /^me +create +no/m,
       /^POST \/broken +The reference #\/gone/m,
-      /a list of 4 in [\d.]+ kB/,
+      /a list of 7 in [\d.]+ kB/,
     ])
       expect(stdout).toMatch(line)
   })

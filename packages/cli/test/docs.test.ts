@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
+import { REFUSAL_CODES } from "@countersign/core"
 import { describe, expect, it } from "vitest"
 import { documentOf, parameter, writeFiles } from "../../openapi/test/support.ts"
 import { COMMANDS, flagsOf } from "../src/commands.ts"
@@ -51,6 +52,11 @@ describe.each([...pagesIn("."), ...pagesIn("docs")])("%s", (page) => {
       ]).toEqual([link, true])
     }
   })
+})
+
+it("the manual lists every refusal's code", () => {
+  const listed = [...read("docs/confirmation.md").matchAll(/^\| `(\w+)` +\| (.*?) +\|$/gm)]
+  expect(Object.fromEntries(listed.map(([, code, meaning]) => [code, meaning]))).toMatchObject(REFUSAL_CODES)
 })
 
 it("the help's examples parse", () => {

@@ -75,6 +75,9 @@ it("serves the SDK's 1.x client, with its elicitation", async () => {
     "op",
     "look",
     "wait",
+    "run_script",
+    "apply_plan",
+    "plan_undo",
     "confirmation_status",
   ])
   expect([(await client.callTool({ name: "op" })).structuredContent, seen.length]).toMatchObject([

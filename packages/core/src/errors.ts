@@ -2,7 +2,7 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import type { JsonObject } from "./json.ts"
 
-/** Every `code` that a refusal can have, and what it means. The manual lists them from here. */
+/** Every `code` that a refusal can have, and what it means. */
 export const REFUSAL_CODES = {
   api_error: "A call that a composed tool or a script made was answered with an error",
   bad_credential: "The credential cannot be sent as it is",

@@ -60,7 +60,7 @@ describe("the document", () => {
       text.replaceAll("validate_only", "other").replace("folios.get", "bills.get"),
     )
     const { client } = await assistantAt(fakeInstance({}, older), { listing: "search" })
-    expect((await client.listTools()).tools.map(({ name }) => name).slice(4)).toEqual([
+    expect((await client.listTools()).tools.map(({ name }) => name).slice(8)).toEqual([
       "availability_and_quotes",
       "find_reservation",
       "check_in_readiness",

@@ -2,7 +2,7 @@ import { once } from "node:events"
 import { createServer } from "node:http"
 import { type AddressInfo, connect } from "node:net"
 import { json, text } from "node:stream/consumers"
-import { defaultSettings, Catalog, CatalogUnavailable, Settings } from "@countersign/core"
+import { settingsOf, Catalog, CatalogUnavailable, Settings } from "@countersign/core"
 import { Effect, Layer } from "effect"
 import { expect, it, onTestFinished } from "vitest"
 import { POST_HEADERS, toolOf } from "../../mcp/test/http/shop.ts"
@@ -56,7 +56,7 @@ it("holds a caller back while their large answers lie unread", async () => {
   const body = { kind: "text", text: "x".repeat(24_000_000) } as const
   const { port, node } = await serve({
     tools: [toolOf("large", () => Effect.succeed({ body }))],
-    layer: Layer.succeed(Settings, { ...defaultSettings, resultBudget: 1e8 }),
+    layer: Layer.succeed(Settings, settingsOf({ resultBudget: 1e8 })),
     limits: { bytesInFlightPerCaller: 1_000_000 },
   })
   const statusFor = async (key: string) => (await node({ headers: bearer(key), body: call("other") })).status

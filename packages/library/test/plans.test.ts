@@ -204,7 +204,9 @@ describe("a plan stops", () => {
   it("at a target that changes while it runs", async () => {
     const tracker = trackerOf()
     const { confirm } = await tracker.serve()
-    tracker.meddle = ({ method }) => void (method === "PATCH" && tracker.issues.delete(2))
+    tracker.meddle = ({ method }) => {
+      if (method === "PATCH") tracker.issues.delete(2)
+    }
     const { structured } = await confirm("apply_plan", { steps: [edit(1), edit(2), edit(3)] })
     expect(structured).toMatchObject({ code: "changed", counts: counts(1, 0, 0, 2), plan: { steps: 2 } })
   })

@@ -1,6 +1,6 @@
 const MB = 1024 * 1024
 
-/** What one script may take. The manual lists them from here. */
+/** What one script may take. */
 export const LIMITS = {
   codeCharacters: 200_000,
   /** From its start to its end. Never more than two thirds of the call's own time. */

@@ -3,6 +3,7 @@ import { addDays, type ReservationRoom, type RoomChange } from "@countersign/hot
 import type { JsonObject } from "@countersign/library"
 import { print } from "../terminal.ts"
 import type { Assistant, Notice } from "./Assistant.ts"
+import { playJobStory } from "./jobStory.ts"
 import { heading, note, quoted, received, say, sent, verbatim } from "./screen.ts"
 
 const GUEST = "Guest 08"
@@ -27,7 +28,6 @@ async function findBooking(assistant: Assistant): Promise<ReservationRoom> {
 export function showPreview(preview: string): void {
   received("Nothing has changed yet. The server asks first:")
   quoted(preview)
-  heading("3. Decide")
 }
 
 /** A short story at the front desk. Every figure in it comes from an answer of the server. */
@@ -36,7 +36,7 @@ export async function playStory(assistant: Assistant): Promise<void> {
   note(`${GUEST} calls, and would like to stay two nights longer.`)
   const before = await findBooking(assistant)
 
-  heading("2. Preview the change")
+  heading("2. Preview the change, and decide")
   const answer = await call<RoomChange | Notice>(assistant, "change_booking", {
     reservation_room_id: before.id,
     departure_date: addDays(before.departure_date, 2),
@@ -49,16 +49,18 @@ export async function playStory(assistant: Assistant): Promise<void> {
     received(`Done. The stay now ends on ${answer.after.departure_date}, for ${more} more.`, "green")
   }
 
-  heading("4. Replay the confirmation")
+  heading("3. Replay the confirmation")
   sent("The very same request again, as a retry would send it")
   received((await assistant.replay<Notice>()).message, "green")
 
-  heading("5. Check the books")
+  heading("4. Check the books")
   const writes = (await findBooking(assistant)).version - before.version
   print()
   say(
     `The request was sent twice, and the booking ${["did not change", "changed once"][writes] ?? `changed ${writes} times`}.`,
   )
+  if (writes > 0) await playJobStory(assistant, before.property_id)
+  print()
   say("To try this hotel with your own assistant:")
   verbatim("countersign demo --serve    # in a checkout: npm run demo -- --serve")
 }

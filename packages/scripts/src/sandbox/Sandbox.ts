@@ -12,8 +12,8 @@ const IDLE_MS = 60_000
 
 export interface Listeners {
   /** `answer` is to be called once. After the script's end it does nothing. */
-  onCall(asked: Asked, answer: (answer: Answer) => void): void
-  onLog(text: string): void
+  readonly onCall: (asked: Asked, answer: (answer: Answer) => void) => void
+  readonly onLog: (text: string) => void
 }
 
 /** One thread waits for the next script, since starting one takes far longer than a new VM does. */
