@@ -52,7 +52,7 @@ it.runIf(root)("does a repository's work on Gitea, from its document as publishe
   // The ready settings list the search tools, and this client's person says yes.
   const config = fileURLToPath(new URL("../../../examples/settings/gitea.yaml", import.meta.url))
   const asking = await served(
-    [...args, "--config", config],
+    [...args, "--config", config, "--confirm", "ask"],
     { COUNTERSIGN_TOKEN: token },
     { era: "2025", answer: "accept" },
   )

@@ -121,14 +121,17 @@ describe("what a confirmed handler gets", () => {
     expect((await call("tool", { a: "" })).structured.code).toBe("unshowable_input")
   })
 
-  it("blocks a retry after an unknown outcome, with advice that can be followed", async () => {
+  it("puts a retry after an unknown outcome to a person", async () => {
     const { call, confirm } = await taking(z.object({ force: z.boolean().default(true) }), () => {
       throw new Error("lost")
     })
     expect((await confirm("tool")).text).toContain("confirmation_status tells")
     const retries = [await call("tool"), await call("tool", { force: true })]
-    expect(retries.map(({ structured }) => structured.code)).toEqual(["blocked", "blocked"])
-    expect(retries[0]?.text).not.toContain("ledger resolve")
+    const needsPerson = {
+      structured: { approval: "pending" },
+      text: expect.stringContaining("MAY ALREADY HAVE RUN"),
+    }
+    expect(retries).toMatchObject([needsPerson, needsPerson])
   })
 })
 

@@ -29,6 +29,8 @@ async function whenFree<A>(attempt: () => A): Promise<A> {
  * So the lock is taken first, through `exec`, which leaves nothing open.
  */
 function withLock<A>(database: Libsql.Database, kind: "read" | "write", work: () => A): A {
+  // Asked about a transaction once it is closed, the driver aborts the process.
+  if (!database.open) throw new Error("it has been closed")
   try {
     database.exec(kind === "write" ? "begin immediate" : "begin; pragma schema_version")
     const result = work()

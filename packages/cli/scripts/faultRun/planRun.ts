@@ -1,15 +1,7 @@
 import type { Entry } from "@countersign/core"
 import { type Arrival, refundOf } from "./CountingApi.ts"
 import { type Order, ordersOf } from "./orders.ts"
-import {
-  type CallOn,
-  isInconclusive,
-  type LedgerKind,
-  type Report,
-  sideBySide,
-  stage,
-  until,
-} from "./Stage.ts"
+import { type CallOn, type LedgerKind, type Report, sideBySide, stage, until } from "./Stage.ts"
 import type { Result } from "./StdioProcess.ts"
 import { entryIdOf, orderIdOf } from "./violations.ts"
 
