@@ -38,8 +38,13 @@ export interface Frame {
   readonly cookie?: string | undefined
 }
 
-/** Another's text, kept from turning the direction of the words around it. */
-export const isolated = (text: string): Markup => html`<bdi>${text}</bdi>`
+/** Another's text, kept from turning the direction of the words around it, or of an escape within it. */
+export function isolated(text: string): Markup {
+  const parts = text.split(/((?:\\u[\da-f]{4})+)/)
+  return html`<bdi
+    >${parts.map((part, index) => (index % 2 ? html`<bdi dir="ltr">${part}</bdi>` : part))}</bdi
+  >`
+}
 
 export const warningBox = (text: string | Markup): Markup => html`<p class="warning" role="alert">${text}</p>`
 

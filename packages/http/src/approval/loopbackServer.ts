@@ -21,7 +21,7 @@ const RETURN_MS = 3500
 const lookElsewhere = (status: number) =>
   notice(
     { status, title: "Look for the tab that Countersign opened" },
-    "Your assistant has this link too, so it cannot show or approve anything. The approval page was opened in your default browser, on the computer where Countersign runs. If you closed it, reopen it from the browser's history, or run countersign approve in a terminal.",
+    "Your assistant has this link too, so it cannot show or approve anything. The approval page was opened in your default browser, on the computer where Countersign runs. If you closed it, reopen it from the browser's history. At level ask, countersign approve in a terminal will do too.",
   )
 
 export interface LoopbackServer {

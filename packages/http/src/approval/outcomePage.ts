@@ -105,12 +105,14 @@ function factsOf({ status, requestId, claimedAt, state, resolvedBy, id }: Detail
   return html`<dl>${rows}</dl>`
 }
 
-const stepRow = ({ state, action, tool, status, stopped }: DetailedEntry) =>
+const stepRow = ({ state, number, action, tool, status, stopped }: DetailedEntry) =>
   html`<li>
     <span class="tag ${state}">${STEP_STATES[state]}</span>
     <span>
-      ${isolated(action ?? tool)} ${state === "failed" && status && `(HTTP ${status})`}
-      ${stopped && html`<span class="quiet">${visible(stopped.message)}</span>`}
+      ${number && `${number}.`} ${isolated(action ?? tool)}
+      <span class="gist"
+        >${stopped ? visible(stopped.message) : state !== "succeeded" && status && `HTTP ${status}`}</span
+      >
     </span>
   </li>`
 
@@ -183,7 +185,7 @@ export function outcomePage(
     { title: verdict.title, status, account, refreshes },
     html`${late && warningBox(whyNotTaken(late, standing))} ${verdictMarkup(verdict, action)}
     ${reason && html`<p>Your reason: <q>${isolated(visible(reason))}</q></p>`}
-    ${entry?.stopped && html`<p>Your assistant was told: <q>${visible(entry.stopped.message)}</q></p>`}
+    ${entry?.stopped && html`<p>Why: <q>${visible(entry.stopped.message)}</q></p>`}
     ${hasSteps && progressOf(entry, steps)} ${entry && factsOf(entry)}
     ${refreshes && html`<p class="quiet">This page keeps itself up to date.</p>`}
     ${late && !isFinal(standing) && html`<p><a href="${link}">Follow what happens</a></p>`}`,

@@ -23,7 +23,8 @@ export function questionPage(
 ): Page {
   const { call, steps, api, caller } = preview
   const undo = undoNote(call && steps.length === 0 ? [call] : steps)
-  const order = call
+  const isOne = call !== undefined || steps.length === 1
+  const order = isOne
     ? "it runs once"
     : "they run once, in the order of their numbers, and stop at the first failure"
   // The steps' warnings are whole in their rows. Those of one tool's few steps are whole here too.
@@ -60,7 +61,7 @@ export function questionPage(
         <div class="choices">
           <button name="decision" value="decline">Decline</button>
           <button name="decision" value="approve" class="primary">
-            ${call ? "Approve" : `Approve all ${steps.length}`}
+            ${isOne ? "Approve" : `Approve all ${steps.length}`}
           </button>
         </div>
       </form>`,

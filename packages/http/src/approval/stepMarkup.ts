@@ -10,7 +10,7 @@ const COLUMNS: Record<StepPreview["changesAre"], ReadonlyArray<string>> = {
 }
 
 export const headline = ({ action, target }: StepPreview): Markup =>
-  html`${isolated(action)} ${target && html`<bdi class="target">${target}</bdi>`}`
+  html`${isolated(action)} ${target && html`<span class="target">${isolated(target)}</span>`}`
 
 export const warnings = (texts: ReadonlyArray<string>): Array<Markup> =>
   texts.map((text) => warningBox(html`<b>Warning</b> ${text}`))

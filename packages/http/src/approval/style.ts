@@ -66,8 +66,9 @@ dl + .block { margin-top: .75rem; }
 .step > summary::after { content: "+" / ""; color: var(--accent); font-weight: 600; }
 .step[open] > summary::after { content: "−" / ""; }
 .step[open] > summary .gist { display: none; }
+.step[open] { padding-bottom: .5rem; }
 .step h2 { margin-top: .5rem; }
-.number { min-width: 1.25rem; color: var(--quiet); font-size: .8125rem; font-variant-numeric: tabular-nums; }
+.number { min-width: 1.625rem; color: var(--quiet); font-size: .8125rem; font-variant-numeric: tabular-nums; }
 progress { display: block; width: 100%; margin-top: 1rem; accent-color: var(--accent); }
 .outcomes { margin: 0; padding: 0; list-style: none; font-size: .9375rem; }
 .outcomes li { display: flex; gap: .625rem; align-items: baseline; padding: .375rem 0; border-top: 1px solid var(--line); }
