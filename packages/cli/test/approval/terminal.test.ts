@@ -6,11 +6,11 @@ import { countersign, served, stateHome } from "../support.ts"
 import { CHANGE, OTHER_CHANGE, startWorld } from "./world.ts"
 
 /** A server whose client cannot ask, and with a `BROWSER` that runs this script if there is one. */
-async function waiting(script?: string) {
+async function waiting(script?: string, more: Array<string> = []) {
   const { flags, api, BROWSER } = await startWorld()
   if (script) writeFileSync(BROWSER, `#!/bin/sh\n${script}\n`)
   const env = { XDG_STATE_HOME: stateHome(), ...(script && { BROWSER }) }
-  const { call } = await served(flags, env)
+  const { call } = await served([...flags, ...more], env)
   async function ask(args: typeof OTHER_CHANGE = CHANGE) {
     const first = await call("change", args)
     const { confirmation_token } = first.structured
@@ -57,6 +57,12 @@ test("a browser that starts and fails leaves the terminal", async () => {
   await approve("y")
   await repeat()
   expect(api.writes).toBe(1)
+})
+
+test("a browser that fails only later leaves the terminal to the repeat", async () => {
+  const { ask } = await waiting("sleep 2; exit 3", ["--timeout", "3"])
+  const { repeat } = await ask()
+  await expect.poll(async () => (await repeat()).text, { timeout: 20_000 }).toContain("countersign approve")
 })
 
 test("start-up and doctor say who will be asked", async () => {

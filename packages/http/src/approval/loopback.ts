@@ -29,8 +29,9 @@ export interface LocalVenueOptions {
   readonly lifetimeMs: number
 }
 
-const REMEDY =
-  "Give the server a browser (BROWSER, or confirmations.openBrowser), or a ledger on disk so that `countersign approve` can reach it."
+const GIVE_A_BROWSER = "Give the server a browser (BROWSER, or confirmations.openBrowser)."
+const OR_A_TERMINAL =
+  "Or use a terminal: `countersign call` asks there, and `countersign approve` decides for `countersign serve` unless that has --ledger memory."
 
 const make = Effect.fnUntraced(function* ({ openBrowser, terminal, lifetimeMs }: LocalVenueOptions) {
   const services = yield* Effect.context<Services>()
@@ -66,7 +67,7 @@ const make = Effect.fnUntraced(function* ({ openBrowser, terminal, lifetimeMs }:
       Effect.flatMap(open(id), (url) =>
         url || (level === "ask" && terminal) ? Effect.succeed(url) : noBrowser(),
       ),
-    remedy: () => REMEDY,
+    remedy: (level) => (level === "ask" ? `${GIVE_A_BROWSER} ${OR_A_TERMINAL}` : GIVE_A_BROWSER),
   }
   return venue
 })
