@@ -4,6 +4,7 @@ import * as Fiber from "effect/Fiber"
 import * as Option from "effect/Option"
 import { type CallScope, needsConfirmation, notCleared } from "../CallScope.ts"
 import { asToolRefused, internalError, type LedgerUnavailable, ToolRefused } from "../errors.ts"
+import { firstSentence } from "../firstSentence.ts"
 import type { Json, JsonObject } from "../json.ts"
 import type { Details } from "../ledger/Details.ts"
 import {
@@ -163,7 +164,7 @@ const runToItsEnd = Effect.fnUntraced(function* (run: Run, details: Details): Ef
 function actionOf({ steps = [] }: Step): string {
   const counts = new Map<string, number>()
   for (const { tool } of steps) {
-    const title = tool.title ?? tool.name
+    const title = firstSentence(tool.title ?? "") || tool.name
     counts.set(title, (counts.get(title) ?? 0) + 1)
   }
   return clipped([...counts].map(([title, count]) => `${count} × ${clipped(title, 60)}`).join(", "), 300)

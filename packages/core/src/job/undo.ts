@@ -70,14 +70,14 @@ const planUndo = Effect.fnUntraced(function* (
   const seen = new Map<string, Json>()
   const [drafts, steps, lasting]: [Array<StepDraft>, Array<Step>, Array<JsonObject>] = [[], [], []]
   for (const write of writes) {
-    const { id, number: step, action } = write.entry
+    const { number: step, action } = write.entry
     const undoing = yield* undoingOf(scope, write, seen)
-    lasting.push(...undoing.irreversible.map((part) => ({ id, step, action, ...part })))
+    lasting.push(...undoing.irreversible.map((part) => ({ step, action, ...part })))
     for (const draft of undoing.drafts) {
       const prepared = yield* Effect.result(prepareDraft(scope, draft))
-      if (Result.isFailure(prepared)) lasting.push({ id, step, action, reason: prepared.failure.message })
+      if (Result.isFailure(prepared)) lasting.push({ step, action, reason: prepared.failure.message })
       else if (drafts.length === MOST_STEPS)
-        lasting.push({ id, step, action, reason: "The plan is full. Apply it, and ask for the undo again." })
+        lasting.push({ step, action, reason: "The plan is full. Apply it, and ask for the undo again." })
       else steps[drafts.push(draft) - 1] = prepared.success
     }
   }
@@ -108,5 +108,8 @@ export const answerUndo = Effect.fnUntraced(function* (id: string): Effect.fn.Re
       message: "It may still be running. Wait for its end, or stop it, and ask again.",
     })
   const planned = yield* planUndo(scope, yield* writesOf(scope, entry))
-  return { ...jsonReply(planned), howToGet: "Ask for the undo of one step, by its id." }
+  return {
+    ...jsonReply(planned),
+    howToGet: "Ask for the undo of one step, by its id from confirmation_status.",
+  }
 }, Effect.mapError(asToolRefused))

@@ -40,10 +40,15 @@ function identifiersIn(answer: Json): JsonObject | undefined {
 }
 
 /** What the history gains from the answer: what was made, or why it did not succeed. */
-export function learnedFrom({ tool }: Step, { reply, outcome, refusal }: Performed): Details | undefined {
+export function learnedFrom(
+  { tool, request }: Step,
+  { reply, outcome, refusal }: Performed,
+): Details | undefined {
   const answer = valueOf(reply.whole ?? reply)
   if (outcome.state === "succeeded") {
-    const made = tool.effect === "create" || outcome.status === 201 ? identifiersIn(answer) : undefined
+    // Some APIs answer a PATCH with 201 too.
+    const isNew = tool.effect === "create" || (outcome.status === 201 && request?.method !== "PATCH")
+    const made = isNew ? identifiersIn(answer) : undefined
     return made && { made }
   }
   const said = printJson(memberOf(answer, "body") ?? answer)

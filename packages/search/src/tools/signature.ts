@@ -13,10 +13,13 @@ const SCHEMA_BUDGET = 24_000
 const MAX_VALUES = 8
 /** With less room than this, an object is not opened. */
 const LEAST_ROOM = 40
+/** With this much, a leading field shows its first members at once. */
+const ROOMY = 300
 /** Every tool takes these, and the tools' own descriptions say so. */
 const COMMON = /^(select|pages|reveal|unchecked)$/
 /** The fields that a script most often needs, which come first. */
-const LEADING = /^(items|data|results?|values?|metadata|id|number|name|namespace|title|state|status|labels)$/i
+const LEADING =
+  "id number name namespace title items data result results values metadata state status labels".split(" ")
 /** An object of one of these names holds what the answer is about, so it is opened first. */
 const WRAPPING = /^(items|data|results?|values?|metadata|spec)$/i
 
@@ -57,7 +60,7 @@ function printerFor(root: JsonObject, side: "input" | "answer") {
     const members = new Map(
       parts.flatMap(({ properties }) => (isObject(properties) ? entriesOf(properties) : [])),
     )
-    const rankOf = ({ name, isRequired }: Field) => (isRequired ? 0 : LEADING.test(name) ? 1 : 2)
+    const rankOf = ({ name, isRequired }: Field) => (isRequired ? -1 : [...LEADING, name].indexOf(name))
     return [...members]
       .filter(([, member]) => side === "answer" || !memberOf(member, "readOnly"))
       .map(([name, member]) => ({ name, schema: member, isRequired: required.has(name) }))
@@ -73,7 +76,7 @@ function printerFor(root: JsonObject, side: "input" | "answer") {
     const texts = new Map<Field, string>()
     let left = room
     for (const field of fields) {
-      const text = memberText(field, 0)
+      const text = memberText(field, room >= ROOMY && LEADING.includes(field.name) ? LEAST_ROOM : 0)
       if (field.isRequired || text.length < left) texts.set(field, text)
       else break
       left -= text.length + 2
@@ -84,6 +87,7 @@ function printerFor(root: JsonObject, side: "input" | "answer") {
     for (const [field, closed] of wrappingFirst) {
       const opened =
         left < LEAST_ROOM ? closed : memberText(field, WRAPPING.test(field.name) ? left : left / 2)
+      if (opened.length <= closed.length) continue
       texts.set(field, opened)
       left -= opened.length - closed.length
     }
