@@ -102,7 +102,7 @@ it("shows a plan's odd step first, a row for each, its progress and its final co
       ? { name: "remove", arguments: { path } }
       : { name: "change", arguments: { path, body: { state: "taken" } } }
   })
-  let fail = (_: Response) => {}
+  let fail: (answer: Response) => void = () => {}
   const held = new Promise<Response>((resolve) => (fail = resolve))
   const { page, answer, repeat, reload } = await shown("apply_plan", { steps }, ({ path }) =>
     path === "/rooms/20" ? held : {},

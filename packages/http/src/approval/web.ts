@@ -1,13 +1,23 @@
 // The approval pages of an HTTP server: who they take, and their routes. The pages load at the first visit.
-import { type Caller, CurrentVenue, type Level } from "@countersign/core"
+import {
+  type Caller,
+  CurrentVenue,
+  type Desk,
+  type Ledger,
+  type Level,
+  type Safe,
+  type Sealer,
+} from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import type { Authentication } from "../auth/Authenticator.ts"
 import { withoutSlash } from "../oauth/Issuer.ts"
 import { ProtectedResource } from "../resource/ProtectedResource.ts"
 import { NOT_FOUND, type Route } from "../router.ts"
 import { APPROVAL_PARAMETER, pageOf, pagesAt } from "./address.ts"
 import type { WebOptions } from "./SignInOptions.ts"
-import type { PageServices } from "./webPages.ts"
+
+type PageServices = Desk | Ledger | Safe | Sealer | Authentication
 
 function remedyFor({ signIn }: WebOptions, level: Level, { person, keySignIn }: Caller): string {
   if (keySignIn)

@@ -14,7 +14,7 @@ import { type Arrival, makeSessions, type Session } from "./sessions.ts"
 import type { WebOptions } from "./SignInOptions.ts"
 import { makeVisit } from "./visit.ts"
 
-export type PageServices = Desk | Ledger | Safe | Sealer | Authentication
+type WebPages = (request: EdgeRequest, resource: Resource) => Page
 
 /** In a page's query: sign in at the issuer, and do so as someone else. */
 const [AT_ISSUER, AFRESH] = ["account", "afresh"]
@@ -49,7 +49,7 @@ function arrivalOf(request: EdgeRequest, resource: Resource, publicUrl: string |
 export const makeWebPages = Effect.fnUntraced(function* ({
   signIn,
   publicUrl,
-}: WebOptions): Effect.fn.Return<(request: EdgeRequest, resource: Resource) => Page, never, PageServices> {
+}: WebOptions): Effect.fn.Return<WebPages, never, Desk | Ledger | Safe | Sealer | Authentication> {
   const [desk, { sharing }, authenticator] = [yield* Desk, yield* Ledger, yield* Authentication]
   const [sessions, visit, checkKey] = [yield* makeSessions, yield* makeVisit, makeKeyCheck(authenticator)]
   const issuer = signIn && (yield* makeOpenIdSignIn(signIn))
