@@ -11,3 +11,7 @@ rules:
     effect: read
   - match: [issueCreateIssue, issueCreateComment, issueCreateLabel, repoCreateBranch]
     effect: create
+
+  # A comment's own address is not below its issue, so plan_undo must be told of it.
+  - match: issueCreateComment
+    undo: { tool: issueDeleteComment, arguments: { path.id: $answer.id } }

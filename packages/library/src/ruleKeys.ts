@@ -57,6 +57,13 @@ export const RULE_KEYS = {
     parameter: required(text({ help: "The query parameter that takes it" })),
     items: text({ help: "Where it keeps its items. By default, in its longest list" }),
   }),
+  /** The call that takes a write back. Path variables that the two paths share are passed on. */
+  undo: record({
+    tool: required(text({ help: "The operation that takes the write back" })),
+    arguments: map(json(), {
+      help: "Its arguments, such as path.id: $answer.id. Also from $args and $before",
+    }),
+  }),
 }
 
 /** The operator's corrections to the tools that match. */

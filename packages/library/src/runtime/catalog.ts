@@ -102,7 +102,7 @@ export function toolsetFor(
 
 function checkNoRequestRules(rules: ReadonlyArray<Rule>): void {
   for (const [index, rule] of rules.entries()) {
-    const key = (["fixed", "hidden", "dryRun", "pagination"] as const).find((name) => rule[name])
+    const key = (["fixed", "hidden", "dryRun", "pagination", "undo"] as const).find((name) => rule[name])
     if (key)
       throw new InvalidSettings({
         message: `${placeOfRule(rule, index)}: ${key} is for an API's operations, and this server has none.`,

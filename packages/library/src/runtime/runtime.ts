@@ -37,8 +37,17 @@ export const needsPage = ({ confirmations, rules = [], tools = [] }: AnyOptions)
 /** Our catalog applies these options, so beside another they would silently do nothing. */
 const CATALOG_OPTIONS = ["openapi", "tools", "include", "exclude", "readOnly"] as const
 
-const corrects = ({ effect, description, permissions, fixed, hidden, dryRun, pagination }: Rule): boolean =>
-  [effect, description, permissions, fixed, hidden, dryRun, pagination].some((key) => key !== undefined)
+const corrects = ({
+  effect,
+  description,
+  permissions,
+  fixed,
+  hidden,
+  dryRun,
+  pagination,
+  undo,
+}: Rule): boolean =>
+  [effect, description, permissions, fixed, hidden, dryRun, pagination, undo].some((key) => key !== undefined)
 
 function checkOwnCatalog(options: AnyOptions): void {
   const unused =

@@ -57,6 +57,14 @@ export interface Pagination {
   readonly items?: string | undefined
 }
 
+/** The call that takes a write back. */
+export interface UndoRule {
+  /** A name or an operation id. */
+  readonly tool: string
+  /** By dotted path. A value such as `$answer.id`, `$args.path.owner` or `$before.state` is taken from the write. */
+  readonly arguments?: JsonObject | undefined
+}
+
 /** An operation in one form, whichever version of OpenAPI it came from. */
 export interface Operation {
   readonly name: string
@@ -81,6 +89,7 @@ export interface Operation {
   readonly source: JsonObject
   readonly dryRun?: DryRun | undefined
   readonly pagination?: Pagination | undefined
+  readonly undo?: UndoRule | undefined
   /** Arguments that the operator sets, by dotted path. */
   readonly fixed?: JsonObject | undefined
   /** Arguments that the model may not set, by dotted path. */

@@ -11,7 +11,7 @@ import {
 } from "@countersign/core"
 import type { OpenApiDocument } from "./Document.ts"
 import { aliasesOf } from "./names.ts"
-import type { DryRun, Operation, Pagination } from "./Operation.ts"
+import type { DryRun, Operation, Pagination, UndoRule } from "./Operation.ts"
 import { fieldsOf, partsOf } from "./schema/inPlace.ts"
 
 /** A rule, with the keys that rewrite an operation's request. */
@@ -22,6 +22,7 @@ export interface RequestRule extends ToolRule {
   readonly hidden?: ReadonlyArray<string> | undefined
   readonly dryRun?: DryRun | undefined
   readonly pagination?: Pagination | undefined
+  readonly undo?: UndoRule | undefined
 }
 
 /** An operation as a pattern sees it. */
@@ -94,7 +95,32 @@ function applyRule(document: OpenApiDocument, operation: Operation, rule: Reques
     dryRun: dryRun && takesParameter(operation, dryRun.parameter) ? dryRun : operation.dryRun,
     pagination:
       pagination && takesParameter(operation, pagination.parameter) ? pagination : operation.pagination,
+    undo: rule.undo ?? operation.undo,
   }
+}
+
+export const isCalled = (operation: Operation, name: string): boolean =>
+  operation.name === name || aliasesOf(operation).includes(name)
+
+/** Where an argument of an undo comes from, such as `$answer.id`. */
+export const UNDO_SOURCE = /^\$(answer|args|before)(\..+)?$/
+
+function problemWithUndo(
+  document: OpenApiDocument,
+  all: ReadonlyArray<OperationDraft>,
+  { tool, arguments: given = {} }: UndoRule,
+): string | undefined {
+  const operation = all.find(({ endpoint }) => isCalled(endpoint, tool))?.endpoint
+  if (!operation) return `no operation is called ${tool}`
+  const unknown = Object.keys(given).filter(
+    (argument) => !(argument === "body" ? operation.body : takesArgument(document, operation, argument)),
+  )
+  if (unknown.length > 0) return `${tool} does not take ${unknown.join(", ")}. Name arguments as in path.id`
+  const unclear = Object.values(given).find(
+    (value): value is string =>
+      typeof value === "string" && /^\$[a-z.]/i.test(value) && !UNDO_SOURCE.test(value),
+  )
+  return unclear && `${unclear} must begin with $answer, $args or $before, as in $answer.id`
 }
 
 /** A rule may cover operations that lack its argument, but one of them must have it. Throws `InvalidSettings`. */
@@ -104,6 +130,8 @@ export function checkRequestRules(
   rules: ReadonlyArray<RequestRule>,
 ): void {
   for (const [index, rule] of rules.entries()) {
+    const problem = rule.undo && problemWithUndo(document, all, rule.undo)
+    if (problem) throw new InvalidSettings({ message: `${placeOfRule(rule, index)}: undo: ${problem}.` })
     const isTaken = (takes: (operation: Operation) => boolean) =>
       all.some((draft) => rulesFor(draft, [rule]).length > 0 && takes(draft.endpoint))
     const unknown = [

@@ -1,6 +1,6 @@
 // A write's body, laid beside what the GET of the same path gives.
 import { entriesOf, isList, isObject, type Json, memberOf } from "@countersign/core"
-import { listOf, objectOf } from "../model/loose.ts"
+import { listOf, objectOf, textsOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
 import { valueAt } from "../model/paths.ts"
 import { answerOf } from "../model/responses.ts"
@@ -49,6 +49,12 @@ export function viewed(answer: Json, { from, into, references = {} }: View): Jso
   return { ...base, ...Object.fromEntries(referred) }
 }
 
+/** The answer with this value in place of what `viewed` gives of it. */
+export function unviewed(answer: Json, { from, into }: View, base: Json): Json {
+  const thing = into === undefined ? base : (memberOf(base, into) ?? null)
+  return from === undefined ? thing : { ...objectOf(answer), [from]: thing }
+}
+
 const TEXT_REFERENCES = ["login", "username", "name", "slug", "key", "id"]
 
 /** As in `milestone: 3` or `assignees: ["ann"]`, where the answer gives the milestone and the users. */
@@ -56,7 +62,7 @@ function referencesOf(base: Json, body: Json, takes: Shape, gives: Shape): Recor
   const found = entriesOf(objectOf(body)).flatMap(([field, sent]) => {
     const steps = isList(sent) ? [field, 0] : [field]
     const [example, held] = [body, base].map((value) => valueAt(value, steps.map(String)))
-    const type = isScalar(example) ? typeof example : takes.at(steps).says("type")
+    const type = textsOf(takes.at(steps).says("type")).find((one) => one !== "null") ?? typeof example
     const members =
       type === "string" ? TEXT_REFERENCES : type === "number" || type === "integer" ? ["id"] : []
     const member = members.find((name) => isScalar(memberOf(held, name)) || gives.at(steps).declares(name))

@@ -1,5 +1,5 @@
 // Which reads tell what a write acts on.
-import { isList, isObject, type Json, memberOf } from "@countersign/core"
+import { isList, isObject, type Json, type JsonObject, memberOf } from "@countersign/core"
 import { listOf, objectOf } from "../model/loose.ts"
 import { listPathsIn } from "../model/paging/signs.ts"
 import { valueAt } from "../model/paths.ts"
@@ -20,8 +20,14 @@ export interface Place {
 
 const ITEMS = /^(items|data|results?|values?|records|entries|content|list)$/i
 
+/** In a git host's API a file is written to a `branch`, and read from a `ref`. */
+export function branchOf({ args }: Write): JsonObject {
+  const branch = memberOf(args.body, "branch")
+  return isScalar(branch) ? { branch } : {}
+}
+
 export function placeOf(write: Write): Place {
-  const { api, operation, args } = write
+  const { api, operation } = write
   const { method, effect } = operation
   const shape = shapeOf(operation)
   const [reader, parent] = [readerAt(api, shape), parentReaderOf(api, shape)]
@@ -32,23 +38,24 @@ export function placeOf(write: Write): Place {
     method === "POST" &&
     !isItem(shape) &&
     (effect === "create" || isListed || "201" in objectOf(operation.source.responses))
-  // In a git host's API a file is written to a `branch`, and read from a `ref`.
-  const branch = memberOf(args.body, "branch")
-  const more = isScalar(branch) ? { "query.ref": branch, "query.branch": branch } : {}
+  const { branch } = branchOf(write)
+  const more = { "query.ref": branch, "query.branch": branch }
   return {
     own: reader && !adds ? addressOf(api, write, reader, more) : undefined,
-    parent: parent && addressOf(api, { operation, args: { ...args, query: sharedQuery(write) } }, parent),
+    parent: parent && addressOf(api, withoutOptions(write), parent),
     adds,
   }
 }
 
-/** A query speaks of the write's own path, so a parent gets only what no call can do without, such as a version. */
-const sharedQuery = ({ operation, args }: Write): Json =>
-  Object.fromEntries(
-    operation.parameters
-      .filter((one) => one.in === "query" && one.required)
-      .map(({ name }) => [name, memberOf(args.query, name)]),
-  )
+/** A query speaks of the one write, so another call gets only what it cannot do without, or what `read` takes too. */
+export function withoutOptions({ operation, args }: Address, read?: Address): Address {
+  const kept = operation.parameters
+    .filter(
+      (one) => one.in === "query" && (one.required || memberOf(read?.args.query, one.name) !== undefined),
+    )
+    .map(({ name }) => [name, memberOf(args.query, name)])
+  return { operation, args: { ...args, query: Object.fromEntries(kept) } }
+}
 
 /** The items of an answer that is a collection. */
 export function itemsIn(

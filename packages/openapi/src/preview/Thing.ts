@@ -52,6 +52,11 @@ export const birthOf = (thing: Json | undefined): JsonObject => membersLike(head
 /** What differs for another thing under the same name. */
 export const identityOf = (thing: Json | undefined): JsonObject => ({ ...idsOf(thing), ...birthOf(thing) })
 
+export const hasIdentity = (thing: Json | undefined, identity: JsonObject): boolean => {
+  const fields = { ...headOf(thing), ...identityOf(thing) }
+  return entriesOf(identity).every(([name, value]) => isSame(memberOf(fields, name), value))
+}
+
 export const isNamed = (thing: Json | undefined): boolean =>
   Object.keys({ ...membersLike(headOf(thing), ID), ...membersLike(headOf(thing), NAME) }).length > 0
 
@@ -106,8 +111,12 @@ export function isApisOwn(steps: ReadonlyArray<string | number>): boolean {
 export function keeping(value: Json, keeps: (name: string, member: Json) => boolean): Json {
   if (isList(value)) return value.map((item) => keeping(item, keeps))
   if (!isObject(value)) return value
-  const kept = entriesOf(value).filter(([name, member]) => member !== null && keeps(name, member))
-  return Object.fromEntries(kept.map(([name, member]) => [name, keeping(member, keeps)]))
+  const kept = entriesOf(value)
+    .filter(([name, member]) => keeps(name, member))
+    .map(([name, member]) => [name, keeping(member, keeps)] as const)
+  return Object.fromEntries(
+    kept.filter(([, member]) => typeof member !== "object" || Object.keys(member ?? {}).length > 0),
+  )
 }
 
 /** The places of a value's scalars, lists and empty objects. */
@@ -116,3 +125,7 @@ export function leavesOf(value: Json | undefined, steps: Steps = []): Array<Step
   if (members.length > 0) return members.flatMap(([key, member]) => leavesOf(member, [...steps, key]))
   return steps.length > 0 || !isObject(value) ? [steps] : []
 }
+
+/** Whether one place is the other, or lies within it. */
+export const overlaps = (a: Steps, b: Steps): boolean =>
+  a.every((step, at) => at >= b.length || step === b[at])

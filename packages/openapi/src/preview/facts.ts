@@ -41,10 +41,7 @@ export function contentOf(thing: Json | undefined): JsonObject {
   const own = entriesOf(fields)
     .filter(([name, value]) => !(name === "status" && isObject(value)))
     .map(([name, value]) => [name, name === "data" || name === "spec" ? value : asReference(value)])
-  const content = objectOf(keeping({ ...Object.fromEntries(own), metadata }, isSteady))
-  return Object.fromEntries(
-    entriesOf(content).filter(([, value]) => !/^(\[\]|\{\})$/.test(JSON.stringify(value))),
-  )
+  return objectOf(keeping({ ...Object.fromEntries(own), metadata }, isSteady))
 }
 
 /** Any other number may be a gauge or a counter under a name that we do not know. */

@@ -1,48 +1,36 @@
-import { type Json, type PreparedCall, type Reply } from "@countersign/core"
+import type { Json, PreparedCall } from "@countersign/core"
 import * as Effect from "effect/Effect"
-import { objectOf } from "../model/loose.ts"
 import type { Write } from "../tool/write.ts"
+import { isUndoable, remember } from "../undo/remember.ts"
 import { foresee } from "./dryRun.ts"
 import { look } from "./look.ts"
 import { actionOf } from "./naming.ts"
 import { placeOf } from "./Place.ts"
-import { read, type Reading, readingOf } from "./read.ts"
-import { holdsMask, identityOf, idsOf, isSame, thingIn } from "./Thing.ts"
+import { read, type Reading, readingOf, standsForRead } from "./read.ts"
 
-const fieldsOf = (answer: Json | undefined) => Object.keys(objectOf(thingIn(answer))).sort()
+type Previewer = { [Key in "look" | "foresee" | "remember"]: NonNullable<PreparedCall[Key]> }
 
-/**
- * Whether a write's answer is what a new read would give: the same thing in the same form, and changed, which what a
- * DELETE repeats is not. A write may be masked otherwise than a read, so nothing masked counts.
- */
-export function standsForRead({ value, reply }: Reading, earlier: Reading): boolean {
-  const [thing, known] = [thingIn(value), thingIn(earlier.value)]
-  return (
-    reply?.status !== 202 &&
-    Object.keys(idsOf(thing)).length > 0 &&
-    isSame(identityOf(thing), identityOf(known)) &&
-    isSame(fieldsOf(value), fieldsOf(earlier.value)) &&
-    !isSame(thing, known) &&
-    !holdsMask([thing ?? null, known ?? null]) &&
-    (reply?.facts?.etag !== undefined || earlier.reply?.facts?.etag === undefined)
-  )
-}
-
-export function previewerOf(write: Write): { [Key in "look" | "foresee"]: NonNullable<PreparedCall[Key]> } {
+export function previewerOf(write: Write): Previewer {
   const place = placeOf(write)
-  const action = actionOf(write.operation)
   let last: Reading = {}
   return {
-    look(context, answered?: Reply) {
+    look: Effect.fnUntraced(function* (context, answered) {
       const given = answered && readingOf(answered)
-      const found = look(context, write, place, (address) =>
+      const found = yield* look(context, write, place, (address) =>
         Effect.map(
           given && standsForRead(given, last) ? Effect.succeed(given) : read(context, address),
           (reading) => (last = reading),
         ),
       )
-      return Effect.map(found, (findings) => ({ ...findings, action, target: findings.target || undefined }))
-    },
+      return {
+        ...found,
+        action: actionOf(write.operation),
+        target: found.target || undefined,
+        undoable: isUndoable(write, place, found),
+      }
+    }),
     foresee: (context, found) => foresee(context, write, place, found),
+    remember: (context, written) =>
+      Effect.map(remember(context, write, place, written), (record) => record as unknown as Json),
   }
 }

@@ -8,7 +8,9 @@ import {
   valueOf,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
+import { objectOf } from "../model/loose.ts"
 import type { Address } from "./routes.ts"
+import { holdsMask, identityOf, idsOf, isSame, thingIn } from "./Thing.ts"
 
 /** A slow read must not keep the question from being asked. */
 const READ_MS = 10_000
@@ -48,3 +50,22 @@ export const read = (
   options?: JsonObject,
 ): Effect.Effect<Reading> =>
   attempt(context, Effect.flatMap(context.prepare(operation.name, { ...args, ...options }), context.run))
+
+const fieldsOf = (answer: Json | undefined) => Object.keys(objectOf(thingIn(answer))).sort()
+
+/**
+ * Whether a write's answer is what a new read would give: the same thing in the same form, and changed, which what a
+ * DELETE repeats is not. A write may be masked otherwise than a read, so nothing masked counts.
+ */
+export function standsForRead({ value, reply }: Reading, earlier: Reading): boolean {
+  const [thing, known] = [thingIn(value), thingIn(earlier.value)]
+  return (
+    reply?.status !== 202 &&
+    Object.keys(idsOf(thing)).length > 0 &&
+    isSame(identityOf(thing), identityOf(known)) &&
+    isSame(fieldsOf(value), fieldsOf(earlier.value)) &&
+    !isSame(thing, known) &&
+    !holdsMask([thing ?? null, known ?? null]) &&
+    (reply?.facts?.etag !== undefined || earlier.reply?.facts?.etag === undefined)
+  )
+}

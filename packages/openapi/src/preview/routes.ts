@@ -1,5 +1,5 @@
 // Which operations speak of the same thing, by their paths.
-import { type Json, type JsonObject, keptWith, memberOf, plainJson } from "@countersign/core"
+import { type Json, type JsonObject, keptWith, memberOf, plainJson, type StepDraft } from "@countersign/core"
 import { objectOf, textOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
 import { valueAt } from "../model/paths.ts"
@@ -12,6 +12,9 @@ export interface Address {
   readonly operation: Operation
   readonly args: JsonObject
 }
+
+/** The call as it is stored. */
+export const draftOf = ({ operation, args }: Address): StepDraft => ({ name: operation.name, args })
 
 const templateOf = keptWith(({ path, parameters }: Operation) => parseTemplate(path, parameters))
 

@@ -33,6 +33,10 @@ export class Shape {
     )
   }
 
+  get fields(): Array<string> {
+    return this.#parts.flatMap(({ properties }) => Object.keys(properties ?? {}))
+  }
+
   get required(): Array<string> {
     return this.#parts.flatMap(({ required }) => textsOf(required))
   }

@@ -70,5 +70,10 @@ export function operationTool(api: Api, operation: Operation): Tool {
     inputSchema: (budget) => inputSchemaOf(api, operation, budget),
     prepare: (args, context) =>
       prepare?.(args, context) ?? Effect.flatMap(load(), (loaded) => loaded(args, context)),
+    undo: (record, context) =>
+      Effect.flatMap(
+        Effect.promise(() => import("../undo/undo.ts")),
+        ({ undo }) => undo(context, api, record),
+      ),
   }
 }

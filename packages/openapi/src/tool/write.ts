@@ -19,8 +19,8 @@ function resourceOf({ operation, request }: Write): string {
   return request.origin + (below && path.endsWith(below) ? path.slice(0, -below.length) : path)
 }
 
-/** How a write finds out what it would do. That code is loaded for the first preview. */
-export function previewFor(write: Write): Pick<PreparedCall, "resource" | "look" | "foresee"> {
+/** How a write finds out what it would do, and what would take it back. That code is loaded at first use. */
+export function previewFor(write: Write): Pick<PreparedCall, "resource" | "look" | "foresee" | "remember"> {
   const loading = lazily(async () => (await import("../preview/previewer.ts")).previewerOf(write))
   const previewer = Effect.promise(loading)
   return {
@@ -29,5 +29,6 @@ export function previewFor(write: Write): Pick<PreparedCall, "resource" | "look"
     foresee:
       write.rehearse &&
       ((context, found) => Effect.flatMap(previewer, ({ foresee }) => foresee(context, found))),
+    remember: (context, written) => Effect.flatMap(previewer, ({ remember }) => remember(context, written)),
   }
 }

@@ -1,0 +1,159 @@
+// What is kept of an edit: the fields that it changed, and how to send their earlier values.
+import {
+  type CallContext,
+  fieldName,
+  isObject,
+  type Json,
+  type JsonObject,
+  memberOf,
+  type Reply,
+} from "@countersign/core"
+import * as Effect from "effect/Effect"
+import { objectOf, textOf } from "../model/loose.ts"
+import { essenceOf } from "../model/mediaTypes.ts"
+import type { Operation } from "../model/Operation.ts"
+import { valueAt, withValue } from "../model/paths.ts"
+import { type Edit, isKept, omittedBy, viewed } from "../preview/Edit.ts"
+import { outcomeOf } from "../preview/outcome.ts"
+import { isMaskedAt } from "../preview/patches.ts"
+import { branchOf, withoutOptions } from "../preview/Place.ts"
+import { read, readingOf, standsForRead } from "../preview/read.ts"
+import { type Address, addressOf, draftOf, operationAt, shapeOf, variablesOf } from "../preview/routes.ts"
+import { bodyShapeOf, isKubernetes, mediaTypeOf } from "../preview/schemas.ts"
+import { identityOf, idsOf, isSame, isScalar, overlaps, type Steps, thingIn } from "../preview/Thing.ts"
+import type { Write } from "../tool/write.ts"
+import { bodyFor, isVersionMark } from "./restore.ts"
+import { type ChangedField, type Edited, irreversible, type UndoRecord, type Way } from "./UndoRecord.ts"
+
+interface Writer {
+  readonly operation: Operation
+  readonly way: Way
+  readonly mediaType: string
+}
+
+/** A merge patch says exactly what to restore and holds no version, so it is taken wherever the path has one. */
+function writerOf(write: Write, { meaning }: Edit): Writer | undefined {
+  const { api, operation } = write
+  const patcher = operationAt(api, "PATCH", shapeOf(operation))
+  const offers = (type: string) => patcher?.body?.media.some((media) => essenceOf(media.type) === type)
+  const mediaType = "application/merge-patch+json"
+  if (patcher && meaning !== "whole" && offers(mediaType))
+    return { operation: patcher, way: "merge-patch", mediaType }
+  if (meaning === "strategic") return undefined
+  return { operation, way: meaning === "replace" ? "whole" : meaning, mediaType: mediaTypeOf(write) }
+}
+
+/** The places at which the two differ. A list is one place, and so is a record that came or went, but not a map. */
+function changedFields({ gives }: Edit, old: Json | undefined, next: Json | undefined): Array<ChangedField> {
+  function compare(before: Json | undefined, after: Json | undefined, steps: Steps): Array<ChangedField> {
+    if (isSame(before, after)) return []
+    const areMaps = isObject(before ?? {}) && isObject(after ?? {}) && gives.at(steps).isOpen
+    if (!areMaps && !(isObject(before) && isObject(after))) return [{ steps, before, after }]
+    const keys = new Set([...Object.keys(before ?? {}), ...Object.keys(after ?? {})])
+    return [...keys].flatMap((key) => compare(memberOf(before, key), memberOf(after, key), [...steps, key]))
+  }
+  return compare(old, next, [])
+}
+
+/** Those that the request could have changed. Another field that differs was worked out by the API. */
+function ownFields(write: Write, edit: Edit, after: Json): Array<ChangedField> {
+  const { base, sent, takes, meaning } = edit
+  const spoken = [...sent, ...omittedBy(write, edit)]
+  // A plain PATCH may clear a field beside the ones that it names, as a new room type releases the room.
+  const maySet = ([name = ""]: Steps) => meaning === "fields" && !takes.isOpen && takes.sets(name)
+  const isAlias = ([name]: Steps) =>
+    isKubernetes(write.operation) && name === "data" && sent.some(([one]) => one === "stringData")
+  return changedFields(edit, base, after).filter(
+    ({ steps }) =>
+      !isKept(write, edit, steps) &&
+      !isVersionMark(steps, base) &&
+      (maySet(steps) || isAlias(steps) || spoken.some((place) => overlaps(place, steps))),
+  )
+}
+
+/** The places that the write bears on, whose earlier values we never saw. */
+function unseenBy(write: Write, edit: Edit, after?: Json): Array<Steps> {
+  const { base, body, sent, gives, takes, meaning } = edit
+  const isRead = ([name]: Steps) =>
+    name === undefined ||
+    [base, after].some((value) => memberOf(value, name) !== undefined) ||
+    (gives.declares(name) ? !gives.at([name]).says("writeOnly") : takes.isOpen && name !== "stringData") ||
+    // These say where and how to write, and are no part of the thing.
+    /^(branch|options|message|author|committer)$/.test(name) ||
+    (meaning === "merge-patch" && memberOf(body, name) === null)
+  return [...sent, ...omittedBy(write, edit)].filter(
+    (steps) => !isKept(write, edit, steps) && (isMaskedAt(base, steps) || !isRead(steps)),
+  )
+}
+
+/** Whether all that the edit is expected to change could be sent back. */
+export function canRestore(write: Write, edit: Edit): boolean {
+  const writer = writerOf(write, edit)
+  const { found } = outcomeOf(write, edit)
+  if (!writer || !found || unseenBy(write, edit).length > 0) return false
+  const fields = found.map(({ steps }) => {
+    const list = steps.findIndex((step) => typeof step === "number")
+    const place = (list < 0 ? steps : steps.slice(0, list)).map(String)
+    return { steps: place, before: valueAt(edit.base, place), after: valueAt(edit.body, place) }
+  })
+  const takes = bodyShapeOf(write.api.document, writer.operation, writer.mediaType)
+  return bodyFor(writer, takes, edit.base, fields).refused.length === 0
+}
+
+/** The path's last value as it is after a write that gave the thing another name. */
+function renaming({ operation, args }: Write, { base, body }: Edit): JsonObject | undefined {
+  const variable = variablesOf(operation).at(-1) ?? ""
+  const value = textOf(memberOf(args.path, variable))
+  const field = ["name", "slug", "key", "username"].find((name) => memberOf(base, name) === value)
+  const given = field && memberOf(body, field)
+  const isAddress = !Object.values(idsOf(base)).some((id) => textOf(id) === value)
+  return isAddress && isScalar(given) && given !== "" && given !== value
+    ? objectOf(withValue(args, ["path", variable], given))
+    : undefined
+}
+
+export const rememberEdit = Effect.fnUntraced(function* (
+  context: CallContext,
+  write: Write,
+  own: Address,
+  edit: Edit,
+  { current, reply }: { readonly current: Json; readonly reply: Reply },
+): Effect.fn.Return<UndoRecord> {
+  const { api, operation } = write
+  const writer = writerOf(write, edit)
+  if (!writer) return irreversible("The API takes no patch that could say exactly what to restore.")
+  const renamed = renaming(write, edit)
+  const moved = { operation, args: renamed ?? write.args }
+  const reader = renamed ? addressOf(api, moved, own.operation) : own
+
+  const answered = readingOf(reply)
+  const { value, problem } = standsForRead(answered, { value: current })
+    ? answered
+    : yield* read(context, reader)
+  if (value === undefined)
+    return irreversible(`What it changed could not be read afterwards. ${problem ?? ""}`.trim())
+
+  const after = viewed(value, edit.view)
+  const unseen = unseenBy(write, edit, after)
+  const fields = ownFields(write, edit, after)
+  const isSeen = ({ steps, before, after: written }: ChangedField) =>
+    !isMaskedAt([before ?? null, written ?? null], []) && !unseen.some((place) => overlaps(place, steps))
+  const [then, now] = [thingIn(current), thingIn(value)]
+  const { args } = addressOf(api, withoutOptions(moved, own), writer.operation)
+  const names = [...unseen, ...fields.filter((field) => !isSeen(field)).map(({ steps }) => steps)].map(
+    fieldName,
+  )
+  return {
+    kind: "edited",
+    reader: draftOf(reader),
+    formerReader: renamed && draftOf(own),
+    writer: { name: writer.operation.name, args: { ...args, body: branchOf(write) } },
+    way: writer.way,
+    mediaType: writer.mediaType,
+    view: edit.view,
+    // Where each write makes a new version, as in Vault, the time of its making tells nothing.
+    identity: isSame(identityOf(then), identityOf(now)) ? identityOf(now) : idsOf(now),
+    fields: fields.filter(isSeen),
+    unseen: [...new Set(names)],
+  } satisfies Edited
+})

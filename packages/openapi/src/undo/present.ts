@@ -1,0 +1,39 @@
+import {
+  canonicalJson,
+  type Json,
+  type StepDraft,
+  type ToolRefused,
+  type UndoContext,
+} from "@countersign/core"
+import * as Effect from "effect/Effect"
+import { attempt, type Reading } from "../preview/read.ts"
+
+/** A thing as it will be once the later writes are taken back. */
+export interface Present extends Reading {
+  /** Notes what it will be after this undo too. Null stands for a thing that is gone. */
+  readonly becomes: (value: Json) => void
+}
+
+export const placeKeyOf = (
+  context: UndoContext,
+  { name, args }: StepDraft,
+): Effect.Effect<string, ToolRefused> =>
+  Effect.map(context.prepare(name, args), ({ request }) =>
+    canonicalJson([request?.origin ?? "", request?.path ?? "", request?.headers ?? {}]),
+  )
+
+export const presentAt = Effect.fnUntraced(function* (
+  context: UndoContext,
+  reader: StepDraft,
+): Effect.fn.Return<Present, ToolRefused> {
+  const key = yield* placeKeyOf(context, reader)
+  const becomes = (value: Json) => void context.seen.set(key, value)
+  const value = context.seen.get(key)
+  if (value === null) return { becomes, isAbsent: true, problem: "It will be gone." }
+  if (value !== undefined) return { becomes, value }
+  const reading = yield* attempt(
+    context,
+    Effect.flatMap(context.prepare(reader.name, reader.args), context.run),
+  )
+  return { becomes, ...reading }
+})

@@ -1,0 +1,129 @@
+// Which kind of write it was, and so what is kept for its undo.
+import {
+  type CallContext,
+  type Findings,
+  isList,
+  isObject,
+  type Json,
+  printJson,
+  type Written,
+} from "@countersign/core"
+import * as Effect from "effect/Effect"
+import { objectOf } from "../model/loose.ts"
+import type { UndoRule } from "../model/Operation.ts"
+import { editOf } from "../preview/Edit.ts"
+import { nameOf } from "../preview/naming.ts"
+import type { Place } from "../preview/Place.ts"
+import { read, readingOf } from "../preview/read.ts"
+import { type Address, draftOf, itemReaderOf, readerAt, shapeOf } from "../preview/routes.ts"
+import { keeping, thingIn } from "../preview/Thing.ts"
+import type { Write } from "../tool/write.ts"
+import { addressesOf, deleterOf, locatedBy } from "./addresses.ts"
+import { callByRule, undoerOf } from "./byRule.ts"
+import { canRestore, rememberEdit } from "./edited.ts"
+import { addressFor, candidatesAt, identityOfNew, made } from "./made.ts"
+import { type Candidate, irreversible, type UndoRecord } from "./UndoRecord.ts"
+
+/** The most characters that are kept of what was deleted. */
+const MOST_HELD = 100_000
+
+const wasAbsent = (found: Findings | undefined): boolean => found?.facts?.exists === false
+
+const isKnowable = (thing: Json | undefined): boolean => Object.keys(identityOfNew(thing)).length > 0
+
+/** Whether the write is expected to leave what `remember` needs. */
+export function isUndoable(write: Write, { own, adds }: Place, found: Findings): boolean {
+  const { api, operation } = write
+  if (operation.undo) return undoerOf(write, operation.undo) !== undefined
+  if (operation.method === "DELETE") return false
+  if (adds) {
+    const reader = itemReaderOf(api, shapeOf(operation))
+    return (
+      "201" in objectOf(operation.source.responses) &&
+      reader !== undefined &&
+      deleterOf(api, reader) !== undefined
+    )
+  }
+  if (own && wasAbsent(found))
+    return operation.method !== "PATCH" && deleterOf(api, own.operation) !== undefined
+  const edit = own && editOf(write, own.operation, found.current)
+  return edit !== undefined && canRestore(write, edit)
+}
+
+function deleted(current: Json | undefined): UndoRecord {
+  if (current === undefined) return irreversible("A delete cannot be taken back.")
+  const held = keeping(current, (name) => name !== "managedFields")
+  const reason = "A delete cannot be taken back. What was deleted held this."
+  if (printJson(held).length <= MOST_HELD) return irreversible(reason, held)
+  const names = (isList(current) ? current : [current]).slice(0, 1000).map((item) => nameOf(thingIn(item)))
+  return irreversible(
+    "A delete cannot be taken back. What was deleted was too large to keep, but for its names.",
+    names,
+  )
+}
+
+/** For a thing whose address is certain, and of which the write's answer tells too little. */
+const madeAt = Effect.fnUntraced(function* (
+  context: CallContext,
+  write: Write,
+  reader: Address,
+  candidates: ReadonlyArray<Candidate> = candidatesAt(write, [reader]),
+): Effect.fn.Return<UndoRecord> {
+  if (candidates.length === 0) return made(write, candidates, undefined)
+  const { value, problem = "" } = yield* read(context, reader)
+  const thing = thingIn(value)
+  return isObject(thing)
+    ? made(write, candidates, thing)
+    : irreversible(`What it made could not be read. ${problem}`.trim())
+})
+
+/** What a rule deletes is held to the same test as any other new thing, wherever it can be read. */
+function rememberByRule(
+  context: CallContext,
+  write: Write,
+  rule: UndoRule,
+  { before, reply }: Written,
+): Effect.Effect<UndoRecord> {
+  const answer = readingOf(reply).value
+  const call = callByRule(write, rule, { answer, before: before?.current })
+  if (typeof call === "string") return Effect.succeed(irreversible(call))
+  const readerOperation = call.operation.method === "DELETE" && readerAt(write.api, shapeOf(call.operation))
+  if (!readerOperation) return Effect.succeed({ kind: "settled", drafts: [draftOf(call)], irreversible: [] })
+  const reader = addressFor(write.api, call, readerOperation)
+  const candidates = [{ reader: draftOf(reader), deleter: draftOf(call) }]
+  return reply.status === 201 && isKnowable(thingIn(answer))
+    ? Effect.succeed(made(write, candidates, thingIn(answer)))
+    : madeAt(context, write, reader, candidates)
+}
+
+export const remember = Effect.fnUntraced(function* (
+  context: CallContext,
+  write: Write,
+  { own }: Place,
+  written: Written,
+): Effect.fn.Return<UndoRecord> {
+  const { operation } = write
+  const { before, reply } = written
+  const current = before?.current
+  if (operation.undo) return yield* rememberByRule(context, write, operation.undo, written)
+  if (operation.method === "DELETE") return deleted(current)
+  if (reply.status === 202) return irreversible("The API only accepted it, so what it did is not known.")
+  if (own && wasAbsent(before)) return yield* madeAt(context, write, own)
+
+  const edit = own && editOf(write, own.operation, current)
+  if (edit && current !== undefined && !(operation.method === "POST" && reply.status === 201))
+    return yield* rememberEdit(context, write, own, edit, { current, reply })
+  if (operation.method !== "POST" || reply.status !== 201)
+    return irreversible(
+      own && current === undefined
+        ? "What was there before it was not read."
+        : "No call is known that takes it back. A rule's undo can name one.",
+    )
+
+  const answer = readingOf(reply).value
+  const thing = thingIn(answer)
+  if (isKnowable(thing))
+    return made(write, candidatesAt(write, addressesOf(write, reply, answer, thing)), thing)
+  const [located] = locatedBy(write, reply)
+  return located ? yield* madeAt(context, write, located) : irreversible("The API did not say what it made.")
+})
