@@ -12,7 +12,7 @@ import {
   parseOpenApiDocument,
   toolCatalog,
 } from "@countersign/library"
-import { connectClient, fakeApi, type Respond } from "@countersign/testing"
+import { type Called, connectClient, fakeApi, type Respond, type TestClient } from "@countersign/testing"
 import { onTestFinished } from "vitest"
 
 export const STRING = { type: "string" }
@@ -63,6 +63,18 @@ export async function serve(openapi: JsonObject | string, options: OneCallerOpti
     ...(await connect({ openapi, baseUrl: api.baseUrl, fetch: api.fetch, ...options })),
     requests: api.requests,
   }
+}
+
+/** Plans the undo of what answered this, and applies it if there is one. */
+export async function undoWith({ call, confirm }: TestClient, { structured }: Called) {
+  const { outcome } = (structured._response ?? structured) as { outcome: { id: string } }
+  const { plan, irreversible } = (await call("plan_undo", { id: outcome.id })).structured as {
+    plan?: { id: string; steps: number }
+    irreversible: Array<{ reason: string; held?: unknown }>
+  }
+  const applied = plan && (await confirm("apply_plan", { plan: plan.id }))
+  const state = (applied?.structured.outcome as { state?: string } | undefined)?.state
+  return { steps: plan?.steps ?? 0, irreversible, state: state === "succeeded" ? state : applied?.text }
 }
 
 export interface Seen {

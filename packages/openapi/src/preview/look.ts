@@ -12,6 +12,7 @@ import {
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { objectOf, textOf } from "../model/loose.ts"
+import { mayPage } from "../model/paging/controls.ts"
 import type { Write } from "../tool/write.ts"
 import { editOf } from "./Edit.ts"
 import { factsOfDeleted, factsOfEdit, factsOfItems, factsOfThing } from "./facts.ts"
@@ -124,7 +125,8 @@ function ofMany(
       nameOf(item) ||
       textOf(Object.values(idsOf(item))[0] ?? item),
   )
-  const mayBeMore = (memberOf(reading.reply?.facts?.pages, "more") ?? false) !== false
+  const more = memberOf(reading.reply?.facts?.pages, "more")
+  const mayBeMore = more === true || (more === "unknown" && mayPage(write.api.document, own.operation))
   const unshared = queryChanges(write, own).map(({ field }) => field)
   const count = `${mayBeMore ? "at least " : unshared.length > 0 ? "up to " : ""}${items.length} ${items.length === 1 ? "item" : "items"}`
   return {

@@ -114,7 +114,7 @@ const MOST_NAMES = 30
 
 export function targetOfMany(count: string, names: ReadonlyArray<string>, parent: string): string {
   const listed = [...names.slice(0, 3).map((name) => clipped(name, 30)), ...(names.length > 3 ? ["…"] : [])]
-  return `${within(`(${count})`, parent)}${names.length > 0 ? `: ${listed.join(", ")}` : ""}`
+  return `${parent} (${count}${names.length > 0 ? `: ${listed.join(", ")}` : ""})`.trim()
 }
 
 /** The names that a target has no room for. */

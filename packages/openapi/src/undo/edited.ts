@@ -60,15 +60,15 @@ function ownFields(write: Write, edit: Edit, after: Json): Array<ChangedField> {
   const { base, sent, takes, meaning } = edit
   const spoken = [...sent, ...omittedBy(write, edit)]
   // A plain PATCH may clear a field beside the ones that it names, as a new room type releases the room.
-  const maySet = ([name = ""]: Steps) => meaning === "fields" && !takes.isOpen && takes.sets(name)
+  const wasCleared = ({ steps: [name = ""], before, after: left = null }: ChangedField) =>
+    meaning === "fields" && takes.declares(name) && isScalar(before) && left === null
   const isAlias = ([name]: Steps) =>
     isKubernetes(write.operation) && name === "data" && sent.some(([one]) => one === "stringData")
-  return changedFields(edit, base, after).filter(
-    ({ steps }) =>
-      !isKept(write, edit, steps) &&
-      !isVersionMark(steps, base) &&
-      (maySet(steps) || isAlias(steps) || spoken.some((place) => overlaps(place, steps))),
-  )
+  return changedFields(edit, base, after).filter((field) => {
+    const { steps } = field
+    const isOurs = wasCleared(field) || isAlias(steps) || spoken.some((place) => overlaps(place, steps))
+    return isOurs && !isKept(write, edit, steps) && !isVersionMark(steps, base)
+  })
 }
 
 /** The places that the write bears on, whose earlier values we never saw. */
