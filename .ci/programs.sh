@@ -25,6 +25,9 @@ install_programs() {
 
   mkdir -p "$programs"
   gitea=$(conda_package gitea)/bin/gitea
+  kubernetes=$(conda_package kubernetes-server)/bin
+  etcd=$(conda_package etcd)/bin/etcd
+  vault=$(conda_package vault)/bin/vault
   TEST_HELM=$(conda_package kubernetes-helm)/bin/helm
   TEST_POSTGRES_BIN=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1)
   TEST_CHROMIUM=$(command -v chromium)

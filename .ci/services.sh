@@ -1,6 +1,6 @@
-# A throwaway PostgreSQL, PgBouncer and Gitea on loopback, which end with the script.
+# A throwaway PostgreSQL, PgBouncer, Gitea, Kubernetes API server and Vault on loopback, which end with the script.
 
-# None of the three runs as root.
+# None of them runs as root.
 unprivileged=()
 if ((EUID == 0)); then unprivileged=(setpriv --reuid nobody --regid nogroup --clear-groups); fi
 
@@ -53,7 +53,40 @@ start_gitea() {
   await gitea curl --fail --noproxy '*' "$TEST_GITEA_URL/api/healthz"
 }
 
+secret() { node -p 'crypto.randomUUID()'; }
+
+# With no nodes and no controllers, so nothing changes but by a test.
+start_kubernetes() {
+  local store peer port
+  store=http://127.0.0.1:$(free_port) peer=http://127.0.0.1:$(free_port) port=$(free_port)
+  TEST_KUBE_TOKEN=$(secret)
+  export TEST_KUBE_TOKEN TEST_KUBE_URL=https://127.0.0.1:$port TEST_KUBE_CA_FILE=$data/kubernetes/apiserver.crt
+  echo "$TEST_KUBE_TOKEN,tests,1,system:masters" | in_data tee tokens.csv >/dev/null
+  in_data openssl genrsa -out accounts.key 2048 2>/dev/null
+  launch etcd "$etcd" --data-dir etcd --listen-client-urls "$store" --advertise-client-urls "$store" \
+    --listen-peer-urls "$peer" --initial-advertise-peer-urls "$peer" --initial-cluster "default=$peer"
+  launch kubernetes "$kubernetes/kube-apiserver" --etcd-servers "$store" --bind-address 127.0.0.1 --advertise-address 127.0.0.1 \
+    --secure-port "$port" --cert-dir kubernetes --endpoint-reconciler-type none --watch-cache=false --token-auth-file tokens.csv \
+    --authorization-mode RBAC --service-cluster-ip-range 10.96.0.0/24 --service-account-issuer "$TEST_KUBE_URL" \
+    --service-account-key-file accounts.key --service-account-signing-key-file accounts.key
+  abrupt+=($!)
+  await kubernetes curl --fail --noproxy '*' --cacert "$TEST_KUBE_CA_FILE" "$TEST_KUBE_URL/readyz"
+}
+
+start_vault() {
+  local address
+  address=127.0.0.1:$(free_port)
+  TEST_VAULT_TOKEN=$(secret)
+  export TEST_VAULT_TOKEN TEST_VAULT_URL=http://$address
+  # An empty environment, so that Vault finds no cloud credential, and asks no other host.
+  launch vault env -i HOME="$data" CHECKPOINT_DISABLE=1 OPTOUT_LICENSE_REPORTING=true AWS_EC2_METADATA_DISABLED=true \
+    VAULT_DEV_ROOT_TOKEN_ID="$TEST_VAULT_TOKEN" "$vault" server -dev -dev-no-store-token -dev-listen-address="$address"
+  await vault curl --fail --noproxy '*' --header "X-Vault-Token: $TEST_VAULT_TOKEN" "$TEST_VAULT_URL/v1/secret/config"
+}
+
 stop_services() {
+  # Kubernetes would wait long for an etcd that has stopped.
+  kill -KILL "${abrupt[@]}" 2>/dev/null || true
   kill "${started[@]}" 2>/dev/null || true
   wait
   rm -rf "$data"
@@ -61,9 +94,11 @@ stop_services() {
 
 start_services() {
   data=$(mktemp -d)
-  started=()
+  started=() abrupt=()
   trap stop_services EXIT
   if ((EUID == 0)); then chown nobody "$data"; fi
   start_postgres
   start_gitea
+  start_kubernetes
+  start_vault
 }

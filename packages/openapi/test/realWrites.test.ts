@@ -198,18 +198,21 @@ describe.runIf(env.TEST_GITEA_URL)("on Gitea", SLOW, () => {
       for (const title of ["a", "b"]) await api.issue_create_issue({ path, body: { title, milestone: id } })
       await api.issue_create_comment({ path: { ...path, index: 1 }, body: { body: "Stale" } })
       for (const body of [{ title: "B" }, { title: "C", state: "closed" }])
-        await api.issue_edit_issue({ path: { ...path, index: 1 }, body })
-      await api.repo_edit({ path, body: { name: path.repo + "-2" } })`
+        await api.issue_edit_issue({ path: { ...path, index: 1 }, body })`
     const planned = await call("run_script", { code })
     expect(planned.isError, planned.text).toBe(false)
     const { plan } = planned.structured as { plan: { id: string } }
     const done = await confirm("apply_plan", { plan: plan.id })
-    expect(done.structured, done.text).toMatchObject({ counts: { succeeded: 7 } })
-    expect(await undoWith(api, done)).toEqual({ steps: 7, irreversible: [], state: "succeeded" })
+    expect(done.structured, done.text).toMatchObject({ counts: { succeeded: 6 } })
+    expect(await undoWith(api, done)).toEqual({ steps: 6, irreversible: [], state: "succeeded" })
     expect(await direct("GET", `${url}/issues?state=all`)).toMatchObject([
       { title: "Old", state: "open", comments: 0 },
     ])
     expect(await direct("GET", `${url}/milestones`)).toEqual([])
+
+    const renamed = await confirm("repo_edit", { path, body: { name: `${path.repo}-2` } })
+    expect(await undoWith(api, renamed)).toMatchObject({ irreversible: [], state: "succeeded" })
+    expect(await direct("GET", url)).toMatchObject({ name: path.repo })
     await direct("DELETE", url)
   })
 })

@@ -87,7 +87,7 @@ export async function realApi(options: OneCallerOptions & { baseUrl: string }, a
   return {
     ...client,
     direct,
-    async checkAll(cases: ReadonlyArray<Case>) {
+    checkAll: async (cases: ReadonlyArray<Case>) => {
       for (const one of cases) await check(one)
     },
   }

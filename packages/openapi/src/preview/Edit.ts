@@ -82,7 +82,9 @@ function placementOf(answer: Json, body: Json, isJsonPatch: boolean): View {
     const lists = entriesOf(body).filter(([, member]) => isList(member))
     return { into: lists.length === 1 ? lists[0]?.[0] : undefined }
   }
-  if (from === undefined) return {}
+  // What looked like a wrapper is the thing's only field.
+  if (from === undefined || (Object.keys(objectOf(answer)).length === 1 && isScalar(memberOf(body, from))))
+    return {}
   const repeatsWrapper = isJsonPatch
     ? pointersIn(body).some(([first]) => first === from)
     : isObject(memberOf(body, from))

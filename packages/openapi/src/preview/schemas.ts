@@ -60,7 +60,7 @@ export class Shape {
   /** Whether both describe the same fields, or the same list. */
   equals(other: Shape): boolean {
     const [own, others] = [this.#core(), other.#core()]
-    return own !== "[]" && own === others
+    return own === others && (own !== "[]" || this.#parts.some((part) => other.#parts.includes(part)))
   }
 
   #core(): string {

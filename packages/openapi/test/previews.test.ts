@@ -1,0 +1,301 @@
+import { changesBetween, differences } from "@countersign/core"
+import type { Json, JsonObject } from "@countersign/library"
+import { describe, expect, it } from "vitest"
+import { argumentsWith, JSON_PATCH, MERGE_PATCH, store, type StoreOptions } from "./store.ts"
+import { documentOf, jsonBody, parameter, serve, STRING } from "./support.ts"
+
+const KNOWN = "What will change:"
+const UNCERTAIN = "What is there now, and what will be sent:"
+const rowsOf = (text: string) =>
+  /^What (will change|is there now).*\n( {2}.*\n)+(May be lost.*)?/m.exec(text)?.[0].trim().split(/\n */)
+const withFields = (properties: JsonObject) => ({ schema: { type: "object", properties } })
+
+describe("a preview names its target", () => {
+  it.each<[Json | undefined, string]>([
+    [{ id: 1, full_name: "alice/demo", name: "demo" }, "alice/demo"],
+    [{ id: 7, number: 1, title: "Fix the login" }, "#1 Fix the login"],
+    [{ metadata: { namespace: "default", name: "my-config" }, data: { name: "no" } }, "default/my-config"],
+    [{ data: { id: "1", name: "Ann" }, meta: {} }, "Ann"],
+    [{ ticket: { id: 1, subject: "Help" } }, "Help"],
+    [{ data: { id: "1", type: "posts", attributes: { title: "Hello" } } }, "Hello"],
+    [{ id: "1", confirmation_code: "GC-7", guest_name: "Ann" }, "GC-7 Ann"],
+    [{ data: { name: "one of the secret's values" } }, "1 (one of the secret's values)"],
+    [[1, 2], "1"],
+    [undefined, "1"],
+  ])("%j", async (thing, target) => {
+    expect(await (await store(thing)).preview("delete")).toContain(`Action: Delete thing ${target} (tool`)
+  })
+
+  it.each([
+    ["POST /things/{thing}/merge", "Merge a thing", "Merge a thing #1 Fix"],
+    ["POST /things/{thing}:cancel", "Cancel a thing", "Cancel a thing #1 Fix"],
+    ["POST /things/{thing}/notes", "Add a note to a thing. It is public.", "Add a note to a thing #1 Fix"],
+    ["DELETE /things/{thing}/tags/{tag}", "Remove a tag from a thing", "Remove tag red in #1 Fix"],
+  ])("above %s", async (route, summary, headline) => {
+    const { call } = await store(
+      { id: 9, number: 1, title: "Fix", state: "open" },
+      { operations: { [route]: { operationId: "act", summary } } },
+    )
+    const { text } = await call("act", {
+      path: { thing: "1", ...(route.includes("{tag}") && { tag: "red" }) },
+    })
+    expect(text).toContain(`Action: ${headline} (tool`)
+    expect(text).toContain("It has state: open")
+    expect(text).not.toContain("What will be deleted")
+  })
+
+  it("counts what a collection's delete selects, and says when it cannot be sure", async () => {
+    const [tag, cursor] = [parameter("query", "tag"), parameter("query", "cursor")]
+    const document = documentOf({
+      "DELETE /notes": { parameters: [tag, parameter("query", "older")] },
+      "GET /notes": { parameters: [tag, cursor] },
+    })
+    const { call } = await serve(document, {}, ({ url }) => {
+      const query = new URL(url).searchParams
+      const page = Number(query.get("cursor"))
+      return {
+        items: [{ name: `${query.get("tag")}${page}` }],
+        next_cursor: page < 3 || query.get("tag") === "z" ? `${page + 1}` : null,
+      }
+    })
+    const shown = async (query: JsonObject) => (await call("op", { query })).text
+    expect(await shown({ tag: "a" })).toMatch(/\(4 items: a0, a1, a2, …\).*They are a0, a1, a2, a3/s)
+    expect(await shown({ tag: "z" })).toMatch(/at least 10 items.*Warning: More may be deleted/s)
+    expect(await shown({ tag: "a", older: "1d" })).toMatch(/up to 4 items.*Warning: Fewer may be deleted/s)
+  })
+
+  it("warns of a failed read, but not of a 404 before a create", async () => {
+    const { preview } = await store(undefined)
+    expect(await preview("put", {})).not.toContain("Warning")
+    expect(await preview("patch", {})).toContain(
+      "Warning: Could not read what is there now: The API answered 404.",
+    )
+    const closed = await store({}, { intercept: () => new Response(null, { status: 403 }) })
+    expect(await closed.preview("put", {})).toContain("Warning: Could not read")
+  })
+})
+
+describe("a preview claims an outcome only when it is known", () => {
+  const items = Array.from({ length: 25 }, (_, at) => ({ sku: `s${at}`, qty: 1 }))
+  const removeFirst = { op: "remove", path: "/subscriptions/0" }
+  const jsonPatch = { patch: JSON_PATCH }
+  const mergePatch = { patch: MERGE_PATCH }
+
+  it.each<[string, StoreOptions, Json, Json, Array<string>]>([
+    [
+      "patch",
+      {},
+      { address: { city: "Oslo" } },
+      { address: {} },
+      [UNCERTAIN, 'address: {"city":"Oslo"} -> {}', "May be lost: address.city"],
+    ],
+    [
+      "patch",
+      {},
+      { address: { city: "Oslo", zip: 1 } },
+      { address: { zip: 2 } },
+      [UNCERTAIN, "address.zip: 1 -> 2", "May be lost: address.city"],
+    ],
+    ["patch", {}, { milestone: { id: 3, title: "v1" } }, { milestone: 4 }, [UNCERTAIN, "milestone: 3 -> 4"]],
+    ["patch", {}, { data: { id: 1, size: 1 } }, { size: 2 }, [UNCERTAIN, "size: 1 -> 2"]],
+    [
+      "patch",
+      {},
+      { data: { id: 1, size: 1 } },
+      { data: { id: 1, size: 2 } },
+      [UNCERTAIN, "data.size: 1 -> 2"],
+    ],
+    [
+      "patch",
+      mergePatch,
+      { address: { city: "Oslo" } },
+      { address: {} },
+      [KNOWN, "No field will differ from what the API holds now."],
+    ],
+    ["patch", mergePatch, { a: 1, b: 2 }, { a: null }, [KNOWN, "a: 1 -> (absent)"]],
+    [
+      "patch",
+      mergePatch,
+      { items },
+      { items: items.with(23, { sku: "s23", qty: 100 }) },
+      [KNOWN, "items[23].qty: 1 -> 100"],
+    ],
+    [
+      "patch",
+      { ...mergePatch, ...withFields({ a: { default: 5 } }) },
+      { a: 1 },
+      { a: null },
+      [UNCERTAIN, "a: 1 -> (absent)"],
+    ],
+    [
+      "patch",
+      jsonPatch,
+      { subscriptions: ["a", "b", "c"] },
+      [removeFirst, removeFirst],
+      [KNOWN, "subscriptions[0]: a -> (absent)", "subscriptions[1]: b -> (absent)"],
+    ],
+    [
+      "patch",
+      jsonPatch,
+      { tags: ["a", "b"] },
+      [{ op: "add", path: "/tags/0", value: "z" }],
+      [KNOWN, "tags[0]: (absent) -> z"],
+    ],
+    [
+      "patch",
+      jsonPatch,
+      { l: [{ n: 1 }, { n: 2 }, { n: 3 }] },
+      [{ op: "move", from: "/l/0", path: "/l/1/m" }],
+      [KNOWN, 'l[0]: {"n":1} -> (absent)', "l[1].m.n: (absent) -> 1"],
+    ],
+    [
+      "patch",
+      { patch: "application/strategic-merge-patch+json" },
+      { containers: [{ name: "app" }] },
+      { containers: [{ name: "log" }] },
+      [UNCERTAIN, 'containers[0]: (absent) -> {"name":"log"}'],
+    ],
+    [
+      "put",
+      withFields({ a: {}, b: {}, c: { readOnly: true } }),
+      { id: 1, a: 1, b: 2, c: 3, updated_at: "x" },
+      { a: 5 },
+      [KNOWN, "a: 1 -> 5", "b: 2 -> (absent)"],
+    ],
+    ["put", {}, { a: 1, b: 2 }, { a: 5 }, [KNOWN, "a: 1 -> 5", "b: 2 -> (absent)"]],
+    [
+      "put",
+      {
+        operations: {
+          "PUT /things/{id}": { operationId: "put", ...jsonBody({ properties: { a: {}, b: {} } }) },
+        },
+      },
+      { a: 1, b: 2, c: 3 },
+      { a: 5 },
+      [UNCERTAIN, "a: 1 -> 5", "May be lost: b"],
+    ],
+  ])("%s %j on %j", async (tool, options, thing, body, rows) => {
+    expect(rowsOf(await (await store(thing, options)).preview(tool, body))).toEqual(rows)
+  })
+
+  it.each<Array<JsonObject>>([
+    [{ op: "test", path: "/a/0", value: 2 }],
+    [{ op: "remove", path: "/a/length" }],
+    [{ op: "add", path: "/__proto__/x", value: 1 }],
+    Array.from({ length: 60 }, () => ({ op: "copy", from: "/a", path: "/a/-" })),
+  ])("and not of a JSON Patch that cannot be followed: %j", async (...patch) => {
+    const text = await (await store({ a: [1] }, jsonPatch)).preview("patch", patch)
+    expect([text.includes("Warning: The patch may not fit"), rowsOf(text)]).toEqual([true, undefined])
+  })
+})
+
+describe("a change", () => {
+  const lines = Array.from({ length: 50 }, (_, at) => `line ${at}`)
+
+  it("of long text is its lines, and base64 is decoded", () => {
+    const [before, after] = [lines.join("\n"), lines.with(30, "new").join("\n")]
+    const diff = " … 28 lines stay\n line 28\n line 29\n-line 30\n+new\n line 31\n line 32\n … 17 lines stay"
+    expect(changesBetween({ t: before }, { t: after }, "merge")).toMatchObject([{ diff }])
+    expect(changesBetween(btoa(before), btoa(after), "merge")).toMatchObject([
+      { diff: ` (decoded from base64)\n${diff}` },
+    ])
+    expect(changesBetween({ data: "open" }, { data: "done" }, "merge")[0]?.diff).toBeUndefined()
+  })
+
+  it("is still found where lists are too unlike to align", () => {
+    const list = (from: number) => Array.from({ length: 50_000 }, (_, at) => from + at)
+    expect(differences(list(0), list(1e6))).toHaveLength(50_000)
+  })
+
+  it("applied to a list gives the other list", () => {
+    let seed = 1
+    const below = (limit: number) => (seed = (seed * 48_271) % 2_147_483_647) % limit
+    const list = () => Array.from({ length: below(7) }, () => below(4))
+    for (let round = 0; round < 500; round++) {
+      const [before, after] = [list(), list()]
+      const found = differences(before, after)
+      const result: Array<Json> = before.filter(
+        (_, at) => !found.some((one) => one.after === undefined && one.steps[0] === at),
+      )
+      for (const one of found)
+        if (one.after !== undefined)
+          result.splice(Number(one.steps[0]), one.before === undefined ? 0 : 1, one.after)
+      expect(result).toEqual(after)
+    }
+  })
+})
+
+describe("what was shown must still hold", () => {
+  const contract = {
+    id: 1,
+    uid: "a",
+    title: "Lease",
+    status: "draft",
+    terms: { months: 12, amount: 900 },
+    note: "n",
+  }
+  const noise = {
+    updated_at: "2030-01-01T00:00:01Z",
+    view_count: 8,
+    temperature: 21,
+    request_id: "r2",
+    polled: "2030-01-01T00:00:01Z",
+  }
+
+  it.each<[string, Json | undefined, JsonObject, string | undefined]>([
+    ["delete", undefined, { status: "signed" }, 'status is now "signed"'],
+    ["delete", undefined, { uid: "b" }, 'uid is now "b"'],
+    ["delete", undefined, { terms: { amount: 1 } }, "terms is now"],
+    ["delete", undefined, noise, undefined],
+    ["patch", { title: "Lease", note: "m" }, { title: "Sale" }, 'title is now "Sale"'],
+    ["patch", { title: "Rent" }, { status: "signed" }, "status is now"],
+    ["patch", { title: "Rent" }, { ...noise, note: "other" }, undefined],
+    ["put", { title: "Rent" }, { added: "since" }, "added is now"],
+    ["put", { ...contract, view_count: 1, updated_at: "x" }, noise, undefined],
+  ])("%s %j after %j", async (tool, body, change, refusal) => {
+    const { call, meddle } = await store({ ...contract, view_count: 7, temperature: 20, request_id: "r1" })
+    const { confirmation_token } = (await call(tool, argumentsWith(body))).structured
+    meddle(change)
+    const { text, structured } = await call(tool, { ...argumentsWith(body), confirmation_token })
+    expect(structured.code, text).toBe(refusal && "changed")
+    expect(text).toContain(refusal ?? "succeeded")
+  })
+})
+
+describe("a masked value", () => {
+  const rules = [
+    { match: "get", redact: ["$..pin"] },
+    { match: "patch", dryRun: { parameter: "dry", value: "1" } },
+  ]
+  const thing = { id: 1, name: "n", card: { pin: "1234" } }
+
+  it.each<[string, (guess: string) => Json]>([
+    [MERGE_PATCH, (pin) => ({ card: { pin } })],
+    ["application/json", (pin) => ({ card: { pin } })],
+    [JSON_PATCH, (value) => [{ op: "replace", path: "/card/pin", value }]],
+    [JSON_PATCH, (value) => [{ op: "test", path: "/card/pin", value }]],
+    [JSON_PATCH, (pin) => [{ op: "test", path: "/card", value: { pin } }]],
+    [JSON_PATCH, () => [{ op: "copy", from: "/card/pin", path: "/name" }]],
+    [JSON_PATCH, () => [{ op: "move", from: "/card", path: "/name" }]],
+    [
+      JSON_PATCH,
+      () => [
+        { op: "remove", path: "/none" },
+        { op: "copy", from: "/card", path: "/name" },
+      ],
+    ],
+  ])("is not told, nor compared with a guess: %s %s", async (patch, bodyOf) => {
+    const { preview, requests } = await store(thing, { patch, rules })
+    const shown = async (guess: string) =>
+      (await preview("patch", bodyOf(guess))).replaceAll(guess, "GUESS").replace(/token: .*/, "")
+    const wrong = await shown("9876")
+    expect([await shown("1234"), wrong.includes("1234")]).toEqual([wrong, false])
+    expect(requests.filter(({ method }) => method !== "GET")).toEqual([])
+  })
+
+  it("does not show in the dry run of another change", async () => {
+    const { preview } = await store(thing, { rules, ...withFields({ name: STRING }) })
+    const text = await preview("patch", { name: "m" })
+    expect([rowsOf(text), text.includes("1234")]).toEqual([[KNOWN, "name: n -> m"], false])
+  })
+})
