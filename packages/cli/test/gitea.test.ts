@@ -62,5 +62,8 @@ it.runIf(root)("does a repository's work on Gitea, from its document as publishe
   expect((await asking.call("call_write", { name: "repo_delete", arguments: { path: repo } })).isError).toBe(
     false,
   )
-  expect([asking.questions, await statusOf(url)]).toEqual([[expect.stringContaining(url)], 404])
+  expect([asking.questions, await statusOf(url)]).toEqual([
+    [expect.stringContaining(`Delete repository ${repo.owner}/${repo.repo}`)],
+    404,
+  ])
 })

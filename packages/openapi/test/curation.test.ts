@@ -152,6 +152,7 @@ describe("a preview", () => {
     ).toEqual([
       ["GET", "/t", undefined, undefined],
       ["GET", "/t", undefined, undefined],
+      ["GET", "/t", undefined, undefined],
       ["PATCH", "/t", '"v1"', expect.stringMatching(/^\w{8}(-\w{4}){3}-\w{12}$/)],
       ["PATCH", "/t?dryRun=All", undefined, undefined],
     ])

@@ -64,7 +64,7 @@ export async function realApi(options: OneCallerOptions & { baseUrl: string }, a
     expect(done.isError, done.text).toBe(false)
     const real = changed(before, await direct("GET", at))
     expect.soft(real, says).not.toEqual([])
-    const rows =
+    const rows: Array<string> =
       /^What (?:will change|is there now.*):\n((?: {2}.*\n)+)/m.exec(text)?.[1]?.match(/(?<=^ {2})\S.*/gm) ??
       []
     if (claim === "known") {

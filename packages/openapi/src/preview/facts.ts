@@ -2,6 +2,7 @@
 import {
   entriesOf,
   fieldName,
+  identifyingFields,
   isList,
   isObject,
   type Json,
@@ -48,15 +49,16 @@ export function contentOf(thing: Json | undefined): JsonObject {
 const withoutGauges = (value: Json): Json =>
   keeping(value, (name, member) => typeof member !== "number" || AMOUNT.test(snakeCase(name)))
 
-/** Which thing it is, and where it stands. */
+/** Which thing it is, what it is called, and where it stands. */
 export const factsOfThing = (thing: Json | undefined): JsonObject => ({
   ...stateOf(thing),
+  ...identifyingFields(thing),
   ...identityOf(thing),
 })
 
 export const factsOfDeleted = (thing: Json | undefined): JsonObject =>
   isObject(thing)
-    ? { ...factsOfThing(thing), ...objectOf(withoutGauges(contentOf(thing))), ...factsOfThing(thing) }
+    ? { ...factsOfThing(thing), ...objectOf(withoutGauges(contentOf(thing))) }
     : { value: withoutGauges(keeping(thing ?? null, isSteady)) }
 
 export const factsOfItems = (items: ReadonlyArray<Json>): JsonObject => ({

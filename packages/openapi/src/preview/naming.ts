@@ -123,7 +123,15 @@ export const namesNote = (names: ReadonlyArray<string>): string | undefined =>
     ? `They are ${names.slice(0, MOST_NAMES).join(", ")}${names.length > MOST_NAMES ? ` and ${names.length - MOST_NAMES} more` : ""}`
     : undefined
 
-/** The fields by which a person knows a thing, its state first. A flag that is not set says little. */
+const isInName = (thing: Json | undefined, text: string): boolean =>
+  text === "" ||
+  [text, `/${text}`].includes(
+    nameOf(thing)
+      .replace(/^#\S+ /, "")
+      .slice(-text.length - 1),
+  )
+
+/** The fields by which a person knows a thing, its state first. Its name is in the target, and a flag that is not set says little. */
 export const aboutOf = (thing: Json | undefined): JsonObject =>
   Object.fromEntries(
     entriesOf({
@@ -132,5 +140,8 @@ export const aboutOf = (thing: Json | undefined): JsonObject =>
       ...identifyingFields(thing),
       ...idsOf(thing),
       ...birthOf(thing),
-    }).filter(([, value]) => isScalar(value) && value !== false && value !== ""),
+    }).filter(
+      ([, value]) =>
+        isScalar(value) && value !== false && !(typeof value === "string" && isInName(thing, value)),
+    ),
   )
