@@ -174,6 +174,14 @@ describe("a preview claims an outcome only when it is known", () => {
       { a: 5 },
       [UNCERTAIN, "a: 1 -> 5", "May be lost: b"],
     ],
+    [
+      "put",
+      {},
+      { checked: false, likes: 1, id: 1 },
+      { checked: true, likes: 2, id: 1 },
+      [KNOWN, "checked: false -> true", "likes: 1 -> 2"],
+    ],
+    ["put", {}, { id: 1 }, { id: 2 }, [UNCERTAIN, "id: 1 -> 2"]],
   ])("%s %j on %j", async (tool, options, thing, body, rows) => {
     expect(rowsOf(await (await store(thing, options)).preview(tool, body))).toEqual(rows)
   })
@@ -250,6 +258,7 @@ describe("what was shown must still hold", () => {
     ["patch", { title: "Lease", note: "m" }, { title: "Sale" }, 'title is now "Sale"'],
     ["patch", { title: "Rent" }, { status: "signed" }, "status is now"],
     ["patch", { title: "Rent" }, { ...noise, note: "other" }, undefined],
+    ["patch", { has_downloads: true }, { has_downloads: false }, "has_downloads is now false"],
     ["put", { title: "Rent" }, { added: "since" }, "added is now"],
     ["put", { ...contract, view_count: 1, updated_at: "x" }, noise, undefined],
   ])("%s %j after %j", async (tool, body, change, refusal) => {

@@ -65,6 +65,14 @@ describe("the undo of an edit", () => {
     expect(api.requests.map(({ method }) => method)).toEqual(["GET", "GET", "PATCH"])
   })
 
+  it("copes with very many fields", async () => {
+    const labels = (value: number) =>
+      Object.fromEntries(Array.from({ length: 10_000 }, (_, at) => [`k${at}`, value]))
+    const api = await store({ id: 1, labels: labels(1) }, { patch: MERGE_PATCH })
+    expect(await undoWith(api, await api.write("patch", { labels: labels(2) }))).toEqual(UNDONE)
+    expect(api.held()).toEqual({ id: 1, labels: labels(1) })
+  })
+
   it("empties a field only where the API says how", async () => {
     const properties = { a: { ...STRING, nullable: true }, b: STRING }
     const api = await store({ id: 1 }, { schema: { type: "object", properties } })

@@ -6,7 +6,7 @@ import { valueAt } from "../model/paths.ts"
 import { answerOf } from "../model/responses.ts"
 import type { Write } from "../tool/write.ts"
 import { stepsOfPointer } from "./patches.ts"
-import { bodyShapeOf, isKubernetes, mediaTypeOf, Shape } from "./schemas.ts"
+import { bodyShapeOf, isKubernetes, isObserved, mediaTypeOf, Shape } from "./schemas.ts"
 import { isApisOwn, isScalar, leavesOf, type Steps, wrapperOf } from "./Thing.ts"
 
 /**
@@ -145,8 +145,8 @@ export function isKept(
   steps: ReadonlyArray<string | number>,
 ): boolean {
   const own = view.into !== undefined && view.from !== undefined ? steps.slice(1) : steps
-  if (isApisOwn(own) || (isKubernetes(operation) && /^(status|kind|apiVersion)$/.test(String(steps[0]))))
-    return true
+  if (isApisOwn(own) || isObserved(operation, steps)) return true
+  if (isKubernetes(operation) && /^(kind|apiVersion)$/.test(String(steps[0]))) return true
   return steps.some((_, at) =>
     [takes, gives].some((shape) => shape.at(steps.slice(0, at + 1)).says("readOnly") === true),
   )

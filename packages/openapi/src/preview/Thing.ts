@@ -88,24 +88,37 @@ export function stateOf(thing: Json | undefined): JsonObject {
   }
 }
 
-const CLOCKS = String.raw`(updated|modified|edited|seen|accessed|used|synced|checked|pushed|generated|fetched)(_(at|on|time|date))?|update_time|(last|next)_\w*(at|time|date|login|run|active|activity)|heartbeat\w*|timestamp|now|server_time|uptime\w*|elapsed\w*|age|ago|expires_in|remaining`
-const TALLIES = String.raw`(view|hit|visit|download|star|watcher|fork|follower|like|read|request|access)(s|s?_count)|counter|ticks?`
-const BOOKKEEPING = String.raw`etag|nonce|(request|trace|correlation)_id|resource_version|generation|managed_fields`
-const SELF_MOVING = new RegExp(`(^|_)(${CLOCKS}|${TALLIES}|${BOOKKEEPING})$`)
+const BOOKKEEPING =
+  /^((last_?)?(updated|modified)(_(at|on|time|date))?|update_time|etag|(request|trace|correlation)_id|resource_version|generation|managed_fields)$/
+const CLOCK =
+  /(^|_)((updated|modified|edited|seen|accessed|used|synced|checked|pushed|generated|fetched)(_(at|on|time|date))?|(last|next)_\w*(at|time|date|login|run|active|activity)|heartbeat\w*|timestamp|now|server_time|uptime\w*|elapsed\w*|ago|expires_in|nonce)$/
+const TALLY =
+  /(^|_)((view|hit|visit|download|star|watcher|fork|follower|like|read|request|access)(s|s?_count)|counter|ticks?)$/
 
-/** A clock or a counter that moves by itself, or what the API changes with every write. */
-export function movesByItself(name: string): boolean {
+/** What the API changes with every write, or with every answer. */
+export const isBookkeeping = (name: string): boolean => BOOKKEEPING.test(snakeCase(name))
+
+/** A clock or a counter that moves by itself. A flag such as `checked` or `has_downloads` is neither. */
+export function movesByItself(name: string, value: Json | undefined): boolean {
+  if (isBookkeeping(name)) return true
   const plain = snakeCase(name)
-  return SELF_MOVING.test(plain) && !BIRTH.test(plain) && !/^(age|(max|min)_\w+)$/.test(plain)
+  if (typeof value === "boolean" || (typeof value === "object" && value !== null)) return false
+  if (BIRTH.test(plain) || /^(max|min)_/.test(plain)) return false
+  return CLOCK.test(plain) || (typeof value === "number" && TALLY.test(plain))
 }
 
-/** A field that the API keeps, whatever a request says of it. */
-export function isApisOwn(steps: ReadonlyArray<string | number>): boolean {
-  const names = steps.map(String)
-  const [first = "", second = ""] = names
-  const name = snakeCase(first === "metadata" ? second : first)
-  return ID.test(name) || BIRTH.test(name) || movesByItself(name) || /^(self|self_link|links)$/.test(name)
-}
+const ownNameAt = ([first = "", second = ""]: ReadonlyArray<string | number>): string =>
+  snakeCase(String(first === "metadata" ? second : first))
+
+export const isIdentity = (steps: ReadonlyArray<string | number>): boolean =>
+  ID.test(ownNameAt(steps)) || BIRTH.test(ownNameAt(steps))
+
+/** A field that the API keeps when a request leaves it out. */
+export const isApisOwn = (steps: ReadonlyArray<string | number>): boolean =>
+  isIdentity(steps) ||
+  isBookkeeping(ownNameAt(steps)) ||
+  /^(self|self_link)$/.test(ownNameAt(steps)) ||
+  steps[0] === "_links"
 
 /** The value without the members that fail the test, at any depth, and without those that are empty. */
 export function keeping(value: Json, keeps: (name: string, member: Json) => boolean): Json {
@@ -126,6 +139,19 @@ export function leavesOf(value: Json | undefined, steps: Steps = []): Array<Step
   return steps.length > 0 || !isObject(value) ? [steps] : []
 }
 
-/** Whether one place is the other, or lies within it. */
-export const overlaps = (a: Steps, b: Steps): boolean =>
-  a.every((step, at) => at >= b.length || step === b[at])
+const keysDownTo = (steps: ReadonlyArray<string | number>): Array<string> => [
+  "[]",
+  ...steps.map((_, at) => JSON.stringify(steps.slice(0, at + 1).map(String))),
+]
+
+/** Tells whether a place is one of these, or lies within or around one. */
+export function overlapping(
+  places: ReadonlyArray<Steps>,
+): (steps: ReadonlyArray<string | number>) => boolean {
+  const [exact, around] = [
+    new Set(places.map((place) => JSON.stringify(place))),
+    new Set(places.flatMap(keysDownTo)),
+  ]
+  return (steps) =>
+    around.has(JSON.stringify(steps.map(String))) || keysDownTo(steps).some((key) => exact.has(key))
+}

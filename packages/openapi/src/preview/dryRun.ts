@@ -23,22 +23,27 @@ import { outcomeOf } from "./outcome.ts"
 import type { Place } from "./Place.ts"
 import { attempt } from "./read.ts"
 import { mediaTypeOf } from "./schemas.ts"
-import { holdsMask, idsOf, isApisOwn, isSame, thingIn } from "./Thing.ts"
+import { holdsMask, idsOf, isApisOwn, isSame, movesByItself, overlapping, thingIn } from "./Thing.ts"
 
 /** A rule may mask a read and not the write, whose dry run answers the same values. `seen` is what was read here. */
-function maskedLike(seen: ReadonlyArray<Json>, answer: Json): Json {
-  if (!seen.some(holdsMask)) return answer
-  if (seen.some((value) => typeof value === "string" && holdsMask(value)))
-    return seen.includes(answer) ? answer : REDACTED
-  if (isList(answer)) {
-    const items = seen.flatMap(listOf)
-    return answer.map((item) => maskedLike(items, item))
+function maskLike(seen: ReadonlyArray<Json>): (answer: Json) => Json {
+  if (!seen.some(holdsMask)) return (answer) => answer
+  if (seen.some((value) => typeof value === "string" && holdsMask(value))) {
+    const shown = new Set(seen)
+    return (answer) => (shown.has(answer) ? answer : REDACTED)
   }
-  if (!isObject(answer)) return answer
-  const membersAt = (key: string) => seen.map((value) => memberOf(value, key) ?? null)
-  return Object.fromEntries(
-    entriesOf(answer).map(([key, member]) => [key, maskedLike(membersAt(key), member)]),
-  )
+  const maskItem = maskLike(seen.flatMap(listOf))
+  const members = new Map<string, Array<Json>>()
+  for (const [key, member] of seen.flatMap((value) => entriesOf(objectOf(value))))
+    if (!members.get(key)?.push(member)) members.set(key, [member])
+  const masks = new Map([...members].map(([key, values]) => [key, maskLike(values)]))
+  return (answer) => {
+    if (isList(answer)) return answer.map(maskItem)
+    if (!isObject(answer)) return answer
+    return Object.fromEntries(
+      entriesOf(answer).map(([key, member]) => [key, masks.get(key)?.(member) ?? member]),
+    )
+  }
 }
 
 /** What differs, if the dry run answered the thing itself or a pair of before and after. */
@@ -51,12 +56,15 @@ function differencesIn(write: Write, edit: Edit | undefined, now: Json | undefin
   // An answer may be briefer than a read, so a field that it lacks is gone only if the request bears on it.
   const touched = new Set(edit && [...edit.sent, ...omittedBy(write, edit)].map(([field]) => field))
   const isTold = ({ steps: [field = ""] }: Difference) => field in then || touched.has(String(field))
+  const isSent = overlapping(edit?.sent ?? [])
+  const isNoise = ({ steps, before }: Difference) =>
+    movesByItself(String(steps.at(-1)), before) && !isSent(steps)
   const lacksSent = edit?.sent.some(
     ([field = ""]) => memberOf(edit.body, field) && field in now && !(field in then),
   )
   return lacksSent && edit?.meaning !== "merge-patch" && edit?.meaning !== "strategic"
     ? undefined
-    : differences(now, then).filter((one) => isTold(one) && !isApisOwn(one.steps))
+    : differences(now, then).filter((one) => isTold(one) && !isApisOwn(one.steps) && !isNoise(one))
 }
 
 const readsValues = (write: Write): boolean =>
@@ -85,7 +93,7 @@ export const foresee = Effect.fnUntraced(function* (
   // What a delete answers is what goes, and that is shown already.
   if (value === undefined || (write.operation.method === "DELETE" && current !== undefined)) return found
 
-  const dryRun = maskedLike([objectOf(current)], value)
+  const dryRun = maskLike([current ?? null])(value)
   const differing = differencesIn(write, edit, thingIn(current), thingIn(dryRun))
   if (!differing) return { ...found, dryRun }
   const changes = [...asChanges(differing), ...queryChanges(write, own)]

@@ -26,7 +26,7 @@ const AMOUNT =
   /(^|_)(amount|price|total|balance|cost|paid|quantity|qty|replicas|adults|children|priority|id)(_|$)/
 
 const isSteady = (name: string, value: Json): boolean =>
-  !movesByItself(name) &&
+  !movesByItself(name, value) &&
   !(typeof value === "number" && COUNTER.test(snakeCase(name))) &&
   // A link may be signed anew for each answer.
   !(typeof value === "string" && /^https?:.*[?&](x-amz-|sig|token|expires)/i.test(value)) &&
@@ -75,13 +75,17 @@ export function factsOfEdit(write: Write, edit: Edit): JsonObject {
   const { base, sent, meaning } = edit
   const nameAt = (steps: ReadonlyArray<string>) => (steps.length > 0 ? fieldName(steps) : "value")
   // A PUT repeats all that it read, the clocks too. A patch names only what it means.
-  const meant = sent.filter(
-    (steps) =>
-      !isKept(write, edit, steps) && !(/^(replace|whole)$/.test(meaning) && steps.some(movesByItself)),
-  )
+  const isRepeated = (steps: ReadonlyArray<string>) =>
+    /^(replace|whole)$/.test(meaning) &&
+    steps.some((name, at) => movesByItself(name, valueAt(base, steps.slice(0, at + 1))))
+  const meant = sent.filter((steps) => !isKept(write, edit, steps) && !isRepeated(steps))
+  // Things with an id of their own also have clocks of their own, under any name.
   const steady = (value: Json): Json =>
-    keeping(value, (name, member) =>
-      isList(value) && memberOf(value[0], "id") !== undefined ? isSteady(name, member) : !movesByItself(name),
+    keeping(
+      value,
+      isList(value) && memberOf(value[0], "id") !== undefined
+        ? isSteady
+        : (name, member) => !movesByItself(name, member),
     )
   const omitted = omittedBy(write, edit).flatMap((steps) => {
     const kept = withoutGauges(keeping({ [nameAt(steps)]: valueAt(base, steps) }, isSteady))

@@ -15,8 +15,8 @@ import { valueAt } from "../model/paths.ts"
 import type { Write } from "../tool/write.ts"
 import { type Edit, isKept, omittedBy } from "./Edit.ts"
 import { jsonPatched, mergePatched, strategicallyPatched } from "./patches.ts"
-import { isKubernetes } from "./schemas.ts"
-import { holdsMask } from "./Thing.ts"
+import { isKubernetes, isObserved } from "./schemas.ts"
+import { holdsMask, isIdentity } from "./Thing.ts"
 
 export interface Outcome {
   /** Absent when the body could not be followed. */
@@ -57,7 +57,8 @@ function isInDoubt(
   const [parent, last] = [gives.at(steps.slice(0, -1)), steps.at(-1)]
   // What a mask hides may be merged with what is sent.
   if (before === REDACTED && isObject(after)) return true
-  if (isKubernetes(operation) && /^(status|stringData)$/.test(String(steps[0]))) return true
+  if (isIdentity(steps) || isObserved(operation, steps)) return true
+  if (isKubernetes(operation) && steps[0] === "stringData") return true
   if (steps.some((_, at) => gives.at(steps.slice(0, at + 1)).says("readOnly") === true)) return true
   if (typeof last !== "string" || parent.isOpen) return false
   // A field that goes may come back as its default, and Kubernetes does not say which have one.
@@ -122,7 +123,9 @@ export function outcomeOf(write: Write, edit: Edit): Outcome {
     case "strategic":
       return told(differences(base, strategicallyPatched(base, body, gives)), true)
     case "replace": {
-      const found = differences(base, body).filter(({ steps }) => !isKept(write, edit, steps))
+      const found = differences(base, body).filter(
+        ({ steps, after }) => !isKept(write, edit, steps) || (after !== undefined && isIdentity(steps)),
+      )
       if (!anyInDoubt(found)) return told(found, false)
       // A list's item that is left out goes for certain. Only a field may be filled in again.
       const isLeftOut = ({ steps, after }: Difference) =>

@@ -89,3 +89,7 @@ export function bodyShapeOf(document: OpenApiDocument, { body }: Operation, type
 }
 
 export const isKubernetes = ({ source }: Operation): boolean => source["x-kubernetes-action"] !== undefined
+
+/** Kubernetes takes a `status` only at the path of that name, and there it takes no `spec`. */
+export const isObserved = (operation: Operation, [field]: ReadonlyArray<string | number>): boolean =>
+  isKubernetes(operation) && field === (operation.path.endsWith("/status") ? "spec" : "status")

@@ -1,6 +1,6 @@
 // What is kept of a write, for days and across versions, so that it can be taken back.
 import type { Json, JsonObject, StepDraft, Undoing } from "@countersign/core"
-import type { View } from "../preview/Edit.ts"
+import type { Meaning, View } from "../preview/Edit.ts"
 import type { Steps } from "../preview/Thing.ts"
 
 export interface ChangedField {
@@ -10,7 +10,7 @@ export interface ChangedField {
 }
 
 /** How the earlier values are sent. */
-export type Way = "merge-patch" | "json-patch" | "fields" | "whole"
+export type Way = Exclude<Meaning, "strategic">
 
 /** Fields of a thing were changed. */
 export interface Edited {

@@ -20,9 +20,18 @@ import { branchOf, withoutOptions } from "../preview/Place.ts"
 import { read, readingOf, standsForRead } from "../preview/read.ts"
 import { type Address, addressOf, draftOf, operationAt, shapeOf, variablesOf } from "../preview/routes.ts"
 import { bodyShapeOf, isKubernetes, mediaTypeOf } from "../preview/schemas.ts"
-import { identityOf, idsOf, isSame, isScalar, overlaps, type Steps, thingIn } from "../preview/Thing.ts"
+import {
+  holdsMask,
+  identityOf,
+  idsOf,
+  isSame,
+  isScalar,
+  overlapping,
+  type Steps,
+  thingIn,
+} from "../preview/Thing.ts"
 import type { Write } from "../tool/write.ts"
-import { bodyFor, isVersionMark } from "./restore.ts"
+import { bodyFor } from "./bodies.ts"
 import { type ChangedField, type Edited, irreversible, type UndoRecord, type Way } from "./UndoRecord.ts"
 
 interface Writer {
@@ -40,7 +49,7 @@ function writerOf(write: Write, { meaning }: Edit): Writer | undefined {
   if (patcher && meaning !== "whole" && offers(mediaType))
     return { operation: patcher, way: "merge-patch", mediaType }
   if (meaning === "strategic") return undefined
-  return { operation, way: meaning === "replace" ? "whole" : meaning, mediaType: mediaTypeOf(write) }
+  return { operation, way: meaning, mediaType: mediaTypeOf(write) }
 }
 
 /** The places at which the two differ. A list is one place, and so is a record that came or went, but not a map. */
@@ -55,18 +64,23 @@ function changedFields({ gives }: Edit, old: Json | undefined, next: Json | unde
   return compare(old, next, [])
 }
 
+/** A field by which a write says which version it means. It is sent as it is now, and never restored. */
+const isVersionMark = ([name = "", ...deeper]: Steps, thing: Json): boolean =>
+  deeper.length === 0 &&
+  (/^(sha|_rev|lock_?version)$/i.test(name) ||
+    (/^(version|revision)$/.test(name) && typeof memberOf(thing, name) === "number"))
+
 /** Those that the request could have changed. Another field that differs was worked out by the API. */
 function ownFields(write: Write, edit: Edit, after: Json): Array<ChangedField> {
   const { base, sent, takes, meaning } = edit
-  const spoken = [...sent, ...omittedBy(write, edit)]
+  const takesStringData = isKubernetes(write.operation) && sent.some(([name]) => name === "stringData")
+  const isSpoken = overlapping([...sent, ...omittedBy(write, edit), ...(takesStringData ? [["data"]] : [])])
   // A plain PATCH may clear a field beside the ones that it names, as a new room type releases the room.
   const wasCleared = ({ steps: [name = ""], before, after: left = null }: ChangedField) =>
     meaning === "fields" && takes.declares(name) && isScalar(before) && left === null
-  const isAlias = ([name]: Steps) =>
-    isKubernetes(write.operation) && name === "data" && sent.some(([one]) => one === "stringData")
   return changedFields(edit, base, after).filter((field) => {
     const { steps } = field
-    const isOurs = wasCleared(field) || isAlias(steps) || spoken.some((place) => overlaps(place, steps))
+    const isOurs = wasCleared(field) || isSpoken(steps)
     return isOurs && !isKept(write, edit, steps) && !isVersionMark(steps, base)
   })
 }
@@ -97,7 +111,7 @@ export function canRestore(write: Write, edit: Edit): boolean {
     return { steps: place, before: valueAt(edit.base, place), after: valueAt(edit.body, place) }
   })
   const takes = bodyShapeOf(write.api.document, writer.operation, writer.mediaType)
-  return bodyFor(writer, takes, edit.base, fields).refused.length === 0
+  return bodyFor(writer.way, takes, edit.base, fields).refused.size === 0
 }
 
 /** The path's last value as it is after a write that gave the thing another name. */
@@ -136,8 +150,9 @@ export const rememberEdit = Effect.fnUntraced(function* (
   const after = viewed(value, edit.view)
   const unseen = unseenBy(write, edit, after)
   const fields = ownFields(write, edit, after)
-  const isSeen = ({ steps, before, after: written }: ChangedField) =>
-    !isMaskedAt([before ?? null, written ?? null], []) && !unseen.some((place) => overlaps(place, steps))
+  const isUnseen = overlapping(unseen)
+  const isSeen = ({ steps, before = null, after: written = null }: ChangedField) =>
+    !holdsMask([before, written]) && !isUnseen(steps)
   const [then, now] = [thingIn(current), thingIn(value)]
   const { args } = addressOf(api, withoutOptions(moved, own), writer.operation)
   const names = [...unseen, ...fields.filter((field) => !isSeen(field)).map(({ steps }) => steps)].map(

@@ -24,13 +24,14 @@ import { presentAt } from "./present.ts"
 import { type Candidate, irreversible, type Made, type UndoRecord } from "./UndoRecord.ts"
 
 const CONTENTS_GO = "Its contents go too: all that has been put in it since it was made is deleted with it."
+const MASKED = "It may have changed: what is masked in it could not be compared."
+
+const markOf = (value: Json = null): string => hash("sha256", canonicalJson(value), "base64url").slice(0, 11)
 
 function marksOf(thing: Json | undefined): Record<string, string> {
   const content = contentOf(thing)
-  const markOf = (name: string) =>
-    hash("sha256", canonicalJson(memberOf(content, name) ?? null), "base64url").slice(0, 11)
-  const shown = Object.keys(objectOf(thing)).filter((name) => !holdsMask(memberOf(thing, name)))
-  return Object.fromEntries(shown.map((name) => [name, markOf(name)]))
+  const shown = Object.keys(objectOf(thing)).filter((name) => !holdsMask(memberOf(content, name)))
+  return Object.fromEntries(shown.map((name) => [name, markOf(memberOf(content, name))]))
 }
 
 /** The same place, for another method. */
@@ -89,11 +90,11 @@ export function made(
 function changedIn(thing: Json | undefined, { marks, settable }: Made): Array<string> {
   const now = marksOf(thing)
   const content = contentOf(thing)
-  const isMasked = (name: string) => holdsMask(memberOf(thing, name))
   return [...new Set([...Object.keys(marks), ...Object.keys(content)])].filter((name) => {
     const [then, mark] = [memberOf(marks, name), memberOf(now, name)]
-    if (isMasked(name) || (then !== undefined && mark !== undefined)) return !isMasked(name) && then !== mark
-    return (settable?.includes(name) ?? true) && then !== marksOf({ [name]: null })[name]
+    if (holdsMask(memberOf(content, name))) return false
+    if (then !== undefined && mark !== undefined) return then !== mark
+    return (settable?.includes(name) ?? true) && then !== markOf(null)
   })
 }
 
@@ -103,7 +104,8 @@ function deleteOf(api: Api, { name, args }: StepDraft, thing: Json | undefined):
   const required = operation?.body?.required ? bodyShapeOf(api.document, operation, "").required : undefined
   const fields = required?.map((field) => [field, memberOf(thing, field)])
   const body = fields && { ...Object.fromEntries(fields), ...objectOf(args.body) }
-  return { name, args: { ...args, ...(body && { body }) }, warnings: [CONTENTS_GO] }
+  const warnings = [CONTENTS_GO, ...(holdsMask(contentOf(thing)) ? [MASKED] : [])]
+  return { name, args: { ...args, ...(body && { body }) }, warnings }
 }
 
 export const unmake = Effect.fnUntraced(function* (
