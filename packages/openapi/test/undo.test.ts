@@ -65,6 +65,20 @@ describe("the undo of an edit", () => {
     expect(api.requests.map(({ method }) => method)).toEqual(["GET", "GET", "PATCH"])
   })
 
+  it("restores a field that the API cleared because of ours, and none that it worked out", async () => {
+    const api = await store(
+      { id: 1, type: "a", unit: "u", price: 1 },
+      {
+        schema: { type: "object", properties: { type: STRING, unit: STRING, price: INTEGER } },
+        intercept({ text }, things) {
+          if (text.includes('"b"')) things.set("/things/1", { id: 1, unit: null, price: 2 })
+        },
+      },
+    )
+    await undoWith(api, await api.write("patch", { type: "b" }))
+    expect(api.requests.at(-1)?.text).toBe('{"unit":"u","type":"a"}')
+  })
+
   it("copes with very many fields", async () => {
     const labels = (value: number) =>
       Object.fromEntries(Array.from({ length: 10_000 }, (_, at) => [`k${at}`, value]))

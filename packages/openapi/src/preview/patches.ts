@@ -63,7 +63,7 @@ export const isMaskedAt = (root: Json | undefined, steps: Steps): boolean =>
   })
 
 /** Each copy can double a value, so there is a limit on the characters that a patch copies. */
-const MOST_COPIED = 4_000_000
+const MOST_COPIED = 1_000_000
 
 export interface JsonPatched {
   /** Absent when an operation could not be followed. */

@@ -85,6 +85,12 @@ function ownFields(write: Write, edit: Edit, after: Json): Array<ChangedField> {
   })
 }
 
+/** These say where and how to write, and are no part of the thing. */
+const isOption = ({ base, gives }: Edit, name: string): boolean =>
+  /^(branch|options|message|author|committer)$/.test(name) &&
+  memberOf(base, name) === undefined &&
+  !gives.declares(name)
+
 /** The places that the write bears on, whose earlier values we never saw. */
 function unseenBy(write: Write, edit: Edit, after?: Json): Array<Steps> {
   const { base, body, sent, gives, takes, meaning } = edit
@@ -92,8 +98,7 @@ function unseenBy(write: Write, edit: Edit, after?: Json): Array<Steps> {
     name === undefined ||
     [base, after].some((value) => memberOf(value, name) !== undefined) ||
     (gives.declares(name) ? !gives.at([name]).says("writeOnly") : takes.isOpen && name !== "stringData") ||
-    // These say where and how to write, and are no part of the thing.
-    /^(branch|options|message|author|committer)$/.test(name) ||
+    isOption(edit, name) ||
     (meaning === "merge-patch" && memberOf(body, name) === null)
   return [...sent, ...omittedBy(write, edit)].filter(
     (steps) => !isKept(write, edit, steps) && (isMaskedAt(base, steps) || !isRead(steps)),
@@ -105,7 +110,8 @@ export function canRestore(write: Write, edit: Edit): boolean {
   const writer = writerOf(write, edit)
   const { found } = outcomeOf(write, edit)
   if (!writer || !found || unseenBy(write, edit).length > 0) return false
-  const fields = found.map(({ steps }) => {
+  const ofThing = found.filter(({ steps: [name] }) => !isOption(edit, String(name)))
+  const fields = ofThing.map(({ steps }) => {
     const list = steps.findIndex((step) => typeof step === "number")
     const place = (list < 0 ? steps : steps.slice(0, list)).map(String)
     return { steps: place, before: valueAt(edit.base, place), after: valueAt(edit.body, place) }
