@@ -51,6 +51,13 @@ describe.runIf(env.TEST_GITEA_URL)("on Gitea", SLOW, () => {
     })
     const onTopic = `${url}/contents/docs/a.txt?ref=topic`
     await checkAll([
+      {
+        tool: "create_current_user_repo",
+        args: { body: { name: `${path.repo}-2` } },
+        at: `${url}-2`,
+        says: `Create a repository "${path.repo}-2"`,
+        undoes: true,
+      },
       edit({ state: "closed" }, "state: open -> closed"),
       edit({ title: "Fix it" }, 'title: "Fix the login" -> "Fix it"'),
       edit({ body: "one\n2\nthree" }, "-two\n    +2"),
@@ -310,6 +317,13 @@ describe.runIf(env.TEST_KUBE_URL)("on Kubernetes", SLOW, () => {
           [{ op: "move", from: "/data/mode", path: "/data/speed" }],
           "data.speed: (absent) -> fast",
         ),
+        map(
+          STRATEGIC,
+          { metadata: { finalizers: ["a.test/z"] } },
+          "finalizers[0]: (absent) -> a.test/z",
+          withDryRun,
+        ),
+        map(STRATEGIC, { data: { $retainKeys: ["mode"] } }, 'data.spare: "1" -> (absent)', withDryRun),
         web([{ name: "log", image: "log:1" }], 'containers[0]: (absent) -> {"name":"log"'),
         web([{ name: "app", image: "app:2" }], 'containers[0].image: "app:1" -> "app:2"'),
         {
@@ -323,7 +337,7 @@ describe.runIf(env.TEST_KUBE_URL)("on Kubernetes", SLOW, () => {
         },
         {
           tool: "replaceCoreV1NamespacedConfigMap",
-          args: { ...plain, body: { metadata: { name: "plain", namespace }, data: { a: "9" } } },
+          args: { ...plain, body: { metadata: { name: "plain" }, data: { a: "9" } } },
           at: `${maps}/plain`,
           says: `Replace ConfigMap ${namespace}/plain`,
           shows: ['data.b: "2" -> (absent)'],

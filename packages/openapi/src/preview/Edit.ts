@@ -105,6 +105,12 @@ function upToList(base: Json, steps: Steps): Steps {
   return list < 0 ? steps : steps.slice(0, list)
 }
 
+/** A directive such as `$retainKeys` speaks of the whole object that holds it. */
+function upToDirective(steps: Steps): Steps {
+  const directive = steps.findIndex((step) => step.startsWith("$"))
+  return directive < 0 ? steps : steps.slice(0, directive)
+}
+
 /** Nothing if the body does not speak of what was read, as that of an action does not. */
 export function editOf(write: Write, reader: Operation, answer: Json | undefined): Edit | undefined {
   const { api, operation, args, request } = write
@@ -135,7 +141,8 @@ export function editOf(write: Write, reader: Operation, answer: Json | undefined
   if (typeof base !== typeof body || isList(base) !== isList(body)) return undefined
   const isKnown = (field: string) => memberOf(base, field) !== undefined || gives.declares(field)
   const isAction = meaning === "whole" && isObject(body) && !takes.isOpen && !Object.keys(body).some(isKnown)
-  return isAction ? undefined : { meaning, body, view, base, sent: leavesOf(body), takes, gives }
+  const sent = meaning === "strategic" ? leavesOf(body).map(upToDirective) : leavesOf(body)
+  return isAction ? undefined : { meaning, body, view, base, sent, takes, gives }
 }
 
 /** Whether a request that leaves this place out leaves it as it is, because the API keeps it. */
@@ -146,7 +153,7 @@ export function isKept(
 ): boolean {
   const own = view.into !== undefined && view.from !== undefined ? steps.slice(1) : steps
   if (isApisOwn(own) || isObserved(operation, steps)) return true
-  if (isKubernetes(operation) && /^(kind|apiVersion)$/.test(String(steps[0]))) return true
+  if (isKubernetes(operation) && /^(kind|apiVersion|metadata,namespace)$/.test(steps.join())) return true
   return steps.some((_, at) =>
     [takes, gives].some((shape) => shape.at(steps.slice(0, at + 1)).says("readOnly") === true),
   )

@@ -26,7 +26,10 @@ function mergeKeyOf(shape: Shape, items: ReadonlyArray<Json>): string | undefine
 export function strategicallyPatched(target: Json | undefined, patch: Json, shape: Shape): Json | undefined {
   if (isList(patch)) {
     const key = mergeKeyOf(shape, patch)
-    if (key === undefined || !isList(target)) return patch
+    if (!isList(target)) return patch
+    const isSet = shape.says("x-kubernetes-patch-strategy") === "merge" && !patch.some(isObject)
+    if (isSet) return [...new Set([...patch, ...target])]
+    if (key === undefined) return patch
     const byKey = (items: ReadonlyArray<Json>) => new Map(items.map((item) => [memberOf(item, key), item]))
     const [there, sent] = [byKey(target), byKey(patch)]
     return [...patch.filter((item) => !there.has(memberOf(item, key))), ...target].flatMap((item) => {
@@ -35,9 +38,11 @@ export function strategicallyPatched(target: Json | undefined, patch: Json, shap
     })
   }
   if (!isObject(patch)) return patch ?? undefined
-  const { $patch: directive, ...fields } = patch
+  const { $patch: directive, $retainKeys: retained, ...fields } = patch
   if (directive === "delete") return undefined
-  const kept = directive === "replace" ? {} : objectOf(target)
+  const stays = ([key]: [string, Json]) =>
+    directive !== "replace" && (!isList(retained) || retained.includes(key))
+  const kept = Object.fromEntries(entriesOf(objectOf(target)).filter(stays))
   const patched = entriesOf(fields).map(([key, member]) => [
     key,
     strategicallyPatched(memberOf(kept, key), member, shape.at([key])),

@@ -12,7 +12,7 @@ import {
 import { objectOf, textOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
 import { valueAt } from "../model/paths.ts"
-import { followOrNothing, successesOf } from "../model/responses.ts"
+import { answerOf, followOrNothing, successesOf } from "../model/responses.ts"
 import { stepsOfPointer } from "../preview/patches.ts"
 import { withoutOptions } from "../preview/Place.ts"
 import {
@@ -25,6 +25,7 @@ import {
   shapeOf,
   variablesOf,
 } from "../preview/routes.ts"
+import { Shape } from "../preview/schemas.ts"
 import { birthOf, idsOf, isScalar, leavesOf } from "../preview/Thing.ts"
 import type { Api } from "../tool/Api.ts"
 import type { Write } from "../tool/write.ts"
@@ -139,6 +140,22 @@ function mayBeOlder({ args }: Write, thing: Json | undefined): boolean {
 }
 
 const collectionOf = (shape: string) => shape.split("/").findLast((segment) => /^\w/.test(segment))
+
+/** Whether the document shows where a thing that this POST makes could be read and deleted. */
+export function willHaveAddress({ api, operation }: Write): boolean {
+  const shape = shapeOf(operation)
+  const below = itemReaderOf(api, shape)
+  if (below && deleterOf(api, below)) return true
+  const answer = new Shape(api.document, answerOf(api.document, operation).schema)
+  return (
+    SELF_LINKS.some((field) => answer.declares(field)) &&
+    deletablesOf(api).some(
+      ({ reader }) =>
+        collectionOf(shapeOf(reader)) === collectionOf(shape) &&
+        answer.equals(new Shape(api.document, answerOf(api.document, reader).schema)),
+    )
+  )
+}
 
 /** The address in the answer's `Location`. */
 export function locatedBy(write: Write, { facts }: Reply): Array<Address> {

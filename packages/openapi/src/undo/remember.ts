@@ -15,10 +15,10 @@ import { editOf } from "../preview/Edit.ts"
 import { nameOf } from "../preview/naming.ts"
 import type { Place } from "../preview/Place.ts"
 import { read, readingOf } from "../preview/read.ts"
-import { type Address, draftOf, itemReaderOf, readerAt, shapeOf } from "../preview/routes.ts"
+import { type Address, draftOf, readerAt, shapeOf } from "../preview/routes.ts"
 import { keeping, thingIn } from "../preview/Thing.ts"
 import type { Write } from "../tool/write.ts"
-import { addressesOf, deleterOf, locatedBy } from "./addresses.ts"
+import { addressesOf, deleterOf, locatedBy, willHaveAddress } from "./addresses.ts"
 import { callByRule, undoerOf } from "./byRule.ts"
 import { canRestore, rememberEdit } from "./edited.ts"
 import { addressFor, candidatesAt, identityOfNew, made } from "./made.ts"
@@ -36,16 +36,9 @@ export function isUndoable(write: Write, { own, adds }: Place, found: Findings):
   const { api, operation } = write
   if (operation.undo) return undoerOf(write, operation.undo) !== undefined
   if (operation.method === "DELETE") return false
-  if (adds) {
-    const reader = itemReaderOf(api, shapeOf(operation))
-    return (
-      "201" in objectOf(operation.source.responses) &&
-      reader !== undefined &&
-      deleterOf(api, reader) !== undefined
-    )
-  }
-  if (own && wasAbsent(found))
-    return operation.method !== "PATCH" && deleterOf(api, own.operation) !== undefined
+  if (adds) return "201" in objectOf(operation.source.responses) && willHaveAddress(write)
+  // A warning says that the write is expected to fail, and so to make nothing.
+  if (own && wasAbsent(found)) return !found.warnings && deleterOf(api, own.operation) !== undefined
   const edit = own && editOf(write, own.operation, found.current)
   return edit !== undefined && canRestore(write, edit)
 }
