@@ -4,7 +4,7 @@ import { BIG_INTEGER } from "./inputs.js"
 import { GROWTH, measure, measureIdle, measureStall } from "./measure.js"
 import { figure, printTable } from "./table.js"
 
-const GOALS = { growth: 12, jwtRatio: 1.25, roundTrips: 3, waitMs: 100 }
+const GOALS = { growth: 12, jwtRatio: 1.25, roundTrips: 3, waitMs: 100, scriptRatio: 4, stepRatio: 1.2 }
 /** A smaller difference may be no more than the timing of the garbage collector. */
 const LEAST_MB = 10
 const STALLS = { list: "item-0", map: "item-0", integers: BIG_INTEGER }
@@ -31,14 +31,28 @@ function printGrowth(results) {
 }
 
 async function printFacts(world, through, results, withStalls) {
-  const [key, jwt, postgres] = ["caller-key", "caller-jwt", "confirm-postgres"].map(
-    (name) => results.find((result) => result.name === name && result.through === through)?.large,
-  )
+  const resultOf = (name) => results.find((result) => result.name === name && result.through === through)
+  const [key, jwt, postgres, direct, script] = [
+    "caller-key",
+    "caller-jwt",
+    "confirm-postgres",
+    "direct-reads",
+    "script-reads",
+  ].map((name) => resultOf(name)?.large)
+  const plan = resultOf("plan")
   const tell = (fact) => console.log(`- ${TITLES[through]}: ${fact}.`)
   if (key && jwt)
     tell(`a JWT caller costs ${beside(jwt.cpuMs / key.cpuMs, GOALS.jwtRatio)} times an API key's`)
   if (postgres)
     tell(`a confirmed write takes ${beside(postgres.roundTrips, GOALS.roundTrips)} round trips to PostgreSQL`)
+  if (direct && script)
+    tell(
+      `a read in a script costs ${beside(script.cpuMs / direct.cpuMs, GOALS.scriptRatio)} times a direct one`,
+    )
+  if (plan) {
+    const ratio = beside(plan.large.cpuMs / plan.small.cpuMs / GROWTH, GOALS.stepRatio)
+    tell(`a step of a 1,000-step plan costs ${ratio} times one of a 100-step plan`)
+  }
   if (!withStalls) return
   const waits = []
   for (const [kind, expected] of Object.entries(STALLS))

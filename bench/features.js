@@ -54,6 +54,27 @@ function confirmedWrite(size) {
   }
 }
 
+const READ = { path: { kind: "list", bytes: String(KB) } }
+
+const directReads = (size) => async (call) => {
+  for (let read = 0; read < size; read++) succeeded(await call("get_answer", READ), "item-0")
+}
+
+const scriptReads = (size) => async (call) => {
+  const code = `let last; for (let n = 0; n < ${size}; n++) last = await api.get_answer(${JSON.stringify(READ)}); return last`
+  succeeded(await call("run_script", { code }), "item-0")
+}
+
+const appliedPlan = (size) => async (call) => {
+  const code = `for (let n = 0; n < ${size}; n++) await api.replace_items({ body: [{ id: "${randomUUID()}" + n }] })`
+  const args = { plan: answered(await call("run_script", { code })).plan.id }
+  const { token } = await call("apply_plan", args)
+  assert.equal(
+    answered(await call("apply_plan", { ...args, confirmation_token: token })).counts.succeeded,
+    size,
+  )
+}
+
 const callers = (bearerOf) => ({
   size: 10,
   unit: "callers",
@@ -92,6 +113,9 @@ export const FEATURES = {
   "confirm-local": { size: KB, unit: "bytes", uses: 50, prepare: confirmedWrite },
   "confirm-postgres": { size: KB, unit: "bytes", uses: 50, needs: "database", prepare: confirmedWrite },
   "confirm-large": { size: 300 * KB, unit: "bytes", uses: 4, prepare: confirmedWrite },
+  "direct-reads": { size: 300, unit: "reads", uses: 10, through: SERVERS, prepare: directReads },
+  "script-reads": { size: 300, unit: "reads", uses: 10, prepare: scriptReads },
+  plan: { size: 100, unit: "steps", uses: 10, through: SERVERS, prepare: appliedPlan },
   "own-tool": {
     size: 100,
     unit: "items",

@@ -17,6 +17,9 @@ it("plays its story without a terminal, in plain text that fits 80 columns", asy
   expect(stdout).toMatch(
     /360\.00 EUR.*rises by 240\.00 EUR.*Done\..*was used before.*600\.00 EUR.*changed once/s,
   )
+  const [before, during, after] = stdout.match(/in house leave on .*/g) ?? []
+  expect(stdout.match(/^ +│ 2 writes on /gm)).toHaveLength(2)
+  expect([during === before, after]).toEqual([false, before])
   expect(stdout.split("\n").filter((line) => line.length > 80 || /\p{Cc}/u.test(line))).toEqual([])
   expect(stderr).toBe("")
 })

@@ -1,16 +1,15 @@
 import type { Assistant, Notice } from "./Assistant.ts"
 import { heading, note, quoted, received, sent } from "./screen.ts"
 
-const GUESTS_IN_HOUSE = `const { data: rooms } = await api.reservation_rooms_list({
-  query: { property_id: "PROPERTY", status: "checked_in" }, pages: 50,
-})`
+const GUESTS_IN_HOUSE = `const query = { property_id: "PROPERTY", status: "checked_in" }
+const { data: rooms } = await api.reservation_rooms_list({ query })`
 
 const ONE_MORE_NIGHT = `${GUESTS_IN_HOUSE}
-for (const { id, departure_date } of rooms) {
+for (const { id, unit_name, departure_date } of rooms) {
+  if (unit_name === "103") continue // Its next guest is already here.
   const next = new Date(Date.parse(departure_date) + 86_400_000)
-  await api.reservation_rooms_update({
-    path: { id }, body: { departure_date: next.toISOString().slice(0, 10) },
-  })
+  const body = { departure_date: next.toISOString().slice(0, 10) }
+  await api.reservation_rooms_update({ path: { id }, body })
 }`
 
 const DEPARTURES = `${GUESTS_IN_HOUSE}
@@ -42,7 +41,7 @@ export async function playJobStory(assistant: Assistant, propertyId: string): Pr
     note(`The guests in house leave on ${(await script<{ result: string }>(DEPARTURES)).result}.`)
 
   heading("5. One yes for a whole job")
-  note("A storm has closed the coast road, so every guest stays a night longer.")
+  note("A storm has closed the coast road, so the guests stay a night longer.")
   await showDepartures()
   sent("run_script")
   quoted(ONE_MORE_NIGHT.replace("PROPERTY", propertyId))

@@ -164,7 +164,7 @@ const runToItsEnd = Effect.fnUntraced(function* (run: Run, details: Details): Ef
 function actionOf({ steps = [] }: Step): string {
   const counts = new Map<string, number>()
   for (const { tool } of steps) {
-    const title = firstSentence(tool.title ?? "") || tool.name
+    const title = firstSentence(tool.title ?? "").replace(/\.$/, "") || tool.name
     counts.set(title, (counts.get(title) ?? 0) + 1)
   }
   return clipped([...counts].map(([title, count]) => `${count} × ${clipped(title, 60)}`).join(", "), 300)

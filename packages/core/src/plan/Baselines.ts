@@ -81,7 +81,10 @@ export function makeBaselines(plan: Plan, sealed: ReadonlyArray<Precondition>): 
         keptUp.add(position)
         const [step, before] = [plan[position], expected[position]]
         if (!step?.look || before?.facts === undefined) continue
-        const looking = step.look(readContext(scope, step), urlOf(done) === step.resource ? reply : undefined)
+        const looking = step.look(
+          readContext(scope, step),
+          urlOf(done) === step.resource && done.request?.method !== "DELETE" ? reply : undefined,
+        )
         const { facts, etag }: Findings = yield* Effect.orElseSucceed(looking, () => ({}))
         if (facts) expected[position] = { ...before, facts: sealFacts(facts), etag }
       }

@@ -81,10 +81,11 @@ const inspectSteps = Effect.fnUntraced(function* (
   const versioned = own.etag && conditional.length === 1 ? conditional[0] : undefined
   const inner = yield* Effect.forEach(
     steps,
-    (step, index): Effect.Effect<Findings, ToolRefused> =>
-      step === versioned
-        ? Effect.succeed({ etag: own.etag })
-        : findingsOf(scope, step, called.look ? "none" : index === 0 && isFirst ? "decides" : "warns"),
+    (step, index) =>
+      Effect.map(
+        findingsOf(scope, step, called.look ? "none" : index === 0 && isFirst ? "decides" : "warns"),
+        (found): Findings => (step === versioned ? { ...found, etag: own.etag } : found),
+      ),
     SIDE_BY_SIDE,
   )
   return [

@@ -130,7 +130,9 @@ function planGist(preview: Preview): Gist {
   const together = wrapped(`${headline} ${texts.join(", ")}`)
   const needed = [...(apart.length + warned.length < LINES ? apart : together), ...warned]
   const targets = [...new Set(groups.flatMap(({ steps }) => steps.flatMap(({ target }) => target ?? [])))]
-  const lines = [...needed, ...packed(targets, Math.max(0, LINES - needed.length))]
+  const undo = undoNote(preview.steps) ?? ""
+  const room = Math.max(0, LINES - needed.length)
+  const lines = [...needed, ...(targets.length > 0 ? packed(targets, room, 0, `${undo}. `) : [undo])]
   return { text: lines.slice(0, LINES).join("\n"), isEnough: needed.length <= LINES }
 }
 
