@@ -169,6 +169,14 @@ describe("the question", () => {
     )
   })
 
+  test("gives the range of the amounts in a group", () => {
+    const refunds = [5, 12, 90_000, 7, 31, 8].map((after, index) => ({
+      ...closing(index + 1),
+      changes: [{ field: "cents", before: "0", after: String(after) }],
+    }))
+    expect(gistOf(planOf(refunds)).text).toContain("(cents: from 5 to 90000)")
+  })
+
   test("groups a plan's steps, with the odd and the lasting first", () => {
     const many = Array.from({ length: 40 }, (_, index) => closing(index + 1))
     expect(gistOf(planOf(many)).text.split("\n").slice(0, 3)).toEqual([

@@ -89,7 +89,7 @@ function callGist({ api, warnings: general, steps }: Preview, call: StepPreview)
     ...groups,
     ...changes.slice(0, 1),
     ...lost,
-    ...call.notes,
+    ...call.notes.map((note) => note.replace(/\.$/, "")),
     ...changes.slice(1),
     ...(unchanged ? [unchanged] : []),
   ]
