@@ -13,12 +13,6 @@ rules:
     pagination: { cursor: metadata.continue, parameter: continue, items: items }
     redact: $..managedFields # No secret, but half of every answer.
 
-  # kubectl apply copies a Secret's data into this annotation.
-  - match: "*CoreV1*Secret*"
-    redact:
-      - $..data.*
-      - $..stringData.*
-      - $..annotations['kubectl.kubernetes.io/last-applied-configuration']
-
+  # A Secret's data is masked by default. A new token is not, since a POST's answer stays whole.
   - match: createCoreV1NamespacedServiceAccountToken
     redact: $.status.token

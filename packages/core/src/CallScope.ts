@@ -13,6 +13,7 @@ import { asToolRefused, type InsufficientScope, internalError, ToolRefused } fro
 import type { JsonObject } from "./json.ts"
 import type { Ledger } from "./ledger/Ledger.ts"
 import type { Safe } from "./ledger/Safe.ts"
+import { prepareGuarded } from "./masking/lifting.ts"
 import type { Observer } from "./Observers.ts"
 import { planOf } from "./plan/Plan.ts"
 import type { Writes } from "./plan/Writes.ts"
@@ -45,6 +46,8 @@ export interface CallScope {
   readonly toolset: Toolset
   readonly deadline: Deadline
   readonly trace: TraceHeaders | undefined
+  /** The fields whose secrets were masked so far. */
+  readonly masked: Set<string>
 }
 
 /** How a tool of ours, which reads the ledger or asks the policy, finds the call that it runs in. */
@@ -87,7 +90,10 @@ export function prepareStep(
   if (refusal) return Effect.fail(refusal)
   const problems = unusableValues(args)
   if (problems.length > 0) return Effect.fail(invalidArguments(problems))
-  return Effect.map(tool.prepare(args, prepareContext(scope, excuses)), (prepared) => ({ ...prepared, tool }))
+  return Effect.map(prepareGuarded(tool, args, prepareContext(scope, excuses)), (prepared) => ({
+    ...prepared,
+    tool,
+  }))
 }
 
 export const auditRefusal = (
@@ -160,6 +166,7 @@ export function readContext(scope: CallScope, step: Pick<Step, "tool">): CallCon
     prepare,
     deadline: scope.deadline,
     mask: scope.services.policy.maskOf(step),
+    secrecy: { revealed: scope.services.policy.revealedOf(step), masked: scope.masked },
     send: (request, upstream) =>
       isHarmless(request)
         ? send(request, upstream)

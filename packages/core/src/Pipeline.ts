@@ -27,6 +27,7 @@ import {
 import type { Json, JsonObject } from "./json.ts"
 import { Ledger } from "./ledger/Ledger.ts"
 import { Safe } from "./ledger/Safe.ts"
+import { tellingOfMasks } from "./masking/secrets.ts"
 import { Observers, observersOf } from "./Observers.ts"
 import { executePlan } from "./plan/execute.ts"
 import { planOf } from "./plan/Plan.ts"
@@ -61,10 +62,19 @@ function find(
   })
 }
 
-function resultOf({ services }: CallScope, reply: Reply, wrote: boolean): ToolResult {
+function resultOf(
+  { services, masked }: CallScope,
+  reply: Reply,
+  wrote: boolean,
+  canRepeat = false,
+): ToolResult {
   const { confirmation, verbatim, isError = false } = reply
   if (verbatim) return { verbatim, isError }
-  const result = shape(reply, services.settings.resultBudget, wrote && !confirmation)
+  const result = shape(
+    tellingOfMasks(reply, masked, canRepeat),
+    services.settings.resultBudget,
+    wrote && !confirmation,
+  )
   return confirmation ? { ...result, confirmation } : result
 }
 
@@ -81,13 +91,13 @@ const answer = Effect.fnUntraced(function* (
   if (verdict.kind === "refuse") return yield* verdict.refusal
   const writes = tool.effect !== "read"
   if (verdict.kind === "run" && !writes)
-    return resultOf(scope, yield* step.run(readContext(scope, step)), false)
+    return resultOf(scope, yield* step.run(readContext(scope, step)), false, !tool.builtIn)
 
   const passage = yield* passGate(scope, plan, verdict.kind === "confirm" ? verdict.level : undefined, token)
   if (isQuestion(passage)) return passage
   if (!("clearance" in passage)) return resultOf(scope, passage, false)
 
-  if (!step.job) return resultOf(scope, yield* executePlan(scope, plan, passage.clearance), writes)
+  if (!step.job) return resultOf(scope, yield* executePlan(scope, plan, passage.clearance), writes, !writes)
   const { runJob } = yield* Effect.promise(() => import("./job/run.ts"))
   return resultOf(scope, yield* runJob(scope, plan, step.job, passage.clearance), true)
 })
@@ -156,6 +166,7 @@ const make = Effect.gen(function* () {
       toolset,
       deadline,
       trace: undefined,
+      masked: new Set(),
     }
     return Effect.matchEffect(find(named, call), {
       onFailure: (refusal) => refuse(scope, named.name, refusal),

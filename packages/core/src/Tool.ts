@@ -4,6 +4,7 @@ import type { Caller } from "./Caller.ts"
 import type { Problem, ToolRefused } from "./errors.ts"
 import type { Job, Undoing, Written } from "./job/Draft.ts"
 import type { Json, JsonObject } from "./json.ts"
+import type { Secrecy } from "./masking/secrets.ts"
 import type { ConfirmSetting } from "./policy/Level.ts"
 import type { Findings } from "./preview/Findings.ts"
 import type { Mask, Reply } from "./result/Reply.ts"
@@ -98,8 +99,10 @@ export interface Progress {
 /** A running step's only way to the API. */
 export interface CallContext extends PrepareContext {
   readonly deadline: Deadline
-  /** The tool puts each body through this, before anything else reads it. */
+  /** A `redact` rule's mask. The tool puts each body through it, before anything else reads it. */
   readonly mask: Mask | undefined
+  /** For `withoutSecrets`, which the tool puts each body through next. */
+  readonly secrecy: Secrecy
   /** Sends any read, and the step's own request once. */
   readonly send: (
     request: ApiRequest,

@@ -15,6 +15,7 @@ export const REFUSAL_CODES = {
   invalid_arguments: "The arguments do not fit the schema, or cannot be sent",
   invalid_confirmation: "The token is expired, used, or for another call",
   ledger_unavailable: "The ledger cannot be reached",
+  masked_value: "A write holds a mask in place of a real value",
   needs_confirmation: "The call must be confirmed, which cannot be done from where it was made",
   no_answer: "The API did not answer",
   no_browser: "The approval page could not be opened",

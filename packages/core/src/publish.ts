@@ -17,6 +17,8 @@ export const SELECT_SCHEMA = {
   description: "JMESPath over the answer, such as items[].{id: id, name: name}",
 }
 
+export const REVEAL_SCHEMA = { type: "boolean", description: "Ask the user to show masked secrets" }
+
 export const PAGES_SCHEMA = {
   type: "integer",
   minimum: 1,
@@ -36,8 +38,12 @@ export function publishedDescription({ effect, description }: Listed): string {
 /** The tool's own arguments, and the gate's. */
 export function publishedSchema(tool: Listed, budget: number): JsonObject {
   const schema = tool.inputSchema(budget)
-  // Any write may come to need a person, as a create does after an unknown outcome.
-  if (tool.effect === "read" && (tool.confirmed ?? "never") === "never") return schema
   const properties = isObject(schema.properties) ? schema.properties : {}
-  return { ...schema, properties: { ...properties, [TOKEN_ARGUMENT]: TOKEN_SCHEMA } }
+  const withToken = (token: JsonObject) => ({
+    ...schema,
+    properties: { ...properties, [TOKEN_ARGUMENT]: token },
+  })
+  // Any write may come to need a person, as a create does after an unknown outcome.
+  if (tool.effect !== "read" || (tool.confirmed ?? "never") !== "never") return withToken(TOKEN_SCHEMA)
+  return properties.reveal === REVEAL_SCHEMA ? withToken({ type: "string" }) : schema
 }

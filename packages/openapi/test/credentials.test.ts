@@ -139,6 +139,37 @@ describe("the credential reaches no result", () => {
     const { call } = await serve(securedBy(["oauth"]), { credential: "admin" }, () => ({ role: "admin" }))
     expect((await call("op")).structured).toEqual({ role: "admin" })
   })
+
+  it.each([
+    ["k9Z", 200, "sent k9Z, %20k9Z, not ak9Z or K9z", "sent [redacted], %20[redacted], not ak9Z or K9z"],
+    ["abc", 200, "Bearer abc, ?api_key=abc, the abc", "Bearer [redacted], ?api_key=[redacted], the abc"],
+    ["abc", 401, "abc is not abcd", "[redacted] is not abcd"],
+    [
+      "deploy:production",
+      200,
+      "db.production.internal in production",
+      "db.production.internal in production",
+    ],
+    ["deploy:production", 401, "db.production.internal: production", "db.production.internal: [redacted]"],
+    [
+      "deploy:production",
+      200,
+      "//deploy:production@db, password=production",
+      "//[redacted]@db, password=[redacted]",
+    ],
+  ])("at any length, and without damage: %s in a %i of %s", async (credential, status, said, shown) => {
+    const { call } = await serve(securedBy(["oauth"]), { credential }, () =>
+      Response.json({ said }, { status }),
+    )
+    const { structured } = await call("op")
+    expect(status === 200 ? structured : structured.body).toMatchObject({ said: shown })
+  })
+
+  it("nor does a fixed value that is random, whatever its name", async () => {
+    const headers = { "X-Tenant": "Zk3VbQxLw8RtYpHs2NcJdUe7AfGmKoXi" }
+    const { call } = await serve(securedBy(["oauth"]), { headers }, (request) => request.headers)
+    expect((await call("op")).structured["x-tenant"]).toBe("[redacted]")
+  })
 })
 
 describe("another origin", () => {

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Caller } from "../Caller.ts"
 import { checked, type InsufficientScope, InvalidSettings, ToolRefused } from "../errors.ts"
+import type { Locator } from "../masking/secrets.ts"
 import { keptWith } from "../memo.ts"
 import type { Mask } from "../result/Reply.ts"
 import { Scopes } from "../Scopes.ts"
@@ -10,6 +11,7 @@ import { Settings } from "../Settings.ts"
 import { isDestructive, type Step, type Tool } from "../Tool.ts"
 import type { Condition, Subject } from "./condition.ts"
 import { type ConfirmSetting, stricter } from "./Level.ts"
+import { maskingAnswers } from "./masked.ts"
 import { correctionsBy, placeOfRule, problemWithRule, rulesFor, type ToolRule } from "./Rule.ts"
 
 export type Verdict =
@@ -62,9 +64,7 @@ const compilersFor = (rules: ReadonlyArray<ToolRule>) =>
     condition: rules.some(({ when }) => when !== undefined)
       ? (await import("./condition.ts")).compileCondition
       : undefined,
-    redaction: rules.some(({ redact }) => redact)
-      ? (await import("./redact.ts")).compileRedaction
-      : undefined,
+    paths: rules.some(({ redact, reveal }) => redact ?? reveal) ? await import("./redact.ts") : undefined,
   }))
 
 const make = Effect.fnUntraced(function* (rules: ReadonlyArray<ToolRule>) {
@@ -74,7 +74,8 @@ const make = Effect.fnUntraced(function* (rules: ReadonlyArray<ToolRule>) {
     for (const [index, rule] of rules.entries()) {
       const [at, problem] = [placeOfRule(rule, index), problemWithRule(rule)]
       if (problem) throw new InvalidSettings({ message: `${at}: ${problem}.` })
-      if (rule.redact) compile.redaction?.(rule.redact, at)
+      if (rule.redact) compile.paths?.compileRedaction(rule.redact, at)
+      if (rule.reveal) compile.paths?.compileReveal(rule.reveal, at)
       if (rule.when !== undefined) conditions.set(rule, compile.condition?.(rule.when, at))
     }
   })
@@ -89,7 +90,8 @@ const make = Effect.fnUntraced(function* (rules: ReadonlyArray<ToolRule>) {
       denier: always.find(({ deny }) => deny),
       level: chosen ?? (isDestructive(tool.effect) ? settings.confirm : undefined),
       conditional: own.filter(({ when }) => when !== undefined),
-      mask: redacted.length > 0 ? compile.redaction?.(redacted) : undefined,
+      mask: redacted.length > 0 ? compile.paths?.compileRedaction(redacted) : undefined,
+      revealed: compile.paths?.compileReveal(own.flatMap(({ reveal = [] }) => reveal)) ?? [],
     }
   })
 
@@ -117,9 +119,10 @@ const make = Effect.fnUntraced(function* (rules: ReadonlyArray<ToolRule>) {
       const own = rulesOf(tool, rules)
       if (own.length === 0 && !isDestructive(tool.effect)) return undefined
       const corrected = { ...tool, ...correctionsBy(own) }
-      return { ...corrected, confirmed: whenConfirmed(corrected, rules) }
+      return { ...corrected, confirmed: whenConfirmed(corrected, rules), prepare: maskingAnswers(corrected) }
     },
     maskOf: ({ tool }) => termsOf(tool).mask,
+    revealedOf: ({ tool }) => termsOf(tool).revealed,
   })
 })
 
@@ -134,6 +137,8 @@ export class Policy extends Context.Service<
     /** A tool from outside the catalog as the rules correct it. Nothing if it needs no yes, and no rule matches it. */
     readonly adopt: (tool: Tool) => Tool | undefined
     maskOf(step: Pick<Step, "tool">): Mask | undefined
+    /** What the rules show of a tool's answers although it looks secret. */
+    revealedOf(step: Pick<Step, "tool">): ReadonlyArray<Locator>
   }
 >()("countersign/Policy") {
   static readonly layer = (

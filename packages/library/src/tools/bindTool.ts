@@ -4,11 +4,14 @@ import {
   correctionsBy,
   didYouMean,
   type Findings,
+  inSlices,
   isWatched,
   type JsonObject,
   leadingFacts,
   maskedFindings,
   maskedRefusal,
+  mayIssueSecret,
+  passingOnReveals,
   type PrepareContext,
   type PreparedCall,
   type Reply,
@@ -16,6 +19,8 @@ import {
   type Tool,
   type ToolRefused,
   type Toolset,
+  wholeMask,
+  withoutSecrets,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import type { Input, InputSchema } from "./input.ts"
@@ -35,9 +40,15 @@ function replyOf(value: unknown, refusedParts: ReadonlyArray<JsonObject>, { mask
   }
 }
 
-function findingsOf(value: unknown, { mask }: CallContext): Findings {
+const keepingSecrets = (reply: Reply, { secrecy }: CallContext): Effect.Effect<Reply> =>
+  Effect.map(
+    inSlices(() => withoutSecrets(reply.body, secrecy)),
+    (body) => ({ ...reply, body }),
+  )
+
+function findingsOf(value: unknown, context: CallContext): Findings {
   const given: Findings = typeof value === "string" ? { details: value } : (jsonOf(value ?? {}) as Findings)
-  const findings = mask ? maskedFindings(given, mask) : given
+  const findings = maskedFindings(given, wholeMask(context))
   return { ...findings, facts: findings.facts ?? leadingFacts(findings) }
 }
 
@@ -83,8 +94,9 @@ export function bindTool(
     const sealed = isShown ? yield* sealedInput(args, decoded, input.decode(args)) : args
 
     const running = <A>(context: CallContext, run: Pick<Run<A>, "body" | "discards" | "finish">) =>
-      Effect.mapError(runOwn({ ...run, context, units, operations: declared }), (refusal) =>
-        context.mask ? maskedRefusal(refusal, context.mask) : refusal,
+      Effect.mapError(
+        runOwn({ ...run, context: passingOnReveals(context), units, operations: declared }),
+        (refusal) => maskedRefusal(refusal, wholeMask(context)),
       )
     return {
       args: sealed,
@@ -103,7 +115,11 @@ export function bindTool(
           discards: false,
           body: (given) => handler(decoded, given),
           finish: (value, refused) => replyOf(value, refused, context),
-        }),
+        }).pipe(
+          Effect.flatMap((reply) =>
+            mayIssueSecret(tool.effect) ? Effect.succeed(reply) : keepingSecrets(reply, context),
+          ),
+        ),
     }
   })
 

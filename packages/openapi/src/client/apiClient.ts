@@ -7,6 +7,7 @@ import {
   credentialFor,
   type Deadline,
   keptWith,
+  looksRandom,
   NoAnswer,
   timeLeft,
   ToolRefused,
@@ -32,7 +33,7 @@ const fixedValuesOf = keptWith(({ headers, query }: Upstream) => {
     query: Object.entries(query),
   }
   const secrets = [...fixed.headers, ...fixed.query]
-    .filter(([name]) => SECRET_NAME.test(name))
+    .filter(([name, value]) => SECRET_NAME.test(name) || formsOf(value).some(looksRandom))
     .flatMap(([, value]) => formsOf(value))
   return { ...fixed, secrets }
 })
@@ -100,7 +101,7 @@ export function makeApiClient(maxBytes = MAX_ANSWER_BYTES): ApiClient["Service"]
     })
     return Effect.mapBoth(request.kind === "read" ? withRetries(once, deadline) : once, {
       onFailure: ({ message, mayHaveArrived }) =>
-        new NoAnswer({ message: scrubText(message, secrets), mayHaveArrived }),
+        new NoAnswer({ message: scrubText(message, { secrets }), mayHaveArrived }),
       onSuccess(response) {
         if (response.status === 401 && secret) caller.credential?.rejected?.(secret)
         if (!foreign) caller.onApiAnswer?.(response.status, secret !== undefined)

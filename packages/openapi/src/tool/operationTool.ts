@@ -1,4 +1,11 @@
-import { entriesOf, type JsonObject, messageOf, type Tool, ToolRefused } from "@countersign/core"
+import {
+  entriesOf,
+  type JsonObject,
+  messageOf,
+  REVEAL_SCHEMA,
+  type Tool,
+  ToolRefused,
+} from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { objectOf } from "../model/loose.ts"
 import { aliasesOf } from "../model/names.ts"
@@ -34,7 +41,11 @@ function inputSchemaOf(api: Api, operation: Operation, budget: number): JsonObje
   const schema = boundedSchema(input, root, budget, () => barest(root.schema))
   return {
     ...schema,
-    properties: { ...objectOf(schema.properties), ...optionSchemas(api.document, operation) },
+    properties: {
+      ...objectOf(schema.properties),
+      ...optionSchemas(api.document, operation),
+      ...(operation.effect === "read" && { reveal: REVEAL_SCHEMA }),
+    },
   }
 }
 

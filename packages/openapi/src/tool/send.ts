@@ -11,7 +11,9 @@ import {
 import * as Effect from "effect/Effect"
 import { type Exchanged, following, movedTo } from "../client/redirects.ts"
 import { decodeBody, type Decoded } from "../model/answer/decode.ts"
+import { maskedAnswer, showsHeader } from "../model/answer/masks.ts"
 import { type Reading, replyOf } from "../model/answer/reply.ts"
+import { hintsFor } from "../model/answer/secrets.ts"
 import type { Operation } from "../model/Operation.ts"
 import { declaredResponses } from "../model/responses.ts"
 import { unmetSecurityOf } from "../model/security.ts"
@@ -50,6 +52,11 @@ export function senderFor(api: Api, operation: Operation): Sender {
     declared: declaredResponses(document, operation),
     unmetSecurity: unmetSecurityOf(document, operation.security, api.placementOf(operation), filled),
   }
+  const hints = hintsFor(document, operation)
+  function* masked(context: CallContext, exchanged: Exchanged): Steps<Received> {
+    const answer = yield* received(exchanged)
+    return { ...answer, decoded: yield* maskedAnswer(answer, context, hints) }
+  }
   const redirect: Sender["redirect"] = (request, url) =>
     url.origin === request.origin || upstream.origins.includes(url.origin) ? movedTo(request, url) : undefined
   const exchange: Sender["exchange"] = (context, request) =>
@@ -57,11 +64,14 @@ export function senderFor(api: Api, operation: Operation): Sender {
       following((next) => context.send(next, upstream), request, redirect),
       {
         onFailure: (error) => Effect.fail(asRefusal(error)),
-        onSuccess: (exchanged) => inSlices(() => received(exchanged)),
+        onSuccess: (exchanged) => inSlices(() => masked(context, exchanged)),
       },
     )
-  const reply: Sender["reply"] = ({ caller, mask }, { request, response, decoded }) =>
-    replyOf(request, response, decoded, (caller.credential ?? caller.fetch) !== undefined, reading, mask)
+  const reply: Sender["reply"] = (context, answer) => {
+    const hasCredential = (context.caller.credential ?? context.caller.fetch) !== undefined
+    const shows = (header: string) => showsHeader(answer, context, header)
+    return replyOf(answer.request, answer.response, answer.decoded, hasCredential, reading, shows)
+  }
   return {
     redirect,
     exchange,

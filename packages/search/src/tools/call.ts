@@ -3,6 +3,7 @@ import {
   isObject,
   type JsonObject,
   PAGES_SCHEMA,
+  REVEAL_SCHEMA,
   type Route,
   SELECT_SCHEMA,
   TOKEN_ARGUMENT,
@@ -30,8 +31,8 @@ const schemaWith = (more: FlatSchema["properties"]): FlatSchema => ({
 })
 
 const TOKEN_SCHEMA = { [TOKEN_ARGUMENT]: { type: "string" } }
-const READ_SCHEMA = schemaWith({ pages: PAGES_SCHEMA, ...TOKEN_SCHEMA })
-const WRITE_SCHEMA = schemaWith(TOKEN_SCHEMA)
+const READ_SCHEMA = schemaWith({ pages: PAGES_SCHEMA, reveal: REVEAL_SCHEMA, ...TOKEN_SCHEMA })
+const WRITE_SCHEMA = schemaWith({ reveal: { type: "boolean" }, ...TOKEN_SCHEMA })
 
 /** The operation's arguments, with ours beside them as a call by its own name has them. */
 function argumentsOf({ name: _name, arguments: own, ...ours }: JsonObject): JsonObject {

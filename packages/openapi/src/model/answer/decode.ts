@@ -16,6 +16,8 @@ import { essenceOf, isJsonLinesType, isJsonType, isTextType } from "../mediaType
 
 export interface Decoded {
   readonly body: Body
+  /** Set when the body is a list of values that came one to a line. */
+  readonly isLines?: boolean | undefined
   /** Says so when the text is not all that the bytes meant. */
   readonly undecodable?: string | undefined
 }
@@ -88,18 +90,18 @@ const ANY_BYTES = /octet-stream$|^application\/(x-|force-)?(download|binary|unkn
 /** No text holds a control character but for white space and a terminal's colours. */
 const CONTROL = /[^\P{Cc}\s\u001b]/u // oxlint-disable-line no-control-regex
 
-function* bodyOf(text: string, mediaType: string, cutOff: boolean, expectsJson: boolean): Steps<Body> {
+function* bodyOf(text: string, mediaType: string, cutOff: boolean, expectsJson: boolean): Steps<Decoded> {
   const carelesslyLabelled =
     expectsJson && /^text\/(plain|html|javascript)$|octet-stream$/.test(mediaType) && /^\s*[{[]/.test(text)
   const whole = carelesslyLabelled ? yield* ifJson(parseInSteps(text, parseJson)) : undefined
-  if (whole !== undefined) return { kind: "json", value: whole }
+  if (whole !== undefined) return { body: { kind: "json", value: whole } }
   const mayBeJson = mediaType === "" || isJsonType(mediaType)
-  let value = mayBeJson ? yield* ifJson(parseInSteps(text, parseJson)) : undefined
-  if (value === undefined && (mayBeJson || isJsonLinesType(mediaType)))
-    value = yield* parseLines(text, cutOff)
-  return value === undefined
-    ? { kind: "text", text, mediaType: mediaType || "text/plain" }
-    : { kind: "json", value }
+  const value = mayBeJson ? yield* ifJson(parseInSteps(text, parseJson)) : undefined
+  if (value !== undefined) return { body: { kind: "json", value } }
+  const lines = mayBeJson || isJsonLinesType(mediaType) ? yield* parseLines(text, cutOff) : undefined
+  return lines === undefined
+    ? { body: { kind: "text", text, mediaType: mediaType || "text/plain" } }
+    : { body: { kind: "json", value: lines }, isLines: true }
 }
 
 /** The answer's own `Content-Type` decides, since documents are often wrong about it. Throws `JsonTooLarge`. */
@@ -116,7 +118,7 @@ export function* decodeBody(response: ApiResponse, request: ApiRequest): Steps<D
     const valid = isLong ? yield* longTextOf(bytes) : attempt(() => textOf(response, encoding, true))
     yield
     return {
-      body: yield* bodyOf(valid ?? textOf(response, encoding, false), mediaType, cutOff, expectsJson),
+      ...(yield* bodyOf(valid ?? textOf(response, encoding, false), mediaType, cutOff, expectsJson)),
       undecodable:
         valid === undefined ? `Some bytes are not valid ${encoding}, and are shown as U+FFFD.` : undefined,
     }
@@ -128,7 +130,7 @@ export function* decodeBody(response: ApiResponse, request: ApiRequest): Steps<D
   const text =
     mayBeText || ANY_BYTES.test(mediaType) ? attempt(() => textOf(response, "utf-8", true)) : undefined
   if (text !== undefined && (mayBeText || !(CONTROL.test(text) || text.startsWith("%PDF-"))))
-    return { body: yield* bodyOf(text, mediaType, cutOff, expectsJson) }
+    return yield* bodyOf(text, mediaType, cutOff, expectsJson)
   const source = request.path.split("?", 1).join()
   return { body: { kind: "binary", bytes, mediaType: mediaType || "application/octet-stream", source } }
 }

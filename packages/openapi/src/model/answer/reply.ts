@@ -1,11 +1,9 @@
 import {
   type ApiRequest,
   type ApiResponse,
-  type Body,
   type CredentialPlacement,
   type JsonObject,
   jsonReply,
-  type Mask,
   type Reply,
   requestIdOf,
   stateAfter,
@@ -22,9 +20,6 @@ export interface Reading {
   /** What the operation asks of a caller that we do not send. */
   readonly unmetSecurity: string | undefined
 }
-
-/** A `redact` rule cannot name a header, so where there is one, no header that may be a secret is shown. */
-const SECRET_HEADER = /key|token|secret|auth|password|session|signature/
 
 function howSent({ in: place, name, as, prefix = "Bearer", orBasic }: CredentialPlacement): string {
   const forms = {
@@ -69,28 +64,21 @@ function emptyFacts({ method }: ApiRequest, { status, headers }: ApiResponse): J
   }
 }
 
-/** An answer of the API as the model gets it. It holds nothing of the request. */
+/** An answer of the API as the model gets it, from a body that is masked already. It holds nothing of the request. */
 export function replyOf(
   request: ApiRequest,
   response: ApiResponse,
-  { body: decoded, undecodable }: Decoded,
+  { body, undecodable }: Decoded,
   hasCredential: boolean,
   { declared, unmetSecurity }: Reading,
-  redact: Mask | undefined,
+  showsHeader: (name: string) => boolean,
 ): Reply {
   const { status, incomplete } = response
-  // Half of a file is a damaged file.
-  const whole: Body = incomplete && decoded.kind === "binary" ? { kind: "empty" } : decoded
-  const body = redact ? redact(whole) : whole
   const asDeclared = declared.get(String(status)) ?? declared.get(`${Math.floor(status / 100)}xx`)
   // Documents often say 200 where the API says 201.
   const headers =
     asDeclared ?? declared.get("default") ?? (status < 300 ? declared.get("200") : undefined) ?? []
-  const facts = factsOf(
-    response,
-    redact ? headers.filter((name) => !SECRET_HEADER.test(name)) : headers,
-    undecodable,
-  )
+  const facts = factsOf(response, headers.filter(showsHeader), undecodable)
   const isRead = request.kind === "read"
   if (isRead && asDeclared && status > 300 && status < 400 && facts?.location)
     return {

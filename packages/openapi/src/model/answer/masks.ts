@@ -1,0 +1,76 @@
+// Puts an answer through a step's masks: a `redact` rule's, and then the one for secrets.
+import {
+  type ApiRequest,
+  type ApiResponse,
+  type Body,
+  type CallContext,
+  type Hints,
+  isList,
+  type Json,
+  type Mask,
+  type Secrecy,
+  secrecyOf,
+  type Steps,
+  valueOf,
+  withoutSecrets,
+} from "@countersign/core"
+import type { Decoded } from "./decode.ts"
+
+interface Answer {
+  readonly request: ApiRequest
+  readonly response: ApiResponse
+  readonly decoded: Decoded
+}
+
+type Masks = Pick<CallContext, "mask" | "secrecy">
+
+/** A new token is shown only once, and that is in the answer to a POST. */
+const staysWhole = ({ request: { method, kind }, response }: Answer): boolean =>
+  method === "POST" && kind !== "read" && kind !== "rehearsal" && response.status < 400
+
+/** A rule's path may be written for one line, or for the list of them. */
+function* redactedLines(lines: ReadonlyArray<Json>, mask: Mask): Steps<Body> {
+  const shown: Array<Json> = []
+  for (const value of lines) {
+    shown.push(valueOf({ body: mask({ kind: "json", value }) }))
+    yield
+  }
+  return mask({ kind: "json", value: shown })
+}
+
+function forLines({ revealed, masked }: Secrecy, lines: ReadonlyArray<Json>): Secrecy {
+  if (revealed === "all") return { revealed, masked }
+  const inEachLine = revealed.map(
+    (locate) => () => lines.flatMap((line, index) => locate(line).map((steps) => [index, ...steps])),
+  )
+  return { revealed: [...revealed, ...inEachLine], masked }
+}
+
+export function* maskedAnswer(
+  answer: Answer,
+  { mask, secrecy }: Masks,
+  hintsOf: (value: Json, isLines: boolean) => Hints,
+): Steps<Decoded> {
+  const { decoded, response } = answer
+  // Half of a file is a damaged file.
+  if (response.incomplete && decoded.body.kind === "binary") return { body: { kind: "empty" } }
+  const value = valueOf(decoded)
+  const lines = decoded.isLines && isList(value) ? value : undefined
+  const body = !mask ? decoded.body : lines ? yield* redactedLines(lines, mask) : mask(decoded.body)
+  if (staysWhole(answer)) return { ...decoded, body }
+  // The declared schema is that of a success.
+  const hints = response.status < 300 ? hintsOf(value, lines !== undefined) : undefined
+  return { ...decoded, body: yield* withoutSecrets(body, lines ? forLines(secrecy, lines) : secrecy, hints) }
+}
+
+/** A `redact` rule cannot name a header, so where there is one, no header that may be a secret is shown. */
+const MAY_BE_SECRET = /key|token|secret|auth|password|session|signature/
+
+export function showsHeader(answer: Answer, { mask, secrecy }: Masks, name: string): boolean {
+  if (mask) return !MAY_BE_SECRET.test(name)
+  if (secrecy.revealed === "all" || staysWhole(answer)) return true
+  const value = answer.response.headers[name]
+  if (typeof value !== "string" || secrecyOf(name, value) !== "secret") return true
+  secrecy.masked.add(`the header ${name}`)
+  return false
+}
