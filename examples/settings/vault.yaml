@@ -6,8 +6,13 @@ auth: bearer
 
 rules:
   # A key-value store's fields have any names, so the default mask cannot know them.
-  - match: /secret/data/*
+  # The names stay visible. Nobody can reveal the values.
+  - match: /*/data/{path}
     redact: $.data.data.*
 
-  - match: /cubbyhole/*
-    redact: $.data[?@ != null]
+  # Add the path of each version 1 store, such as /kv/{path}.
+  - match: ["/cubbyhole/{path}"]
+    redact: $.data.*
+
+  - match: POST /sys/wrapping/unwrap
+    redact: $.data.*

@@ -76,6 +76,8 @@ describe("by default", () => {
       `Linux-node-${HEX}`,
       `${HEX}.png`,
       "enableHttp2ForInternalConnections",
+      "getRemoveThePowerOfTheGrid",
+      `MIIBIjANBgkqhkiG9w0BAQEFAAOCAQ8A${HEX}`,
       "node-role.kubernetes.io/control-plane",
       `ssh-ed25519 ${HEX}`,
     ]

@@ -16,8 +16,8 @@ export interface Declared {
 /** What a tool knows of its answer. */
 export interface Hints {
   readonly declared?: Declared | undefined
-  /** Whether a random value under `key` or `token` here is the way to the next page. */
-  readonly isCursor?: ((location: Location) => boolean) | undefined
+  /** Whether a random value under `key` or `token` here is no secret, as the way to the next page is not. */
+  readonly isPublic?: ((location: Location) => boolean) | undefined
 }
 
 /** A value, and the way back to the root. */
@@ -59,7 +59,7 @@ function copyHoldsSecrets(text: string): boolean {
   }
 }
 
-function isSecretText(holder: Place, name: string, text: string, { isCursor }: Hints): boolean {
+function isSecretText(holder: Place, name: string, text: string, { isPublic }: Hints): boolean {
   const [record, { step, outer }] = [holder.value as JsonObject, holder]
   if ((step === "data" || step === "stringData") && isKubernetesSecret(outer)) return text !== ""
   if (name === LAST_APPLIED) return isKubernetesSecret(outer?.outer) || copyHoldsSecrets(text)
@@ -70,7 +70,7 @@ function isSecretText(holder: Place, name: string, text: string, { isCursor }: H
   if (secrecy === undefined) return false
   // Such as `errors: {password: "is too short"}`.
   if (secrecy === "secret") return !(/errors?$/i.test(String(step)) && text.includes(" "))
-  return record.id !== text && !namesCursor(String(step)) && !isCursor?.([...locationOf(holder), name])
+  return record.id !== text && !namesCursor(String(step)) && !isPublic?.([...locationOf(holder), name])
 }
 
 /** Some documents mark all that is personal, and with it what is needed to go on. */

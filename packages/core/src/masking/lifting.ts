@@ -27,8 +27,8 @@ function isOurs(tool: Tool, name: string): boolean {
 }
 
 /** Makes a call need a person, who is told this before all else. */
-function askingAbout(call: PreparedCall, warning: string): PreparedCall {
-  const { look = () => Effect.succeed<Findings>({}) } = call
+function askingAbout(call: PreparedCall, warning: string, otherwise: Findings = {}): PreparedCall {
+  const { look = () => Effect.succeed(otherwise) } = call
   return {
     ...call,
     atLeast: stricter(call.atLeast, "ask"),
@@ -48,7 +48,7 @@ function alsoRevealing(context: CallContext, more: Secrecy["revealed"]): CallCon
 
 /** Only the run sees the secrets: a preview is made before anyone has agreed. The seal covers `input`. */
 const revealing = (call: PreparedCall): PreparedCall => ({
-  ...askingAbout(call, SHOWS_SECRETS),
+  ...askingAbout(call, SHOWS_SECRETS, call.request && { action: "Reveal", target: call.request.path }),
   input: { ...(isObject(call.input) ? call.input : { input: call.input }), reveal: true },
   run: (context) => call.run(alsoRevealing(context, "all")),
 })

@@ -4,7 +4,7 @@ import type { Json } from "../json.ts"
 import { type Body, REDACTED, type Reply, valueOf } from "../result/Reply.ts"
 import type { Steps } from "../turns.ts"
 import { type Hints, type Location, locationOf, secretsIn } from "./find.ts"
-import { secrecyOf, withoutPrivateKeys } from "./signs.ts"
+import { mayHoldPrivateKey, secrecyOf, withoutPrivateKeys } from "./signs.ts"
 import { placesOfMasks } from "./writeBack.ts"
 
 /** Finds what a rule's JSONPath matches. */
@@ -68,7 +68,7 @@ function fieldsIn(text: string, mediaType: string): RegExp | undefined {
 }
 
 function* maskedText(whole: string, mediaType: string, secrecy: Secrecy): Steps<string> {
-  const text = withoutPrivateKeys(whole)
+  const text = (yield* mayHoldPrivateKey(whole)) ? withoutPrivateKeys(whole) : whole
   if (text !== whole) note(secrecy, "a private key")
   const fields = fieldsIn(text, mediaType)
   if (!fields) return text

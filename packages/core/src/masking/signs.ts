@@ -1,5 +1,6 @@
 // What makes a text a secret: the name of its field, and how it looks.
 import { REDACTED } from "../result/Reply.ts"
+import type { Steps } from "../turns.ts"
 
 /** `plain` is a secret whatever it holds. The others are one only if the value looks like it. */
 type Sign = "plain" | "ifRandom" | "ifNoIdentifier" | "ifCredential" | "none"
@@ -55,7 +56,7 @@ function keptSignOf(name: string): Sign {
   return sign
 }
 
-const WORD = /[A-Z]?[a-z]{3,}|(?<![A-Za-z\d])[A-Z]{2,}(?![A-Za-z\d])/g
+const WORD = /[A-Z][a-z]{2,}|[a-z]{3,}|(?<![A-Za-z\d])[A-Z]{2,}(?![A-Za-z\d])/g
 
 /** Whether it is long, and made by a machine rather than of words. */
 export function looksRandom(text: string): boolean {
@@ -65,12 +66,17 @@ export function looksRandom(text: string): boolean {
   if (!/[a-z]/i.test(characters)) return false
   if (/(\d+[a-z]+){4}/i.test(characters.slice(-200)) && /[a-z\d]{20}/i.test(text)) return true
   const words = text.match(WORD)?.filter((word) => /[aeiouy]/i.test(word) && !/[^aeiouy]{6}/i.test(word))
-  return (words?.join("").length ?? 0) < characters.length * 0.6 && /[a-z\d]{12}/i.test(text)
+  // A code such as `INV-2024-…` has short parts and one case. Base64 may be split as finely, but mixes its cases.
+  const isJumbled = /[a-z\d]{12}/i.test(text) || (characters.match(/[a-z]\d*[A-Z]/g)?.length ?? 0) >= 3
+  return isJumbled && (words?.join("").length ?? 0) < characters.length * 0.75
 }
 
 /** A UUID, a ULID, a file's name, or a path or a label that begins with a word, such as `uploads/…` or `Linux-node-…`. */
 const LIKE_AN_IDENTIFIER =
   /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$|^0[\dA-HJKMNP-TV-Z]{25}$|\.[a-z\d]{2,4}$|^(?!gl[a-z]+-|xox)[A-Za-z][a-z]{3,}[/-]/
+
+/** How the usual RSA and EC public keys begin in base64. */
+const PUBLIC_KEY = /^(MII[BC]IjAN|MIGfMA0|MFkwEw)/
 
 /** These tell nothing, or are the API's own mask. */
 export const isBlank = (text: string): boolean => text === REDACTED || /^(\**|true|false)$/.test(text)
@@ -87,7 +93,9 @@ export function secrecyOf(name: string, text: string): "secret" | "guessed" | un
     case "ifCredential":
       return /^(bearer|basic|token) \S+$/i.test(text) && !text.endsWith(REDACTED) ? "secret" : undefined
     case "ifNoIdentifier":
-      return looksRandom(text) && !LIKE_AN_IDENTIFIER.test(text) ? "guessed" : undefined
+      return looksRandom(text) && !LIKE_AN_IDENTIFIER.test(text) && !PUBLIC_KEY.test(text)
+        ? "guessed"
+        : undefined
   }
 }
 
@@ -105,6 +113,17 @@ const SIGN_OF_KEY = alsoInBase64("PRIVATE KEY")
 /** The end may have been cut off. */
 const PRIVATE_KEY =
   /-----BEGIN ([A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?)-----(?:[\w\s+/=:,.\\()]|-(?!-)){40,20000}(?:-----END \1-----)?/g
+
+const SEARCHED_AT_ONCE = 1024 * 1024
+
+/** The quick look of `withoutPrivateKeys`, for a text that may be long. */
+export function* mayHoldPrivateKey(text: string): Steps<boolean> {
+  for (let at = 0; at < text.length; at += SEARCHED_AT_ONCE) {
+    if (SIGN_OF_KEY.test(text.slice(at, at + SEARCHED_AT_ONCE + SHORTEST_KEY))) return true
+    yield
+  }
+  return false
+}
 
 /** Base64 that holds a private key is masked whole. */
 export function withoutPrivateKeys(text: string): string {

@@ -36,7 +36,7 @@ const WRITE_SCHEMA = schemaWith({ reveal: { type: "boolean" }, ...TOKEN_SCHEMA }
 
 /** The operation's arguments, with ours beside them as a call by its own name has them. */
 function argumentsOf({ name: _name, arguments: own, ...ours }: JsonObject): JsonObject {
-  const given = Object.entries(ours).filter(([, value]) => value !== null && value !== "")
+  const given = Object.entries(ours).filter(([, value]) => value !== null && value !== "" && value !== false)
   return { ...(isObject(own) && own), ...Object.fromEntries(given) }
 }
 

@@ -67,7 +67,8 @@ export function hintsFor(
   )
   return (value, isLines) => ({
     declared: isLines ? eachLine : declared,
-    isCursor: (location) =>
+    isPublic: (location) =>
+      /public[-_]?keys?$/i.test(operation.path) ||
       location.join(".") === operation.pagination?.cursor ||
       (location.every((step) => typeof step === "string") && holdsList(value) && pages()),
   })
