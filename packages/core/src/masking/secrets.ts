@@ -3,7 +3,7 @@ import { fieldName } from "../arguments.ts"
 import type { Json } from "../json.ts"
 import { type Body, REDACTED, type Reply, valueOf } from "../result/Reply.ts"
 import type { Steps } from "../turns.ts"
-import { type Hints, type Location, locationOf, secretsIn } from "./find.ts"
+import { type Hints, type Location, locationOf, type Place, secretsIn } from "./find.ts"
 import { mayHoldPrivateKey, secrecyOf, withoutPrivateKeys } from "./signs.ts"
 import { placesOfMasks } from "./writeBack.ts"
 
@@ -31,6 +31,14 @@ function note({ masked }: Secrecy, field: string): void {
     )
 }
 
+/** The items of a long list repeat their fields, and naming each again would cost more than masking it. */
+function isSameField(one: Place | undefined, other: Place | undefined): boolean {
+  for (; one && other && one !== other; [one, other] = [one.outer, other.outer])
+    if (one.step !== other.step && (typeof one.step === "string" || typeof other.step === "string"))
+      return false
+  return one === other
+}
+
 function* maskedValue(
   root: Json,
   secrecy: Secrecy,
@@ -41,15 +49,15 @@ function* maskedValue(
   if (secrets.length === 0) return root
   const revealed = new Set(rules.flatMap((locate) => locate(root)).map((steps) => JSON.stringify(steps)))
   if (revealed.has("[]")) return root
+  const isRevealed = (steps: Location) =>
+    steps.some((_, at) => revealed.has(JSON.stringify(steps.slice(0, at + 1))))
+  let noted: Place | undefined
   for (const [index, secret] of secrets.entries()) {
     if (index % SECRETS_IN_A_STEP === 0) yield
-    const location = locationOf(secret)
-    if (
-      revealed.size > 0 &&
-      location.some((_, at) => revealed.has(JSON.stringify(location.slice(0, at + 1))))
-    )
-      continue
-    note(secrecy, secret.outer ? fieldName(location) : "the answer")
+    if (revealed.size > 0 && isRevealed(locationOf(secret))) continue
+    if (secrecy.masked.size <= MOST_TOLD && !isSameField(secret, noted))
+      note(secrecy, secret.outer ? fieldName(locationOf(secret)) : "the answer")
+    noted = secret
     if (!secret.outer) return secret.shown
     Object.defineProperty(secret.outer.value, secret.step, { value: secret.shown })
   }
