@@ -129,7 +129,8 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
   },
   login: {
     summary: "Sign in to an API that uses OAuth",
-    usage: "--client-id <id> (--openapi <file or URL> | --base-url <url> --token-issuer <url>) [options]",
+    usage:
+      "[API's name] --client-id <id> (--openapi <file or URL> | --base-url <url> --token-issuer <url>) [options]",
     examples: [
       "login --openapi shop.yaml --client-id laptop --scope read",
       "login --base-url https://shop.example --logout",
@@ -142,6 +143,7 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
       },
     },
     takesServeFlags: true,
+    maxPositionals: 1,
     load: () => import("./commands/login.ts"),
   },
   guestcraft: {

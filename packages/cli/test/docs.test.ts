@@ -70,7 +70,7 @@ it("the published schema is the one in use", async () => {
   )
 })
 
-it.each(["github", "gitea", "kubernetes"])("the settings for %s are valid", async (name) => {
+it.each(["two-apis", "github", "gitea", "kubernetes"])("the settings for %s are valid", async (name) => {
   expect((await readConfig(join(ROOT, `examples/settings/${name}.yaml`))).rules).not.toEqual([])
 })
 

@@ -64,9 +64,7 @@ export function toolNamed({ toolset }: CallScope, name: string): Effect.Effect<T
   const tool = toolset.find(name)
   return tool && "prepare" in tool
     ? Effect.succeed(tool)
-    : Effect.fail(
-        new ToolRefused({ code: "unknown_tool", message: unknownTool(name, toolset.tools).message }),
-      )
+    : Effect.fail(new ToolRefused({ code: "unknown_tool", message: unknownTool(name, toolset).message }))
 }
 
 const prepareContext = (scope: CallScope, excuses?: PrepareContext["excuses"]): PrepareContext => ({

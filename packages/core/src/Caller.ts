@@ -8,8 +8,6 @@ import type { JsonObject } from "./json.ts"
 import { lazily } from "./memo.ts"
 
 export interface Credential {
-  /** The name of the upstream that it is for. Without one, it is for a server's only API. */
-  readonly upstream?: string | undefined
   /** The secret to send now. */
   readonly get: Effect.Effect<Redacted.Redacted, ToolRefused>
   /** The API answered 401 to this secret, so a source that can should get another. */
@@ -32,13 +30,25 @@ export interface Identity {
   readonly name: string
 }
 
+/** A caller at one API. */
+export interface Account {
+  readonly credential?: Credential | undefined
+  /** Set where the credential is all that we know of them. Their history at this API then goes by it. */
+  readonly identity?: Effect.Effect<Identity> | undefined
+  readonly sharesCredential?: boolean | undefined
+  readonly fetch?: Fetch | undefined
+}
+
 /** Who is calling. Nothing in it may be shown to another caller. */
 export interface Caller {
   /** Lazy, because only writes and refusals need it. */
   readonly identity: Effect.Effect<Identity>
   /** A name that a person would know them by, such as an email. It proves nothing, and is stored encrypted. */
   readonly label?: string | undefined
+  /** For a server's only API. It never goes to one that has a name, and neither does `fetch`. */
   readonly credential?: Credential | undefined
+  /** Who they are at each API of a server that has several. */
+  readonly atApis?: Readonly<Record<string, Account>> | undefined
   /** Told of each status from the API, and whether the request carried the credential. */
   readonly onApiAnswer?: ((status: number, hadCredential: boolean) => void) | undefined
   /** Carries an already verified identity to the API, in place of the network. */
@@ -59,6 +69,10 @@ export interface Caller {
   /** The name of the authenticator that matched. */
   readonly authenticator?: string | undefined
 }
+
+/** An account is for one API, so its credential cannot reach another. */
+export const accountAt = (caller: Caller, api: string | undefined): Account =>
+  api ? (caller.atApis?.[api] ?? {}) : caller
 
 export const fixedCredential = (secret: string): Credential => ({
   get: Effect.succeed(Redacted.make(secret)),

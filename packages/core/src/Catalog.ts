@@ -10,8 +10,10 @@ export interface Toolset {
   readonly title: string
   /** What the model is told before its first call. */
   readonly instructions: string
-  /** The base URL of the API, or the empty text without one. History and plans belong to it. */
-  readonly baseUrl: string
+  /** The base URL of each API, by its name. History and plans belong to them. */
+  readonly baseUrls: Readonly<Record<string, string>>
+  /** By name, why each API that is down has no tools now. */
+  readonly unavailable: Readonly<Record<string, string>>
   /** Everything that can be called. */
   readonly tools: ReadonlyArray<Tool>
   /** What `tools/list` shows. */
@@ -19,13 +21,18 @@ export interface Toolset {
   find(name: string): Tool | Route | undefined
 }
 
+/** What the names of an API's tools begin with. A server's only API has no name, and no prefix. */
+export const prefixOf = (api: string | undefined): string => (api ? `${api.replaceAll("-", "_")}_` : "")
+
 export function makeToolset(parts: Partial<Omit<Toolset, "find">> & Pick<Toolset, "tools">): Toolset {
-  const { title = "", instructions = "", baseUrl = "", tools, listed = tools } = parts
+  const { title = "", instructions = "", baseUrls = {}, unavailable = {}, tools, listed = tools } = parts
   const byName = new Map<string, Tool | Route>([...tools, ...listed].map((tool) => [tool.name, tool]))
   for (const tool of tools) {
-    for (const alias of tool.aliases ?? []) if (!byName.has(alias)) byName.set(alias, tool)
+    // Two APIs may have one operation id, so neither answers to it bare.
+    const prefix = prefixOf(tool.endpoint?.api)
+    for (const alias of tool.aliases ?? []) if (!byName.has(prefix + alias)) byName.set(prefix + alias, tool)
   }
-  return { title, instructions, baseUrl, tools, listed, find: (name) => byName.get(name) }
+  return { title, instructions, baseUrls, unavailable, tools, listed, find: (name) => byName.get(name) }
 }
 
 export class Catalog extends Context.Service<

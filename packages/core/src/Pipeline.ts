@@ -157,8 +157,7 @@ const make = Effect.gen(function* () {
     deadline: number,
   ): Effect.Effect<ToolResult | Question, CallError> {
     const named = call.tool ?? toolset.find(call.name)
-    if (!named)
-      return Effect.fail(unknownTool(call.name, [...new Set([...toolset.listed, ...toolset.tools])]))
+    if (!named) return Effect.fail(unknownTool(call.name, toolset))
     const scope: CallScope = {
       call,
       services,

@@ -1,6 +1,6 @@
 import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
-import type { Caller } from "./Caller.ts"
+import { accountAt, type Caller } from "./Caller.ts"
 import { InsufficientScope, ToolRefused } from "./errors.ts"
 import type { Requirement, Tool } from "./Tool.ts"
 
@@ -26,9 +26,10 @@ export class Scopes extends Context.Service<
   /** Holds a caller who has scopes to them. For any other caller the API decides. */
   static readonly layerGranted = (policy: ScopePolicy = {}): Layer.Layer<Scopes> =>
     Layer.succeed(Scopes, {
-      refusal({ name, permissions }, { scopes: granted, sharesCredential }) {
+      refusal({ name, permissions, endpoint }, caller) {
+        const { scopes: granted } = caller
         if (!granted) return undefined
-        if (permissions.length === 0 && sharesCredential) {
+        if (permissions.length === 0 && accountAt(caller, endpoint?.api).sharesCredential) {
           const message = `${name} declares no permission, so it is closed until the operator gives it a rule.`
           return new ToolRefused({ code: "no_permission_rule", message })
         }

@@ -40,6 +40,8 @@ export interface Listed {
 
 /** An API operation, as search, resources and `inspect` see it. */
 export interface Endpoint {
+  /** The name of its API, where a server has several. */
+  readonly api?: string | undefined
   readonly method: string
   readonly path: string
   readonly tags: ReadonlyArray<string>

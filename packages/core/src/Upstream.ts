@@ -1,6 +1,5 @@
 import type * as Effect from "effect/Effect"
 import type { ApiResponse, Deadline, NoAnswer } from "./ApiRequest.ts"
-import type { Caller, Credential } from "./Caller.ts"
 
 /** A request as it goes on the wire. */
 export interface Outgoing {
@@ -35,7 +34,3 @@ export interface Upstream {
   readonly query: Readonly<Record<string, string>>
   readonly transport: Exchange
 }
-
-/** A credential is for one upstream, so it cannot reach another. */
-export const credentialFor = ({ credential }: Caller, { name }: Upstream): Credential | undefined =>
-  (credential?.upstream ?? "") === name ? credential : undefined

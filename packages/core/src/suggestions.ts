@@ -1,3 +1,4 @@
+import { prefixOf, type Toolset } from "./Catalog.ts"
 import { UnknownTool } from "./errors.ts"
 
 function pairsOf(name: string): Set<string> {
@@ -25,10 +26,9 @@ export function didYouMean(typed: string, names: ReadonlyArray<string>): string 
   return close.length > 0 ? ` Did you mean ${close.join(", ")}?` : ""
 }
 
-export function unknownTool(name: string, known: ReadonlyArray<{ readonly name: string }>): UnknownTool {
-  const hint = didYouMean(
-    name,
-    known.map((tool) => tool.name),
-  )
+export function unknownTool(name: string, { listed, tools, unavailable }: Toolset): UnknownTool {
+  const [api, why] = Object.entries(unavailable).find(([down]) => name.startsWith(prefixOf(down))) ?? []
+  if (why) return new UnknownTool({ message: `The API ${api} has no tools just now. ${why}` })
+  const hint = didYouMean(name, [...new Set([...listed, ...tools].map((tool) => tool.name))])
   return new UnknownTool({ message: `There is no tool named ${JSON.stringify(name.slice(0, 200))}.${hint}` })
 }

@@ -70,8 +70,8 @@ export {
   layerOneCaller,
   serveStdio,
 } from "./oneCaller.ts"
-export type { ConfirmationOptions, CountersignOptions, Loaded, StartError } from "./options.ts"
-export { type Inspection, inspect } from "./inspect.ts"
+export type { ApiOptions, ConfirmationOptions, CountersignOptions, Loaded, StartError } from "./options.ts"
+export { type Inspection, inspect, inspectApis } from "./inspect.ts"
 export * as optionTables from "./optionTables.ts"
 export type { Rule } from "./ruleKeys.ts"
 export { layerStorage } from "./runtime/storage.ts"

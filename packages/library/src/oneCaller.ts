@@ -12,8 +12,9 @@ import type { Server } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"
+import { apisOf } from "./apis.ts"
 import type { CallerOptions, OneCallerOptions } from "./callerOptions.ts"
-import type { StartError } from "./options.ts"
+import type { CountersignOptions, StartError } from "./options.ts"
 import { optionsFor } from "./optionsFor.ts"
 import type { AnyOptions } from "./runtime/catalog.ts"
 import { approvalLifetimeOf } from "./runtime/storage.ts"
@@ -24,7 +25,21 @@ const NO_BROWSER =
 
 type Erased = AnyOptions & CallerOptions
 
-export function callerOf({ credential, defaults, principal, callerName: label }: CallerOptions): Caller {
+/** With several APIs they are one account at each, and the server knows them by all together. */
+export function callerOf(options: CallerOptions & Pick<CountersignOptions, "apis">): Caller {
+  const { credential, defaults, principal, callerName: label, apis } = options
+  if (apis) {
+    const accounts = apisOf(options).map(
+      ([name, api]) => [name, callerOf({ credential: api.credential })] as const,
+    )
+    const bindings = Effect.forEach(accounts, ([name, { identity }]) =>
+      Effect.map(identity, ({ binding }) => `${name} ${binding}`),
+    )
+    const identity = Effect.flatMap(bindings, (all) =>
+      identityOf(label ?? "local", ["apis", ...all.toSorted()]),
+    )
+    return { identity, atApis: Object.fromEntries(accounts), defaults, principal, label }
+  }
   if (!credential || typeof credential !== "object")
     return { ...(credential ? callerWithKey(credential) : anonymousCaller), defaults, principal, label }
   const identity = Effect.suspend(() => identityOf(credential.name(), ["source", credential.name()]))

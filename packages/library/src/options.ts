@@ -4,6 +4,7 @@ import {
   type ApiClient,
   type Catalog,
   type CatalogUnavailable,
+  type Credential,
   type Declaration,
   type Fetch,
   type Fields,
@@ -37,6 +38,7 @@ const {
   choice,
   defaulting,
   list,
+  map,
   number,
   object,
   oneOrMore,
@@ -50,6 +52,8 @@ export type StartError = InvalidSettings | LedgerUnavailable
 
 /** What was made of a document. */
 export interface Loaded {
+  /** Its name, if it is one of `apis`. */
+  readonly api?: string | undefined
   readonly baseUrl: URL
   readonly tools: number
   readonly skipped: number
@@ -96,7 +100,7 @@ export const DOCUMENT_OPTIONS = {
   /** Reads the document and nothing else. */
   documentToken: text(),
   onLoad: callback<(loaded: Loaded) => void>(),
-  onLoadFailure: callback<(error: CatalogUnavailable | InvalidSettings) => void>(),
+  onLoadFailure: callback<(error: CatalogUnavailable | InvalidSettings, api?: string) => void>(),
 }
 
 export const REFRESH_OPTIONS = {
@@ -224,7 +228,38 @@ type OptionsWith<Table extends Fields, Imported extends Fields> = Omit<OptionsOf
 
 export interface ConfirmationOptions extends OptionsWith<typeof CONFIRMATION_OPTIONS, typeof GATE_OPTIONS> {}
 
+const { onLoad: _onLoad, onLoadFailure: _onLoadFailure, ...SOURCE_OPTIONS } = DOCUMENT_OPTIONS
+const { pin, include, exclude, readOnly, rules, headerArguments } = TOOL_OPTIONS
+const { ca, clientCertificate, proxy, fetch } = CALL_OPTIONS
+
+/** These say which API it is, so beside `apis` they belong under one. */
+export const OPTIONS_OF_ONE_API = {
+  ...SOURCE_OPTIONS,
+  ...CREDENTIAL_OPTIONS,
+  include,
+  exclude,
+  pin,
+  headerArguments,
+}
+
+/** Beside `apis`, these hold for each API that does not give its own. */
+export const NETWORK_OPTIONS = { ca, clientCertificate, proxy, fetch }
+
+export const API_OPTIONS = {
+  ...OPTIONS_OF_ONE_API,
+  ...NETWORK_OPTIONS,
+  readOnly,
+  rules,
+  /** With one caller: their credential for this API. */
+  credential: opaque<string | (Credential & { readonly name: () => string })>(),
+}
+
+/** One of several APIs. */
+export interface ApiOptions extends OptionsOf<typeof API_OPTIONS> {}
+
 export const COMMON_OPTIONS = {
+  /** Several APIs, by name, in place of `openapi`. The tools of each begin with its name. */
+  apis: map(record(API_OPTIONS) as Declaration<ApiOptions, never>),
   ...DOCUMENT_OPTIONS,
   ...REFRESH_OPTIONS,
   ...TOOL_OPTIONS,

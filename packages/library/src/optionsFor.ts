@@ -1,7 +1,8 @@
 import { sourceOf } from "./source.ts"
-import { CONFIRMATION_OPTIONS, type CountersignOptions } from "./options.ts"
+import { type ApiOptions, CONFIRMATION_OPTIONS, type CountersignOptions } from "./options.ts"
 import { decodeOptions } from "./decodeOptions.ts"
 import { DEPLOYMENT_OPTIONS, HANDLER_OPTIONS } from "./http/options.ts"
+import { apisOf, checkApis } from "./apis.ts"
 import { ONE_CALLER_OPTIONS } from "./callerOptions.ts"
 
 const ENTRY_POINTS = {
@@ -19,12 +20,18 @@ function homeOf(key: string): string | undefined {
 }
 
 /** The options of an entry point, as their types have them. Throws `InvalidSettings`. */
-export function optionsFor<Options extends Pick<CountersignOptions, "openapi">>(
+export function optionsFor<Options extends Pick<CountersignOptions, "openapi" | "apis">>(
   entryPoint: keyof typeof ENTRY_POINTS,
   given: Options,
 ): Options {
   const options = decodeOptions(given, ENTRY_POINTS[entryPoint], entryPoint, (steps) =>
     steps.length === 1 ? homeOf(String(steps[0])) : undefined,
   )
-  return { ...options, openapi: options.openapi && sourceOf(options.openapi) }
+  checkApis(options)
+  const sourced = <A extends Pick<ApiOptions, "openapi">>(one: A): A => ({
+    ...one,
+    openapi: one.openapi && sourceOf(one.openapi),
+  })
+  const apis = options.apis && Object.fromEntries(apisOf(options).map(([name, api]) => [name, sourced(api)]))
+  return { ...sourced(options), apis }
 }

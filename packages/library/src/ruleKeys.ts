@@ -72,3 +72,6 @@ export interface Rule extends OptionsOf<typeof RULE_KEYS> {}
 export const RULES: Declaration<ReadonlyArray<Rule>, never> = list(record(RULE_KEYS), {
   help: "Corrections to the tools that match, applied in order",
 })
+
+/** The keys that rewrite or read a request, and so are for an API's operations alone. */
+export const REQUEST_RULE_KEYS = ["fixed", "hidden", "dryRun", "pagination", "undo"] as const

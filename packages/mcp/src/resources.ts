@@ -81,7 +81,9 @@ function matcherOf({ tool, endpoint, uri }: Readable): Resources["callFor"] {
 function resourcesOf({ tools, listed }: Toolset, uriOf: (path: string) => string): Resources {
   const readable = tools.flatMap((tool): Array<Readable> => {
     const { endpoint } = tool
-    return endpoint?.address === undefined ? [] : [{ tool, endpoint, uri: uriOf(endpoint.address) }]
+    return endpoint?.address === undefined
+      ? []
+      : [{ tool, endpoint, uri: uriOf(`${endpoint.api ? `/${endpoint.api}` : ""}${endpoint.address}`) }]
   })
   const isListed = new Set<unknown>(listed)
   const shown = readable.filter(({ tool }) => isListed.has(tool))

@@ -68,12 +68,12 @@ export function makeRowStore(database: Database): RowStore {
       where ${condition} order by ${literal(order)} desc limit 1
     ) as ${literal(name)}`
 
-  function conditionsOf({ owners, upstream, caller, tool, plan, states, since, until, after }: RowFilter) {
+  function conditionsOf({ owners, upstreams, caller, tool, plan, states, since, until, after }: RowFilter) {
     const onlyUnsettled = states?.every((state) => UNSETTLED.includes(state))
     return [
       literal("true"),
       owners && sql`binding in (${joined(owners)})`,
-      upstream !== undefined && sql`(upstream = ${upstream} or upstream is null)`,
+      upstreams && sql`coalesce(upstream, '') in (${joined(["", ...upstreams])})`,
       caller !== undefined && sql`caller = ${caller}`,
       tool !== undefined && sql`tool = ${tool}`,
       plan !== undefined && (plan === null ? sql`plan is null` : sql`plan = ${plan}`),

@@ -7,6 +7,7 @@ import { connect } from "../connect/connect.ts"
 import { hasLogins } from "../credentials/LoginFile.ts"
 import { isFile } from "../serving/untilStopped.ts"
 import { variablesIn } from "../settings/apiOptions.ts"
+import { eachApi, variableFor } from "../settings/apis.ts"
 import type { Environment } from "../settings/Flag.ts"
 import { configPathOf, documentOf, loadSettings } from "../settings/load.ts"
 import { printFlags } from "../settings/parse.ts"
@@ -20,7 +21,7 @@ const NEEDS_VALUE = new Set(["claude-desktop", "inspector"])
 
 function secretsOf(client: string, settings: ServeSettings, env: Environment): Array<string> {
   const hasOtherSource = settings["token-file"] ?? settings["token-command"] ?? settings["client-id"]
-  const wantsToken = env.COUNTERSIGN_TOKEN || !(NEEDS_VALUE.has(client) || hasLogins(env))
+  const wantsToken = env.COUNTERSIGN_TOKEN || !(NEEDS_VALUE.has(client) || hasLogins(env) || settings.apiName)
   return [
     ...(!hasOtherSource && wantsToken ? ["COUNTERSIGN_TOKEN"] : []),
     ...(settings["client-id"] && env.COUNTERSIGN_CLIENT_SECRET ? ["COUNTERSIGN_CLIENT_SECRET"] : []),
@@ -46,7 +47,11 @@ export async function run({ given, positionals: [client], env, folder }: Invocat
   const settings = await loadSettings(flags, folder)
   if (settings.http)
     throw new UsageError("connect sets up a stdio server. For one with --http, give the assistant its URL.")
-  await checkFiles(settings)
+  const apis = eachApi(settings, env)
+  for (const api of apis) await checkFiles(api.settings)
+  const variables = apis.flatMap((api) =>
+    secretsOf(client, api.settings, api.env).map((variable) => variableFor(api.settings, variable)),
+  )
   const config = configPathOf(flags, folder)
   const args = [
     realpathSync(process.argv[1] ?? ""),
@@ -60,7 +65,7 @@ export async function run({ given, positionals: [client], env, folder }: Invocat
       print: onlyPrint === true,
       yes: yes === true,
       entry: { command: process.execPath, args },
-      variables: secretsOf(client, settings, env),
+      variables: [...new Set(variables)],
     },
     {
       env,

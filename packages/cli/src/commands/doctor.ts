@@ -5,10 +5,11 @@ import { type Finding, ok, problem } from "../doctor/Finding.ts"
 import { checkIssuer } from "../doctor/issuer.ts"
 import { checkLedger } from "../doctor/ledger.ts"
 import { checkWhoIsAsked } from "../doctor/whoIsAsked.ts"
-import { inspect } from "../inspection.ts"
+import { inspect, inspectAll } from "../inspection.ts"
+import { aboutApi, eachApi } from "../settings/apis.ts"
 import { confirmationOptions } from "../settings/confirmationOptions.ts"
-import { loadSettings } from "../settings/load.ts"
-import { oneCallerOptions } from "../settings/oneCallerOptions.ts"
+import { documentOf, loadSettings } from "../settings/load.ts"
+import { oneCallerOptions, optionsForOneApi } from "../settings/oneCallerOptions.ts"
 import { harmless, print, styled, withProgress } from "../terminal.ts"
 
 const COLOURS = { ok: "green", warning: "yellow", problem: "red" } as const
@@ -28,21 +29,35 @@ export async function run({ given, env, folder }: Invocation): Promise<number> {
     return verdict !== "problem"
   }
 
-  const api = inspect(options)
-  const reachable =
-    (await check("Document", async () => checkDocument(await api))) &&
-    (await check("Base URL", async () => ok((await api).baseUrl().href))) &&
-    (await check("Connection", async () => checkConnection(options, (await api).baseUrl())))
-  // Over HTTP each caller brings their own.
-  if (reachable && (options.credential || !settings.http))
-    await check("Credential", async () => checkCredential(options, await api))
+  for (const { settings: own, env: ownEnv } of eachApi(settings, env)) {
+    if (own.apiName) print(styled("bold", own.apiName))
+    const checkOwn = (subject: string, find: () => Promise<Finding>) =>
+      check(subject, async () => {
+        const finding = await find()
+        return { ...finding, text: aboutApi(own, finding.text) }
+      })
+    const ofApi = settings.apis
+      ? await optionsForOneApi(own, ownEnv)
+      : { ...options, openapi: documentOf(own) }
+    const api = inspect(ofApi)
+    const reachable =
+      (await checkOwn("Document", async () => checkDocument(await api))) &&
+      (await checkOwn("Base URL", async () => ok((await api).baseUrl().href))) &&
+      (await checkOwn("Connection", async () => checkConnection(ofApi, (await api).baseUrl())))
+    // Over HTTP each caller brings their own.
+    if (reachable && (ofApi.credential || !settings.http))
+      await checkOwn("Credential", async () => checkCredential(ofApi, await api))
+    const { "token-issuer": tokenIssuer } = own
+    if (tokenIssuer)
+      await checkOwn("Issuer", () => checkIssuer(tokenIssuer, { keys: false, exchange: false }))
+  }
 
-  const { issuer: issuers = [], "token-issuer": tokenIssuer } = settings
-  for (const issuer of issuers)
-    await check("Issuer", () =>
-      checkIssuer(issuer, { keys: true, exchange: !settings["service-credential"] }),
-    )
-  if (tokenIssuer) await check("Issuer", () => checkIssuer(tokenIssuer, { keys: false, exchange: false }))
+  if (settings.apis) print(styled("bold", "The server"))
+  if (settings.apis && problems === 0)
+    await check("Tools", async () => ok(`${(await inspectAll(options)).tools.length} in all`))
+  const exchange = eachApi(settings, env).some((api) => !api.settings["service-credential"])
+  for (const issuer of settings.issuer ?? [])
+    await check("Issuer", () => checkIssuer(issuer, { keys: true, exchange }))
   await check("Ledger", async () => checkLedger(await confirmationOptions(settings, env)))
   await check("Approval", async () =>
     checkWhoIsAsked({ ...options, confirmations: await confirmationOptions(settings, env) }, settings, env),

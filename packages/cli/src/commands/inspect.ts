@@ -11,9 +11,9 @@ import { catalogEntry, type Inspection } from "@countersign/library"
 import { toolPages } from "@countersign/mcp"
 import { toolSearch } from "@countersign/search"
 import type { Invocation } from "../Command.ts"
-import { inspect } from "../inspection.ts"
+import { inspect, inspectAll, type Inspected } from "../inspection.ts"
 import { loadSettings } from "../settings/load.ts"
-import { oneCallerOptions } from "../settings/oneCallerOptions.ts"
+import { oneCallerOptions, optionsForOneApi } from "../settings/oneCallerOptions.ts"
 import { harmless, print, styled, table } from "../terminal.ts"
 import { UsageError } from "../UsageError.ts"
 
@@ -32,14 +32,14 @@ const toolTable = (tools: ReadonlyArray<Tool>): string =>
     (cell) => (Object.hasOwn(COLOURS, cell) ? COLOURS[cell as keyof typeof COLOURS] : undefined),
   )
 
-function listSize({ toolset }: Inspection) {
+function listSize({ toolset }: Inspected) {
   const listed: ReadonlyArray<Listed> = toolset.listed
   const bytes = toolPages(toolset).reduce((sum, page) => sum + Buffer.byteLength(JSON.stringify(page)), 0)
   return { mode: listed === toolset.tools ? "all" : "search", tools: listed.length, bytes }
 }
 
 /** A tool at a time, since all of a huge document's tools would not fit in one string. */
-async function printJson(api: Inspection, tools: ReadonlyArray<Tool>): Promise<void> {
+async function printJson(api: Inspected, tools: ReadonlyArray<Tool>): Promise<void> {
   const budget = schemaBudgetFor(api.tools.length)
   process.stdout.write('{"tools":[')
   for (const [index, tool] of tools.entries()) {
@@ -51,7 +51,7 @@ async function printJson(api: Inspection, tools: ReadonlyArray<Tool>): Promise<v
   print(`\n],"skipped":${JSON.stringify(api.skipped)},"list":${JSON.stringify(listSize(api))}}`)
 }
 
-function printAll(api: Inspection): void {
+function printAll(api: Inspected): void {
   const { tools, skipped } = api
   print(toolTable(tools))
   if (skipped.length > 0)
@@ -69,9 +69,9 @@ function printAll(api: Inspection): void {
   )
 }
 
-function printOne({ toolset }: Inspection, name: string, asJson: boolean): void {
+function printOne({ toolset }: Inspected, name: string, asJson: boolean): void {
   const tool = toolset.find(name)
-  if (!tool || !("prepare" in tool)) throw new UsageError(unknownTool(name, toolset.tools).message)
+  if (!tool || !("prepare" in tool)) throw new UsageError(unknownTool(name, toolset).message)
   const entry = catalogEntry(tool, SCHEMA_BUDGET)
   if (asJson) return print(JSON.stringify(entry, null, 2))
   print(`${toolTable([tool])}\n\n${harmless(entry.description ?? "")}\n`)
@@ -85,7 +85,10 @@ function printOne({ toolset }: Inspection, name: string, asJson: boolean): void 
 }
 
 export async function run({ given, positionals: [name], env, folder }: Invocation): Promise<void> {
-  const api = await inspect(await oneCallerOptions(await loadSettings(given, folder), env))
+  const settings = await loadSettings(given, folder)
+  const api = await (settings.apis
+    ? inspectAll(await oneCallerOptions(settings, env))
+    : inspect(await optionsForOneApi(settings, env)))
   if (name !== undefined) return printOne(api, name, given.json === true)
   const found = typeof given.search === "string" ? await toolSearch(api.tools)(given.search, HITS) : undefined
   if (given.json) return printJson(api, found ?? api.tools)

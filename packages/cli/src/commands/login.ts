@@ -4,6 +4,7 @@ import { login, logout } from "../credentials/login.ts"
 import type { AuthorizationServer } from "../credentials/oauth.ts"
 import { inspect } from "../inspection.ts"
 import { apiOptions } from "../settings/apiOptions.ts"
+import { eachApi, type OneApi } from "../settings/apis.ts"
 import { loadSettings } from "../settings/load.ts"
 import { print } from "../terminal.ts"
 import { UsageError } from "../UsageError.ts"
@@ -25,8 +26,25 @@ function declaredServer(
   }
 }
 
-export async function run({ given, env, folder }: Invocation): Promise<void> {
-  const settings = await loadSettings(given, folder)
+function chosenApi(apis: ReadonlyArray<OneApi>, name: string | undefined): OneApi {
+  const chosen = apis.find(({ settings }) => settings.apiName === name)
+  if (chosen) return chosen
+  const names = apis.flatMap(({ settings }) => settings.apiName ?? [])
+  throw new UsageError(
+    names.length > 0
+      ? `Name the API to sign in to: ${names.join(", ")}.`
+      : "These settings have one API, so name none.",
+  )
+}
+
+export async function run({ given, positionals: [name], env: shared, folder }: Invocation): Promise<void> {
+  // With several APIs, a flag such as --client-id is for the one that is named.
+  const { config, ...flags } = given
+  const chosen = chosenApi(
+    eachApi(await loadSettings(name ? { ...(config && { config }) } : given, folder), shared),
+    name,
+  )
+  const { settings, env } = name ? { ...chosen, settings: { ...chosen.settings, ...flags } } : chosen
   const { "client-id": clientId, "token-issuer": issuer, scope: scopes = [] } = settings
   let reading: ReturnType<typeof inspect> | undefined
   const api = () => (reading ??= inspect(apiOptions(settings, env)))

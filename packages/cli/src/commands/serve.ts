@@ -2,6 +2,7 @@ import type { Invocation } from "../Command.ts"
 import { openListingCache } from "../serving/listingCache.ts"
 import { serveOverStdio } from "../serving/stdio.ts"
 import { apiOptions } from "../settings/apiOptions.ts"
+import { withApis } from "../settings/apis.ts"
 import { confirmationOptions } from "../settings/confirmationOptions.ts"
 import { loadSettings } from "../settings/load.ts"
 import { oneCallerOptions } from "../settings/oneCallerOptions.ts"
@@ -16,10 +17,8 @@ export async function run({ given, env, folder }: Invocation): Promise<void> {
       import("../serving/http.ts"),
       import("../settings/authOptions.ts"),
     ])
-    return serveOverHttp(
-      { ...apiOptions(settings, env), ...(await authOptions(settings, env)), confirmations },
-      settings,
-    )
+    const served = settings.apis ? await withApis(settings, env, apiOptions) : apiOptions(settings, env)
+    return serveOverHttp({ ...served, ...(await authOptions(settings, env)), confirmations }, settings)
   }
   const stray = Object.keys({ ...HTTP_FLAGS, ...OAUTH_FLAGS }).find((flag) => flag in given)
   if (stray) throw new UsageError(`--${stray} needs --http.`)

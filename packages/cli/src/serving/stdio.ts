@@ -27,7 +27,7 @@ const serve = (options: OneCallerOptions, known?: Known, cache?: ListingCache): 
     let message = known?.message
     if (message) textLog("info", message)
     const onLoad: typeof hooks.onLoad = (loaded) => {
-      if (message) return
+      if (message && !loaded.api) return
       message = loadedMessage(loaded)
       hooks.onLoad?.(loaded)
     }

@@ -41,15 +41,15 @@ export async function untilStopped<E>(
   serve: (hooks: Hooks) => Effect.Effect<unknown, E>,
 ): Promise<void> {
   const misfit = Deferred.makeUnsafe<never, InvalidSettings>()
-  let loaded = false
+  const loaded = new Set<string | undefined>()
   const hooks: Hooks = {
     observers: [logObserver(log)],
     onLoad(api) {
-      loaded = true
+      loaded.add(api.api)
       log("info", loadedMessage(api))
     },
-    onLoadFailure(error) {
-      if (loaded)
+    onLoadFailure(error, api) {
+      if (loaded.has(api))
         log("warn", `The changed document is not used, and the last good one stays. ${error.message}`)
       else if (error._tag === "InvalidSettings") Deferred.doneUnsafe(misfit, Exit.fail(error))
       else if (!isFile(options)) log("warn", `${error.message} It will be tried again at the next request.`)

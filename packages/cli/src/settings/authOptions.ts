@@ -1,6 +1,7 @@
 import { jwtAuthenticator, type AccessTokenOptions, type ServeOptions } from "@countersign/library"
 import { UsageError } from "../UsageError.ts"
 import { pairOf } from "./apiOptions.ts"
+import { byApi } from "./apis.ts"
 import { namedCredential } from "./credentialOptions.ts"
 import type { Environment } from "./Flag.ts"
 import { nameOf, OAUTH_FLAGS, type ServeSettings } from "./serveFlags.ts"
@@ -12,10 +13,11 @@ async function upstreamOf(
   settings: ServeSettings,
   env: Environment,
   hasClient: boolean,
-): Promise<AccessTokenOptions["upstream"]> {
+): Promise<NonNullable<AccessTokenOptions["upstreams"]>[string]> {
   const service = await namedCredential(settings, env)
   if (settings["service-credential"]) {
-    if (service) return { service }
+    // One of several APIs may take no credential at all.
+    if (service || settings.apiName) return { service: service ?? false }
     throw new UsageError(
       "--service-credential needs a credential: COUNTERSIGN_TOKEN, --token-file, --token-command or client credentials.",
     )
@@ -90,7 +92,13 @@ export async function authOptions(
       audience,
       tenantClaim,
       implies: hierarchyOf(settings),
-      upstream: await upstreamOf(settings, env, client !== undefined),
+      ...(settings.apis
+        ? {
+            upstreams: await byApi(settings, env, (api) =>
+              upstreamOf(api.settings, api.env, client !== undefined),
+            ),
+          }
+        : { upstream: await upstreamOf(settings, env, client !== undefined) }),
     }),
   }
 }

@@ -19,14 +19,15 @@ export async function readConfig(path: string): Promise<ServeSettings> {
   )
   if (lines.length > 0) throw new UsageError(lines.join("\n"))
 
-  const settings: Readonly<Record<string, unknown>> = value
   return {
     ...(value as ServeSettings),
-    placeOf(name, item) {
-      if (settings[name] === undefined) return undefined
-      if (item === undefined) return placeOf([name])
-      const index = [settings[name]].flat().indexOf(item)
-      return index < 0 ? undefined : placeOf([name, index])
+    placeOf(name, item, api) {
+      const steps = api ? ["apis", api, name] : [name]
+      const given = steps.reduce<unknown>((within, step) => within && Reflect.get(within, step), value)
+      if (given === undefined) return undefined
+      if (item === undefined) return placeOf(steps)
+      const index = [given].flat().indexOf(item)
+      return index < 0 ? undefined : placeOf([...steps, index])
     },
   }
 }

@@ -28,7 +28,8 @@ export async function loadSettings(given: Given, folder: string): Promise<ServeS
   return {
     ...written,
     ...Object.fromEntries(merged),
-    placeOf: (name, item) => (item === undefined && name in given ? undefined : placeOf?.(name, item)),
+    placeOf: (name, item, api) =>
+      !api && item === undefined && name in given ? undefined : placeOf?.(name, item, api),
   }
 }
 

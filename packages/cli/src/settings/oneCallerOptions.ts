@@ -1,12 +1,13 @@
 import type { OneCallerOptions } from "@countersign/library"
 import { apiOptions } from "./apiOptions.ts"
+import { withApis } from "./apis.ts"
 import { callerCredential } from "./credentialOptions.ts"
 import type { Environment } from "./Flag.ts"
 import { localUser } from "./ledgerOptions.ts"
 import type { ServeSettings } from "./serveFlags.ts"
 
 /** The API as this user reaches it. */
-export async function oneCallerOptions(
+export async function optionsForOneApi(
   settings: ServeSettings,
   env: Environment,
 ): Promise<OneCallerOptions & { readonly openapi: string }> {
@@ -23,3 +24,12 @@ export async function oneCallerOptions(
     credential: await callerCredential(settings, env, declaredBaseUrl),
   }
 }
+
+/** All of the server's APIs as this user reaches them. */
+export const oneCallerOptions = async (
+  settings: ServeSettings,
+  env: Environment,
+): Promise<OneCallerOptions> =>
+  settings.apis
+    ? { ...(await withApis(settings, env, optionsForOneApi)), callerName: localUser() }
+    : optionsForOneApi(settings, env)

@@ -109,13 +109,46 @@ export const SERVE_FLAGS: AllOf<(typeof SERVE_GROUPS)[keyof typeof SERVE_GROUPS]
   ...Object.values(SERVE_GROUPS),
 )
 
+const { rules } = optionTables.TOOL_OPTIONS
+const pick = <Key extends keyof typeof SERVE_FLAGS>(...keys: Array<Key>) =>
+  Object.fromEntries(keys.map((key) => [key, SERVE_FLAGS[key]])) as Pick<typeof SERVE_FLAGS, Key>
+
+/** These say which API it is and how to get its credential, so beside `apis` they belong under one. */
+export const KEYS_OF_ONE_API = {
+  ...DOCUMENT_FLAGS,
+  ...CREDENTIAL_FLAGS,
+  ...pick(
+    "include",
+    "exclude",
+    "pin",
+    "exchange-resource",
+    "exchange-audience",
+    "exchange-scope",
+    "service-credential",
+  ),
+}
+
+/** The keys of an entry of `apis`. */
+const API_KEYS = {
+  ...KEYS_OF_ONE_API,
+  ...pick("read-only", "effect", "permission", "ca-file", "client-cert", "client-key"),
+  rules,
+}
+
 /** The keys of countersign.yaml. */
-export const CONFIG_KEYS = { $schema: text(), ...SERVE_FLAGS, rules: optionTables.TOOL_OPTIONS.rules }
+export const CONFIG_KEYS = {
+  $schema: text(),
+  ...SERVE_FLAGS,
+  rules,
+  apis: setting.map(setting.record(API_KEYS), { help: "Several APIs, by name, in place of openapi" }),
+}
 
 /** Flags laid over the config file. */
 export interface ServeSettings extends Values<typeof CONFIG_KEYS> {
   /** The file and line of a setting, or of one of its items, if it came from the config file. */
-  readonly placeOf?: (name: string, item?: string) => string | undefined
+  readonly placeOf?: (name: string, item?: string, api?: string) => string | undefined
+  /** Set on the settings of one of `apis`. */
+  readonly apiName?: string
 }
 
 /** A setting as the user wrote it, for an error: as a flag, or as a key on a line of the config file. */

@@ -3,7 +3,7 @@ import type { CountersignOptions } from "@countersign/library"
 /** How callers come in. */
 export type Way = "stdio" | "keys" | "oauth"
 
-type Options = Pick<CountersignOptions, "confirmations" | "rules">
+type Options = Pick<CountersignOptions, "confirmations" | "rules" | "apis">
 
 export interface Asked {
   readonly text: string
@@ -49,6 +49,8 @@ function byLevel(options: Options, way: Way): Asked {
 /** What a server says as it starts, and `doctor` too. */
 export function whoIsAsked(options: Options, way: Way): Asked {
   const asked = byLevel(options, way)
-  const differs = options.rules?.some(({ confirm }) => confirm !== undefined)
+  const differs = [options, ...Object.values(options.apis ?? {})].some((one) =>
+    one?.rules?.some(({ confirm }) => confirm),
+  )
   return differs ? { ...asked, text: `${asked.text} Rules set another level for some tools.` } : asked
 }

@@ -1,8 +1,10 @@
 import { decodeJwt } from "jose"
 import { expect, it, onTestFinished } from "vitest"
+import { writeFiles } from "../../../openapi/test/support.ts"
 import { execute } from "../../../postgres/test/databases.ts"
 import { MACHINE_CLIENT, SERVER_CLIENT, startIssuer } from "../../../testing/test/issuer.ts"
-import { refundOf } from "../../scripts/faultRun/CountingApi.ts"
+import { DOCUMENT, refundOf } from "../../scripts/faultRun/CountingApi.ts"
+import { countersign } from "../support.ts"
 import { hasDatabase, httpClient, previewed, replica, sharedLedger, shop } from "./support.ts"
 
 const [NORTH, SOUTH, GONE] = ["north.example", "south.example", "gone.example"]
@@ -105,4 +107,29 @@ it("introspects an opaque token, and calls the API with a service credential", a
   expect((await (await holderOf(SOUTH)).post("tools/list", {})).status).toBe(401)
   await (await holderOf(NORTH)).call("list_orders", {})
   expect(api.arrivals).toMatchObject([{ headers: { authorization: "Bearer service-key" } }])
+})
+
+it("exchanges a caller's token for each of several APIs, and calls another with the server's own", async () => {
+  const [issuer, first, second] = [await issuing(), await shop(), await shop()]
+  const apiAt = ({ api }: typeof first) => ({ openapi: "orders.json", "base-url": api.url })
+  const configWith = (other: object) =>
+    writeFiles({
+      "countersign.yaml": {
+        apis: { north: { ...apiAt(first), "exchange-audience": API }, south: { ...apiAt(second), ...other } },
+        rules: [{ match: "list_orders", permissions: ["read"] }],
+      },
+      "orders.json": DOCUMENT,
+    })
+  const oauth = ["--issuer", issuer.url, "--resource", `https://${NORTH}/mcp`]
+  const env = { ...CLIENT, COUNTERSIGN_TOKEN_SOUTH: "the-servers-own" }
+  const { url } = await replica(["--config", configWith({ "service-credential": true }), ...oauth], env)
+  const token = await issuer.tokenFor(NORTH, "read")
+  const { call } = httpClient(url, { authorization: `Bearer ${token}` })
+  await Promise.all([call("north_list_orders", {}), call("south_list_orders", {})])
+  const [atNorth, atSouth] = [first, second].map(({ api }) => api.arrivals[0]?.headers.authorization?.slice(7) ?? "")
+  expect([decodeJwt(atNorth ?? "").aud, atSouth]).toEqual([API, "the-servers-own"])
+
+  const twins = ["serve", "--http", "--config", configWith({ "exchange-audience": API })]
+  expect((await countersign([...twins, ...oauth], CLIENT)).stderr).toContain("Two APIs ask for the same token")
+  expect((await countersign(twins)).stderr).toContain("would go to every API")
 })

@@ -10,7 +10,7 @@ import type { Entry } from "../ledger/Entry.ts"
 import type { Clearance } from "../plan/execute.ts"
 import { historiesOf } from "../plan/inspect.ts"
 import { expiredRefusal, recordedReply } from "../plan/notices.ts"
-import { actorOf, type Plan } from "../plan/Plan.ts"
+import { actorOf, ownersOf, type Plan } from "../plan/Plan.ts"
 import type { Precondition } from "../plan/Precondition.ts"
 import { type ConfirmSetting, levelFor, meets } from "../policy/Level.ts"
 import { TOKEN_ARGUMENT } from "../publish.ts"
@@ -171,13 +171,8 @@ export const recall = Effect.fnUntraced(function* (
 ): Effect.fn.Return<ToolRefused | undefined, LedgerUnavailable> {
   const id = typeof token === "string" ? claimedIdOf(token) : undefined
   const found = id === undefined ? undefined : yield* ledger.find(id)
-  const { owner, binding } = yield* actorOf(call.caller)
-  if (
-    !found ||
-    ![owner, binding].includes(found.owner) ||
-    found.state === "declined" ||
-    found.state === "not_sent"
-  )
+  const owners = ownersOf(yield* actorOf(call.caller))
+  if (!found || !owners.includes(found.owner) || found.state === "declined" || found.state === "not_sent")
     return undefined
   const entry = yield* withDetails(found, safe)
   const message = `This confirmation was used before, for the call under outcome. ${meaningOf(entry)} The call as it stands now is not the one that was confirmed, or cannot be checked, and was not run.`

@@ -10,7 +10,7 @@ import { digestOfStep, intentOf } from "../plan/digest.ts"
 import { detailsOf, entryFor } from "../plan/execute.ts"
 import { historiesOf, type Inspection, inspectPlan } from "../plan/inspect.ts"
 import { blockedRefusal } from "../plan/notices.ts"
-import type { Actor, Plan } from "../plan/Plan.ts"
+import { type Actor, homeOf, type Plan } from "../plan/Plan.ts"
 import { type Level, stricter } from "../policy/Level.ts"
 import { gistOf } from "../preview/gist.ts"
 import { titleOf } from "../preview/groups.ts"
@@ -100,7 +100,7 @@ const atTheDesk = Effect.fnUntraced(function* (
 
   /** A model that calls again without its token must not bring its person a second approval. */
   const alreadyFiled = Effect.gen(function* () {
-    for (const filed of yield* desk.pending(actor.owner)) {
+    for (const filed of yield* desk.pending(homeOf(plan[0], actor, scope.toolset).owner)) {
       const opened = filed.level === level ? yield* sealer.open(filed.token, sealed) : undefined
       const shown =
         opened?.kind === "valid" &&
@@ -121,7 +121,7 @@ const atTheDesk = Effect.fnUntraced(function* (
       resource: caller.resource,
       terminal: level === "ask" ? venue.terminal : undefined,
       preview: inspection.preview,
-      intents: plan.map((step) => intentOf(step, actor, scope.toolset.baseUrl)),
+      intents: plan.map((step) => intentOf(step, homeOf(step, actor, scope.toolset))),
       token,
     }
     return yield* Effect.as(desk.file(filed), filed)

@@ -187,7 +187,7 @@ const begin = Effect.fnUntraced(function* (run: Run) {
   }
   const used = yield* claimStep(scope, called, claim, details)
   if (used) return { used }
-  const stored = { ...job, id, owner: actor.owner, baseUrl: scope.toolset.baseUrl, level: called.atLeast }
+  const stored = { ...job, id, owner: actor.owner, baseUrls: scope.toolset.baseUrls, level: called.atLeast }
   yield* recording(scope, shelveBegun(scope, stored))
   const running = scope.services.writes.finish(runToItsEnd(run, details))
   return { fiber: yield* Effect.forkDetach(running, { startImmediately: true }) }

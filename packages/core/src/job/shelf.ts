@@ -1,6 +1,7 @@
 // Where plans wait, encrypted, for `apply_plan`.
 import * as Effect from "effect/Effect"
 import { type CallScope, readContext } from "../CallScope.ts"
+import type { Toolset } from "../Catalog.ts"
 import { newId } from "../consent/Challenge.ts"
 import { type LedgerUnavailable, ToolRefused } from "../errors.ts"
 import type { Stored } from "../ledger/LedgerStore.ts"
@@ -19,7 +20,7 @@ const PLANS_PER_OWNER = 100
 export interface StoredPlan extends Job {
   readonly id: string
   readonly owner: string
-  readonly baseUrl: string
+  readonly baseUrls: Toolset["baseUrls"]
   /** The verdict when it was made. */
   readonly level?: ConfirmSetting | undefined
 }
@@ -29,14 +30,15 @@ export type PlanHandle = { readonly id: string; readonly steps: number }
 
 const shelfOf = (id: string) => `plan ${id}`
 
-/** The caller's plan for this server's API. Another's is as absent as one that never was. */
+/** The caller's plan for this server's APIs. Another's is as absent as one that never was. */
 export const ownPlan = Effect.fnUntraced(function* (
   { services, call, toolset }: CallScope,
   id: string,
 ): Effect.fn.Return<StoredPlan | undefined, LedgerUnavailable> {
   const plan = yield* services.safe.fetch<StoredPlan>(shelfOf(id))
   const { owner } = yield* actorOf(call.caller)
-  return plan?.owner === owner && plan.baseUrl === toolset.baseUrl ? plan : undefined
+  const isHere = Object.entries(plan?.baseUrls ?? {}).every(([api, url]) => toolset.baseUrls[api] === url)
+  return plan?.owner === owner && isHere ? plan : undefined
 })
 
 export const shelve = ({ services: { safe, venue } }: CallScope, plan: StoredPlan): Stored<PlanHandle> =>
@@ -79,7 +81,7 @@ export const storePlan = Effect.fnUntraced(function* (
     ...job,
     id: newId(),
     owner,
-    baseUrl: toolset.baseUrl,
+    baseUrls: toolset.baseUrls,
     level: verdict.kind === "confirm" ? verdict.level : undefined,
     facts: yield* Effect.forEach(steps, (step) => sealedFactsOf(scope, step), SIDE_BY_SIDE),
   })

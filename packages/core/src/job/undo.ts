@@ -5,7 +5,7 @@ import { type CallScope, CurrentCall, readContext } from "../CallScope.ts"
 import { asToolRefused, type LedgerUnavailable, ToolRefused } from "../errors.ts"
 import type { Json, JsonObject } from "../json.ts"
 import { type DetailedEntry, withDetails } from "../ledger/Details.ts"
-import { ownEntry } from "../ledger/history.ts"
+import { ownEntry, ownership } from "../ledger/history.ts"
 import { EVERY_STEP } from "../ledger/resolve.ts"
 import { withSharedReads } from "../plan/inspect.ts"
 import { SIDE_BY_SIDE } from "../plan/Plan.ts"
@@ -25,6 +25,15 @@ interface Write {
   readonly record: Json | undefined
 }
 
+/** A name may since have been given to a tool of another API. */
+function toolOf({ toolset }: CallScope, { tool: name, upstream }: DetailedEntry): Tool | undefined {
+  const tool = toolset.find(name)
+  if (!tool || !("prepare" in tool)) return undefined
+  return !tool.endpoint || !upstream || toolset.baseUrls[tool.endpoint.api ?? ""] === upstream
+    ? tool
+    : undefined
+}
+
 /** The writes that an entry stands for, the last first. */
 const writesOf = Effect.fnUntraced(function* (
   scope: CallScope,
@@ -37,8 +46,7 @@ const writesOf = Effect.fnUntraced(function* (
   if (inner.length > 0 || entry.isJob)
     return (yield* Effect.forEach(inner, (one) => writesOf(scope, one), SIDE_BY_SIDE)).flat()
 
-  const named = scope.toolset.find(entry.tool)
-  const tool = named && "prepare" in named ? named : undefined
+  const tool = (yield* ownership(scope))(entry) ? toolOf(scope, entry) : undefined
   if (tool?.effect === "read" || !["succeeded", "unknown"].includes(entry.state)) return []
   return [{ entry, tool, record: yield* safe.fetch<Json>(undoShelfOf(entry.id)) }]
 })

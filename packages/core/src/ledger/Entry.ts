@@ -61,8 +61,8 @@ export const isUnsettled = ({ state }: Pick<Entry, "state">): boolean => UNSETTL
 
 export interface EntryFilter {
   readonly owners?: ReadonlyArray<string> | undefined
-  /** Entries of this base URL, and those that name none. An empty text gives only those. */
-  readonly upstream?: string | undefined
+  /** Entries of these base URLs, and those that name none. */
+  readonly upstreams?: ReadonlyArray<string> | undefined
   readonly caller?: string | undefined
   readonly tool?: string | undefined
   /** The steps of this plan. `null` gives the entries that are no step of one. */

@@ -6,32 +6,42 @@ import { asToolRefused, type LedgerUnavailable, ToolRefused } from "../errors.ts
 import { readReport } from "../job/Report.ts"
 import { summaryOf } from "../job/summary.ts"
 import type { JsonObject } from "../json.ts"
-import { actorOf } from "../plan/Plan.ts"
+import { actorOf, ownersOf } from "../plan/Plan.ts"
 import { titleOf } from "../preview/groups.ts"
 import { jsonReply, type Reply } from "../result/Reply.ts"
 import { type DetailedEntry, meaningOf, outcomeFields, withDetails } from "./Details.ts"
-import { type EntryFilter, STATES } from "./Entry.ts"
+import { type Entry, type EntryFilter, STATES } from "./Entry.ts"
 import { isoTime, parseTime, TIME_FORMS } from "./time.ts"
 
 const PAGE = 20
 
 type Refusal = ToolRefused | LedgerUnavailable
 
-/** Format 1 filed a person's entries under the binding of their client. */
-const ownersOf = ({ call }: CallScope) =>
-  Effect.map(actorOf(call.caller), ({ owner, binding }) => [...new Set([owner, binding])])
+/** The caller's entries, on this server's APIs. */
+const ownFilter = ({ call, toolset }: CallScope) =>
+  Effect.map(actorOf(call.caller), (actor) => ({
+    owners: ownersOf(actor),
+    upstreams: Object.values(toolset.baseUrls),
+  }))
 
-/** The caller's entry with this id, on this server's API. */
+/** Tells the entries that are the caller's to see here. */
+export const ownership = (
+  scope: CallScope,
+): Effect.Effect<(entry: Pick<Entry, "owner" | "upstream">) => boolean> =>
+  Effect.map(
+    ownFilter(scope),
+    ({ owners, upstreams }) =>
+      ({ owner, upstream }) =>
+        owners.includes(owner) && (upstream === undefined || upstreams.includes(upstream)),
+  )
+
 export const ownEntry = Effect.fnUntraced(function* (
   scope: CallScope,
   id: string,
 ): Effect.fn.Return<DetailedEntry | undefined, LedgerUnavailable> {
   const { ledger, safe } = scope.services
   const entry = isId(id) ? yield* ledger.find(id) : undefined
-  const { baseUrl } = scope.toolset
-  const isOwn =
-    entry && (yield* ownersOf(scope)).includes(entry.owner) && (entry.upstream ?? baseUrl) === baseUrl
-  return isOwn ? yield* withDetails(entry, safe) : undefined
+  return entry && (yield* ownership(scope))(entry) ? yield* withDetails(entry, safe) : undefined
 })
 
 const filterOf = Effect.fnUntraced(function* (
@@ -51,12 +61,16 @@ const filterOf = Effect.fnUntraced(function* (
       : []),
   ]
   if (problems.length > 0) return yield* invalidArguments(problems)
-  const [owners, upstream, limit] = [
-    yield* ownersOf(scope),
-    scope.toolset.baseUrl,
-    Number(args.limit ?? PAGE),
-  ]
-  return { owners, upstream, since, until, state, limit, tool: text("tool"), after: text("cursor") }
+  const limit = Number(args.limit ?? PAGE)
+  return {
+    ...(yield* ownFilter(scope)),
+    since,
+    until,
+    state,
+    limit,
+    tool: text("tool"),
+    after: text("cursor"),
+  }
 })
 
 const pageOf = Effect.fnUntraced(function* ({ services: { ledger, safe } }: CallScope, filter: EntryFilter) {
@@ -72,10 +86,12 @@ const pageOf = Effect.fnUntraced(function* ({ services: { ledger, safe } }: Call
   }
 })
 
-const pendingOf = Effect.fnUntraced(function* ({ services, call, toolset }: CallScope) {
-  const filed = yield* services.desk.pending((yield* actorOf(call.caller)).owner)
+const pendingOf = Effect.fnUntraced(function* (scope: CallScope) {
+  const [{ owners }, isOwn] = [yield* ownFilter(scope), yield* ownership(scope)]
+  const filed = yield* Effect.forEach(owners, (owner) => scope.services.desk.pending(owner))
   return filed
-    .filter(({ entry }) => (entry.upstream ?? "") === toolset.baseUrl)
+    .flat()
+    .filter(({ entry }) => isOwn(entry))
     .map(({ entry, preview, expiresAt }) => ({
       id: entry.id,
       state: "pending",

@@ -24,10 +24,10 @@ type Atomically = <A>(step: (now: number) => A) => Effect.Effect<A>
 
 const full = (what: string) => new LedgerUnavailable({ message: `The memory ledger is full, at ${what}.` })
 
-const passes = (row: Row, { owners, upstream, states, plan, since, until, ...named }: RowFilter): boolean =>
+const passes = (row: Row, { owners, upstreams, states, plan, since, until, ...named }: RowFilter): boolean =>
   (owners?.includes(row.owner) ?? true) &&
   (states?.includes(row.state) ?? true) &&
-  (upstream === undefined || (row.upstream ?? upstream) === upstream) &&
+  (!upstreams || row.upstream === undefined || upstreams.includes(row.upstream)) &&
   (plan === undefined || (row.plan ?? null) === plan) &&
   (["caller", "tool"] as const).every((key) => (named[key] ?? row[key]) === row[key]) &&
   row.claimedAt >= (since ?? -Infinity) &&

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import type { Caller, Identity } from "../Caller.ts"
+import type { Toolset } from "../Catalog.ts"
 import type { Step } from "../Tool.ts"
 
 /** What one call will do: the step of the tool that was called, and then those that it will run, in order. */
@@ -33,14 +34,41 @@ export function stepIdOf(planId: string, position: number): string {
 export interface Actor extends Identity {
   /** A person is the same through every client, so blocks and history go by this and not by the binding. */
   readonly owner: string
+  /** By API, where a credential is all that we know of them. Changing one API's then costs no other its history. */
+  readonly ownersAt: Readonly<Record<string, string>>
   readonly label?: string | undefined
 }
 
-export const actorOf = ({ identity, person, label }: Caller): Effect.Effect<Actor> =>
-  Effect.map(identity, (known) => ({
-    ...known,
-    label,
-    owner: person
-      ? hash("sha256", JSON.stringify(["person", person.issuer, person.subject, person.tenant]))
-      : known.binding,
-  }))
+export const actorOf = Effect.fnUntraced(function* ({
+  identity,
+  person,
+  label,
+  atApis = {},
+}: Caller): Effect.fn.Return<Actor> {
+  const known = yield* identity
+  const ownersAt: Record<string, string> = {}
+  for (const [api, account] of Object.entries(atApis))
+    if (account.identity) ownersAt[api] = (yield* account.identity).binding
+  const owner = person
+    ? hash("sha256", JSON.stringify(["person", person.issuer, person.subject, person.tenant]))
+    : known.binding
+  return { ...known, label, owner, ownersAt }
+})
+
+/** Every name under which their entries may be filed. Format 1 used the binding of their client. */
+export const ownersOf = ({ owner, binding, ownersAt }: Actor): Array<string> => [
+  ...new Set([owner, binding, ...Object.values(ownersAt)]),
+]
+
+/** Whose a step is, and at which API. A plan belongs where its first request goes. */
+export interface Home {
+  readonly owner: string
+  /** Empty for an application that has no API. */
+  readonly baseUrl: string
+}
+
+export function homeOf(step: Step, { owner, ownersAt }: Actor, { baseUrls }: Toolset): Home {
+  const { name = "", baseUrl = baseUrls[""] ?? "" } =
+    planOf(step).find(({ upstream }) => upstream)?.upstream ?? {}
+  return { owner: ownersAt[name] ?? owner, baseUrl }
+}

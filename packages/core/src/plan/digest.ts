@@ -3,7 +3,7 @@ import type { ApiRequest, RequestBody } from "../ApiRequest.ts"
 import { canonicalJson, isList, isObject, type Json, type JsonObject } from "../json.ts"
 import { keptWith } from "../memo.ts"
 import type { Step } from "../Tool.ts"
-import { type Actor, planOf } from "./Plan.ts"
+import { type Actor, type Home, planOf } from "./Plan.ts"
 
 const digestOf = (value: Json): string => hash("sha256", canonicalJson(value))
 
@@ -70,7 +70,7 @@ function canonicalForm(request: ApiRequest): JsonObject {
 }
 
 /** Two steps have one intent when they do the same for the same person, whichever tool or plan carries them. */
-export function intentOf({ tool, input, request }: Step, { owner }: Actor, baseUrl: string): string {
+export function intentOf({ tool, input, request }: Step, { owner, baseUrl }: Home): string {
   const does = request ? canonicalForm(request) : { tool: tool.name, input: withoutRetryFields(input) }
   return digestOf({ owner, baseUrl, ...does })
 }

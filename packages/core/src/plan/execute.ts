@@ -27,7 +27,7 @@ import {
   unknownOutcomeReply,
 } from "./notices.ts"
 import { perform, type Performed, type Sent } from "./perform.ts"
-import { type Actor, type Plan, planOf, stepIdOf } from "./Plan.ts"
+import { type Actor, homeOf, type Plan, planOf, stepIdOf } from "./Plan.ts"
 import type { Precondition } from "./Precondition.ts"
 import { keepForUndo, learnedFrom, recording, RECORDING_MS } from "./record.ts"
 
@@ -97,18 +97,19 @@ export function entryFor(
   { id, actor, consent }: Clearance,
   { step, position, parent = id }: Placed,
 ): NewEntry {
+  const home = homeOf(step, actor, toolset)
   const covering = position === undefined ? undefined : consent
   return {
     id: position === undefined ? newId() : stepIdOf(id, position),
-    owner: actor.owner,
+    owner: home.owner,
     caller: actor.name,
     tool: step.tool.name,
     digest: digestOfStep(step),
     // A read may be repeated freely, so each has an intent of its own.
-    intent: step.tool.effect === "read" ? newId() : intentOf(step, actor, toolset.baseUrl),
+    intent: step.tool.effect === "read" ? newId() : intentOf(step, home),
     level: covering?.level,
     approver: covering?.approver,
-    upstream: toolset.baseUrl || undefined,
+    upstream: home.baseUrl || undefined,
     plan: position === 0 ? undefined : parent,
     steps: step.steps?.length || undefined,
   }

@@ -12,7 +12,7 @@ import { clipped } from "../preview/visible.ts"
 import type { Step } from "../Tool.ts"
 import { digestOfRequest, intentInFormat1, intentOf } from "./digest.ts"
 import { changedRefusal, nameOfStep, ofStep } from "./notices.ts"
-import { type Actor, type Plan, planOf, SIDE_BY_SIDE } from "./Plan.ts"
+import { type Actor, homeOf, type Plan, planOf, SIDE_BY_SIDE } from "./Plan.ts"
 import { changeSince, type Precondition, sealFacts } from "./Precondition.ts"
 
 /** A scope in which the same read is sent once, for steps that are looked at together. */
@@ -37,7 +37,7 @@ const historyOf = Effect.fnUntraced(function* (
   isCalled: boolean,
 ): Effect.fn.Return<History, LedgerUnavailable> {
   if (step.tool.effect === "read") return { now: yield* ledger.now }
-  const history = yield* ledger.history(intentOf(step, actor, toolset.baseUrl))
+  const history = yield* ledger.history(intentOf(step, homeOf(step, actor, toolset)))
   if (!isCalled || history.unsettled || history.succeeded || ledger.sharing.kind !== "replicas")
     return history
   // A claim knows nothing of the older intent, so its success is told of but not sealed.
@@ -139,9 +139,10 @@ export const inspectPlan = Effect.fnUntraced(function* (
     )
   })
   const [call, ...steps] = previews
+  const apis = [...new Set(plan.flatMap(({ upstream }) => upstream?.name || []))]
   return {
     preview: {
-      api: clipped(scope.toolset.title, 80),
+      api: clipped(apis.join(" and ") || scope.toolset.title, 80),
       caller: clipped(actor.label ?? actor.name, 200),
       ...(job ? jobPreview(called, job, previews) : { warnings: [], call, steps }),
     },

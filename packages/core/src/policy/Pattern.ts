@@ -1,6 +1,6 @@
 import { InvalidSettings } from "../errors.ts"
 import { didYouMean } from "../suggestions.ts"
-import type { Tool } from "../Tool.ts"
+import type { Endpoint, Tool } from "../Tool.ts"
 
 /** A name, an operation id, a tag, `/a/path` or `METHOD /a/path`, in which `*` stands for anything. */
 export type Pattern =
@@ -9,9 +9,7 @@ export type Pattern =
 
 /** What a pattern is held against. */
 export interface Matchable extends Pick<Tool, "name" | "aliases"> {
-  readonly endpoint?:
-    | { readonly method: string; readonly path: string; readonly tags: ReadonlyArray<string> }
-    | undefined
+  readonly endpoint?: Pick<Endpoint, "api" | "method" | "path" | "tags"> | undefined
 }
 
 export const textOfPattern = (pattern: Pattern): string =>

@@ -9,6 +9,8 @@ export interface ToolRule {
   readonly match: Pattern | ReadonlyArray<Pattern>
   /** Where the rule was written, for an error. */
   readonly at?: string | undefined
+  /** Set on a rule that was written under one of several APIs, for whose tools alone it holds. */
+  readonly api?: string | undefined
   readonly effect?: (typeof TOOL_EFFECTS)[number] | undefined
   readonly description?: string | undefined
   /** Any one is enough. An empty list admits every caller. */
@@ -30,6 +32,8 @@ export interface Curation<Rule extends ToolRule = ToolRule> {
   readonly readOnly?: boolean | undefined
   /** Applied in order. */
   readonly rules?: ReadonlyArray<Rule> | undefined
+  /** Applied first, and to other APIs too, so they may match none of these tools. */
+  readonly sharedRules?: ReadonlyArray<ToolRule> | undefined
   /** There are more tools, which are not known until they are called, so a rule may match none of these. */
   readonly hasUnseenTools?: boolean | undefined
 }
@@ -42,7 +46,10 @@ export const placeOfRule = ({ at }: ToolRule, index: number): string => at ?? `r
 const matchersOf = keptWith(({ match }: ToolRule) => [match].flat().map((pattern) => matcherFor(pattern)))
 
 export const rulesFor = <Rule extends ToolRule>(tool: Matchable, rules: ReadonlyArray<Rule>): Array<Rule> =>
-  rules.filter((rule) => matchersOf(rule).some((matches) => matches(tool)))
+  rules.filter(
+    (rule) =>
+      (!rule.api || rule.api === tool.endpoint?.api) && matchersOf(rule).some((matches) => matches(tool)),
+  )
 
 /** What these rules, which match a tool, say that it is. The last word on each point holds. */
 export function correctionsBy(
@@ -57,7 +64,13 @@ export function correctionsBy(
 }
 
 /** What makes a rule useless or misleading, whichever tools there are. */
-export function problemWithRule({ match: _match, at: _at, when, ...says }: ToolRule): string | undefined {
+export function problemWithRule({
+  match: _match,
+  at: _at,
+  api: _api,
+  when,
+  ...says
+}: ToolRule): string | undefined {
   const keys = Object.entries(says).flatMap(([key, value]) =>
     value === undefined || value === false ? [] : [key],
   )
@@ -92,8 +105,9 @@ function checkMadeRead(tool: Draft, all: ReadonlyArray<Draft>, rules: ReadonlyAr
 
 /** The tools that remain. Throws `InvalidSettings` for a pattern or a rule that cannot be meant. */
 export function curate<A extends Draft>(all: ReadonlyArray<A>, curation: Curation): Array<A> {
-  const { include = [], exclude = [], readOnly, rules = [], hasUnseenTools } = curation
-  for (const [index, rule] of rules.entries())
+  const { include = [], exclude = [], readOnly, rules: own = [], sharedRules = [], hasUnseenTools } = curation
+  const rules = [...sharedRules, ...own]
+  for (const [index, rule] of own.entries())
     if (!hasUnseenTools) matching(all, [rule.match].flat(), placeOfRule(rule, index))
   const [included, excluded] = [
     matching(all, include, "include", true),

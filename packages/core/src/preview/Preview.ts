@@ -158,7 +158,7 @@ export const headlineOf = ({ action, target }: Pick<StepPreview, "action" | "tar
   target ? `${action} ${target}` : action
 
 export const namingOf = (step: Step, findings: Findings): Pick<StepPreview, "action" | "target"> => ({
-  action: clipped(actionOf(step, findings), 300),
+  action: clipped((step.upstream?.name ? `${step.upstream.name}: ` : "") + actionOf(step, findings), 300),
   target: findings.target && clipped(findings.target, 300),
 })
 

@@ -7,11 +7,26 @@ export interface Connection {
   readonly credential?: string | Credential | undefined
   /** Carries an already verified identity to the API, in process. */
   readonly fetch?: Fetch | undefined
+  /** With several APIs, the credential for each, by its name. */
+  readonly credentials?: Readonly<Record<string, string | Credential | undefined>> | undefined
   readonly defaults?: JsonObject | undefined
 }
 
-export const connected = ({ credential, fetch, defaults }: Connection): Pick<Caller, keyof Connection> => ({
-  credential: typeof credential === "string" ? fixedCredential(credential) : credential,
+export const asCredential = (given: string | Credential | undefined): Credential | undefined =>
+  typeof given === "string" ? fixedCredential(given) : given
+
+export const connected = ({
+  credential,
+  credentials,
+  fetch,
+  defaults,
+}: Connection): Pick<Caller, "credential" | "atApis" | "fetch" | "defaults"> => ({
+  credential: asCredential(credential),
+  atApis:
+    credentials &&
+    Object.fromEntries(
+      Object.entries(credentials).map(([api, given]) => [api, { credential: asCredential(given) }]),
+    ),
   fetch,
   defaults,
 })

@@ -1,7 +1,13 @@
-import { type Credential, identityOf, InvalidSettings, type JsonObject } from "@countersign/core"
+import {
+  type Account,
+  type Credential,
+  identityOf,
+  InvalidSettings,
+  type JsonObject,
+} from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { type Admitted, type Authenticator, bearerOf, fingerprint, NO_BEARER } from "../auth/Authenticator.ts"
-import { askApplication, type Connection, connected } from "../auth/Connection.ts"
+import { asCredential, askApplication, type Connection, connected } from "../auth/Connection.ts"
 import { isSecureUrl } from "../origins.ts"
 import { type Refusal, unavailable } from "../Refusal.ts"
 import type { Resource, ResourceKind } from "../resource/ProtectedResource.ts"
@@ -21,10 +27,21 @@ export interface AccessTokenOptions<Principal = unknown> extends AudienceOptions
     | undefined
   /** How the API is called. The caller's own token is never among the choices. */
   readonly upstream?:
-    | { readonly exchange: ExchangeTarget }
-    | { readonly service: string | Credential }
+    | WayToApi
     | { readonly connect: (principal: NoInfer<Principal>, claims: JsonObject) => Connection }
     | undefined
+  /** With several APIs, how each is called, by its name. */
+  readonly upstreams?: Readonly<Record<string, WayToApi>> | undefined
+}
+
+/** A `service` of `false` is for an API that takes no credential, and so cannot tell callers apart either. */
+type WayToApi = { readonly exchange: ExchangeTarget } | { readonly service: string | Credential | false }
+
+function accountsBy(way: WayToApi): (key: string, bearer: string, token: Token) => Account {
+  if ("service" in way)
+    return () => ({ credential: asCredential(way.service || undefined), sharesCredential: true })
+  const exchanged = tokenExchange(way.exchange)
+  return (...presented) => ({ credential: exchanged(...presented), sharesCredential: false })
 }
 
 interface Verified extends Token {
@@ -42,7 +59,7 @@ const invalid = (fault: string): Refusal => ({
 })
 
 function problemWith(
-  { audience, tenantClaim, upstream }: Omit<AccessTokenOptions<never>, "principal">,
+  { audience, tenantClaim, upstream, upstreams = {} }: Omit<AccessTokenOptions<never>, "principal">,
   issuers: ReadonlyArray<Issuer>,
   kind: ResourceKind,
 ): string | undefined {
@@ -53,7 +70,14 @@ function problemWith(
     return "Tokens need an audience to be checked against. Set the resource's URL, or an audience."
   if (kind === "perHost" && audience !== undefined && tenantClaim === undefined)
     return "An audience that tenants share needs a tenant claim, or one tenant's token would work on every host."
-  const clientless = upstream && "exchange" in upstream && issuers.find(({ client }) => !client)
+  const targets = [upstream, ...Object.values(upstreams)].flatMap((way) =>
+    way && "exchange" in way
+      ? JSON.stringify([way.exchange.resource, way.exchange.audience, way.exchange.scope])
+      : [],
+  )
+  if (new Set(targets).size < targets.length)
+    return "Two APIs ask for the same token in their exchange, so one would get the other's. Give each a resource or an audience of its own."
+  const clientless = targets.length > 0 && issuers.find(({ client }) => !client)
   return clientless ? `Token exchange needs a client id and secret for ${clientless.url}.` : undefined
 }
 
@@ -65,8 +89,8 @@ export function accessTokens<Principal = undefined>(
   const issuers = options.issuers.map((one) =>
     makeIssuer(typeof one === "string" ? { url: one } : one, options),
   )
-  const exchanged = upstream && "exchange" in upstream ? tokenExchange(upstream.exchange) : undefined
-  const service = upstream && "service" in upstream ? connected({ credential: upstream.service }) : undefined
+  const only = upstream && !("connect" in upstream) ? accountsBy(upstream) : undefined
+  const several = Object.entries(options.upstreams ?? {}).map(([api, way]) => [api, accountsBy(way)] as const)
   const connect = upstream && "connect" in upstream ? upstream.connect : undefined
   const kept = new Kept<Verified>()
 
@@ -105,10 +129,10 @@ export function accessTokens<Principal = undefined>(
     const tenant = tenantOf(claims, options) ?? resource.tenantHost
     const facts = [issuer, subject, client, tenant, resource.url]
     const caller = {
-      identity: identityOf(subject ?? `client:${client}`, facts),
       label: textOf(claims.email) ?? textOf(claims.preferred_username) ?? textOf(claims.name),
-      credential: exchanged?.(key, bearer, token) ?? service?.credential,
-      sharesCredential: service !== undefined,
+      ...only?.(key, bearer, token),
+      atApis: Object.fromEntries(several.map(([api, accountOf]) => [api, accountOf(key, bearer, token)])),
+      identity: identityOf(subject ?? `client:${client}`, facts),
       scopes,
       person: subject && subject !== client ? { issuer, subject, tenant } : undefined,
       resource: resource.url,

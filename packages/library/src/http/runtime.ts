@@ -17,10 +17,12 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import { webOptionsOf } from "../approval/webOptions.ts"
+import { apisOf } from "../apis.ts"
 import type { StartError } from "../options.ts"
 import { optionsFor } from "../optionsFor.ts"
 import type { AnyOptions } from "../runtime/catalog.ts"
-import { layerRuntime, layerTransport, needsPage, type Runtime } from "../runtime/runtime.ts"
+import { layerRuntime, needsPage, type Runtime } from "../runtime/runtime.ts"
+import { layerTransport } from "../runtime/transport.ts"
 import { keyTrialOf } from "./keyTrial.ts"
 import type { HandlerOptions, ResourcePerHost, ServeOptions } from "./options.ts"
 import { ownServer, type ServerFactory } from "./ownServer.ts"
@@ -32,6 +34,11 @@ const NO_SIGN_IN =
 const NO_PEOPLE =
   "Level approval needs callers who can sign in, and a caller with an API key cannot. Add a jwtAuthenticator, or an authenticate that answers a person."
 
+const ONE_BEARER =
+  "With apis, a caller's bearer cannot be their key, since it would go to every API. Give each API its own way to a credential: --issuer with an exchange or service-credential for each, or auth or authenticate."
+const SERVERS_CREDENTIAL =
+  "Over HTTP an API's credential would be every caller's. Give it as a service under the authenticator's upstreams."
+
 /** Whether some tool may run without asking the API. */
 const hasOwnCode = <P, S>({ server, layers, tools = [] }: HandlerOptions<P, S>): boolean =>
   Boolean(server ?? layers?.catalog) || tools.some(({ composed }) => !composed)
@@ -39,6 +46,9 @@ const hasOwnCode = <P, S>({ server, layers, tools = [] }: HandlerOptions<P, S>):
 function authenticatorOf<P, S>(options: HandlerOptions<P, S>): Authenticator {
   const { auth, authenticate } = options
   if (auth && authenticate) throw invalid("Give auth or authenticate, not both.")
+  if (options.apis && !auth && !authenticate) throw invalid(ONE_BEARER)
+  if (apisOf(options).some(([, { credential }]) => credential !== undefined))
+    throw invalid(SERVERS_CREDENTIAL)
   if (authenticate) return byFunction(authenticate)
   // Only the API checks a bearer by default, so code that does not call it would be open to any made-up key.
   if (!auth && hasOwnCode(options))
@@ -79,7 +89,7 @@ export function makeHttpLayer<P, S>(
   anyPath: boolean,
 ): Layer.Layer<Edge | Runtime, StartError> {
   const { auth, server, maxBodyBytes, protectedResource } = options
-  if (options.openapi === undefined && !options.tools && !server && !options.layers?.catalog)
+  if (options.openapi === undefined && !options.apis && !options.tools && !server && !options.layers?.catalog)
     throw invalid("There is nothing to serve. Give openapi, tools or server.")
   const [authenticator, resource] = [authenticatorOf(options), layerResource(options)]
   const limits = { bodyBytes: maxBodyBytes, ...options.limits }

@@ -11,6 +11,7 @@ import {
   placeOfRule,
   Settings,
   STATUS_TOOL,
+  type Tool,
   type Toolset,
 } from "@countersign/core"
 import {
@@ -25,7 +26,7 @@ import { SEARCH_TOOL_NAMES } from "@countersign/search"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { CountersignOptions } from "../options.ts"
-import type { Rule } from "../ruleKeys.ts"
+import { REQUEST_RULE_KEYS, type Rule } from "../ruleKeys.ts"
 import { isRemote } from "../source.ts"
 import type { Units } from "../tools/OwnTool.ts"
 import { PLAN_TOOL_NAMES, present } from "./toolset.ts"
@@ -66,43 +67,56 @@ export function documentOptions(
   }
 }
 
-function checkNames({ tools = [] }: AnyOptions): void {
+export function checkNames({ tools = [] }: AnyOptions): void {
   const names = [...OUR_NAMES, ...tools.map(({ name }) => name)]
   const taken = names.find((name, index) => names.indexOf(name) !== index)
   if (taken) throw new InvalidSettings({ message: `Two tools are named ${taken}. Rename one.` })
+}
+
+/** What a toolset is made with, beside the options. */
+export interface Surroundings {
+  readonly resultBudget: number
+  readonly units?: Units | undefined
+  readonly onNotice?: ((message: string) => void) | undefined
+}
+
+/** The application's tools, but for those that call an operation which is not there. */
+export function bound(
+  defined: NonNullable<AnyOptions["tools"]>,
+  all: ReadonlyArray<Tool>,
+  rules: ReadonlyArray<Rule>,
+  { units, onNotice }: Omit<Surroundings, "resultBudget">,
+): Array<Tool> {
+  const operations = makeToolset({ tools: all })
+  return defined.flatMap((definition) => {
+    const tool = definition.bind({ operations, units, rules })
+    if (typeof tool === "string") onNotice?.(`The tool ${definition.name} is not listed: ${tool}`)
+    return typeof tool === "string" ? [] : [tool]
+  })
 }
 
 /** The document's tools, the application's and ours, as a client is shown them. Throws `InvalidSettings`. */
 export function toolsetFor(
   options: AnyOptions,
   api: OpenedApi | undefined,
-  {
-    resultBudget,
-    units,
-    onNotice,
-  }: { resultBudget: number; units?: Units | undefined; onNotice?: (message: string) => void },
+  { resultBudget, units, onNotice }: Surroundings,
 ): Toolset {
   const { tools: defined = [], rules = [], server } = options
   const remaining = api
     ? defined.filter(({ name }) => api.otherTools.includes(name))
     : curate(defined, { ...options, hasUnseenTools: server !== undefined })
   if (!api) checkNoRequestRules(rules)
-  const operations = makeToolset({ tools: api?.tools ?? [] })
-  const own = remaining.flatMap((tool) => {
-    const bound = tool.bind({ operations, units, rules })
-    if (typeof bound === "string") onNotice?.(`The tool ${tool.name} is not listed: ${bound}`)
-    return typeof bound === "string" ? [] : [bound]
-  })
+  const own = bound(remaining, api?.tools ?? [], rules, { units, onNotice })
   const about = api ? aboutOf(api.document) : { title: options.serverInfo?.name ?? "", summary: "" }
   return present(
-    { ...about, baseUrl: api && baseUrlOf(api), resultBudget, operations: operations.tools, own },
+    { ...about, baseUrls: api ? baseUrlsOf(api) : {}, resultBudget, operations: api?.tools ?? [], own },
     options,
   )
 }
 
 function checkNoRequestRules(rules: ReadonlyArray<Rule>): void {
   for (const [index, rule] of rules.entries()) {
-    const key = (["fixed", "hidden", "dryRun", "pagination", "undo"] as const).find((name) => rule[name])
+    const key = REQUEST_RULE_KEYS.find((name) => rule[name])
     if (key)
       throw new InvalidSettings({
         message: `${placeOfRule(rule, index)}: ${key} is for an API's operations, and this server has none.`,
@@ -111,15 +125,15 @@ function checkNoRequestRules(rules: ReadonlyArray<Rule>): void {
 }
 
 /** `inspect` needs none, so a document may lack it. */
-function baseUrlOf(api: OpenedApi): string | undefined {
+export function baseUrlsOf(api: OpenedApi, name = ""): Toolset["baseUrls"] {
   try {
-    return api.baseUrl().href
+    return { [name]: api.baseUrl().href }
   } catch {
-    return undefined
+    return {}
   }
 }
 
-const UNREADABLE = "The API's description cannot be read. The server's log says why."
+export const UNREADABLE = "The API's description cannot be read. The server's log says why."
 
 /** Over HTTP a caller must not learn our files' paths. A local document is read at the start, and then cannot fail. */
 const forStrangers = Effect.fnUntraced(function* (

@@ -1,4 +1,5 @@
 import {
+  type Catalog,
   Desk,
   InvalidSettings,
   type Ledger,
@@ -9,45 +10,44 @@ import {
   type Sealer,
 } from "@countersign/core"
 import { Mcp } from "@countersign/mcp"
-import {
-  layerApiClient,
-  layerFetchTransport,
-  layerUndiciTransport,
-  parseBaseUrl,
-  type Transport,
-} from "@countersign/openapi"
+import { layerApiClient, parseBaseUrl, type Transport } from "@countersign/openapi"
+import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import manifest from "../../../../package.json" with { type: "json" }
+import { allRulesOf, apisOf } from "../apis.ts"
 import type { StartError } from "../options.ts"
-import type { Rule } from "../ruleKeys.ts"
-import { type AnyOptions, type Entry, layerCatalog } from "./catalog.ts"
+import { REQUEST_RULE_KEYS, type Rule } from "../ruleKeys.ts"
+import { type AnyOptions, checkNames, type Entry, layerCatalog } from "./catalog.ts"
 import { layerInheritKeys, layerStorage } from "./storage.ts"
+import { layerTransport } from "./transport.ts"
 import { layerSettings } from "./settings.ts"
 
 export const VERSION: string = manifest.version
 
 export type Runtime = Mcp | Pipeline | Ledger | Sealer | Safe | Desk | Policy
 
-export const layerTransport = (options: AnyOptions): Layer.Layer<Transport> =>
-  options.fetch ? layerFetchTransport(options.fetch) : layerUndiciTransport(options)
+export const needsPage = (options: AnyOptions): boolean =>
+  [
+    options.confirmations?.level,
+    ...[...allRulesOf(options), ...(options.tools ?? [])].map(({ confirm }) => confirm),
+  ].includes("approval")
 
-export const needsPage = ({ confirmations, rules = [], tools = [] }: AnyOptions): boolean =>
-  [confirmations?.level, ...[...rules, ...tools].map(({ confirm }) => confirm)].includes("approval")
+/** Few servers have several APIs, so that code is loaded only for them. */
+function catalogFor(options: AnyOptions, entry: Entry): Layer.Layer<Catalog, InvalidSettings, Transport> {
+  if (!options.apis) return layerCatalog(options, entry)
+  checkNames(options)
+  return Layer.unwrap(
+    Effect.promise(async () => (await import("./severalApis.ts")).layerSeveralApis(options, entry)),
+  )
+}
 
 /** Our catalog applies these options, so beside another they would silently do nothing. */
-const CATALOG_OPTIONS = ["openapi", "tools", "include", "exclude", "readOnly"] as const
+const CATALOG_OPTIONS = ["openapi", "apis", "tools", "include", "exclude", "readOnly"] as const
 
-const corrects = ({
-  effect,
-  description,
-  permissions,
-  fixed,
-  hidden,
-  dryRun,
-  pagination,
-  undo,
-}: Rule): boolean =>
-  [effect, description, permissions, fixed, hidden, dryRun, pagination, undo].some((key) => key !== undefined)
+const corrects = (rule: Rule): boolean =>
+  (["effect", "description", "permissions", ...REQUEST_RULE_KEYS] as const).some(
+    (key) => rule[key] !== undefined,
+  )
 
 function checkOwnCatalog(options: AnyOptions): void {
   const unused =
@@ -73,16 +73,17 @@ export function layerRuntime(
     layers = {},
   } = options
   checkOwnCatalog(options)
-  if (baseUrl !== undefined) parseBaseUrl(baseUrl)
+  for (const url of [baseUrl, ...apisOf(options).map(([, api]) => api.baseUrl)])
+    if (url !== undefined) parseBaseUrl(url)
   const scopes = layers.scopes ?? Scopes.layerGranted({ naming: options.scopeNaming })
   return Mcp.layer({ info, resourceUri }).pipe(
     Layer.provideMerge(Pipeline.layer),
     Layer.provide([
-      layers.catalog ?? layerCatalog(options, entry),
+      layers.catalog ?? catalogFor(options, entry),
       layers.apiClient ?? layerApiClient(options.maxAnswerBytes),
     ]),
     Layer.provide([layerTransport(options), venue, layerInheritKeys]),
-    Layer.provideMerge([Desk.layer, Layer.provide(Policy.layer(options.rules), scopes)]),
+    Layer.provideMerge([Desk.layer, Layer.provide(Policy.layer(allRulesOf(options)), scopes)]),
     Layer.provideMerge(layerStorage(options)),
     Layer.provideMerge(layerSettings(options)),
   )

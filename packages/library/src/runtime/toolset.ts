@@ -43,7 +43,8 @@ export interface Parts {
   readonly summary: string
   readonly operations: ReadonlyArray<Tool>
   readonly own: ReadonlyArray<Tool>
-  readonly baseUrl: string | undefined
+  readonly baseUrls: Toolset["baseUrls"]
+  readonly unavailable?: Toolset["unavailable"] | undefined
   readonly resultBudget: number
 }
 
@@ -65,7 +66,7 @@ export function present(
   parts: Parts,
   options: Pick<CountersignOptions, "listing" | "pin" | "instructions" | "rules" | "noPlans">,
 ): Toolset {
-  const { title, baseUrl, resultBudget } = parts
+  const { title, baseUrls, unavailable = {}, resultBudget } = parts
   const { listing = "auto", pin = [], rules = [] } = options
   const [own, operations] = [judged(parts.own, rules), judged(parts.operations, rules)]
   const work = [...own, ...operations]
@@ -84,11 +85,11 @@ export function present(
   ]
     .filter(Boolean)
     .join(" ")
-  const whole = makeToolset({ title, baseUrl, instructions, tools })
+  const whole = makeToolset({ title, baseUrls, unavailable, instructions, tools })
   if (!searches) return whole
 
   const listed: Array<Tool | Route> = [
-    searchTool(work),
+    searchTool(work, unavailable),
     describeTool(whole, resultBudget),
     callRead(whole),
     ...(writes ? [callWrite(whole)] : []),
@@ -96,5 +97,5 @@ export function present(
     ...own,
     ...operations.filter((tool) => pinned.has(tool)),
   ]
-  return makeToolset({ title, baseUrl, instructions, tools, listed })
+  return makeToolset({ title, baseUrls, unavailable, instructions, tools, listed })
 }

@@ -1,10 +1,10 @@
 import {
+  accountAt,
   ApiClient,
   type ApiRequest,
   type ApiResponse,
   type Caller,
   type Credential,
-  credentialFor,
   type Deadline,
   keptWith,
   looksRandom,
@@ -87,7 +87,8 @@ export function makeApiClient(maxBytes = MAX_ANSWER_BYTES): ApiClient["Service"]
     if (value && headers.authorization?.startsWith("Basic "))
       secrets.push(headers.authorization.slice("Basic ".length))
 
-    const exchange = caller.fetch && !foreign ? exchangeBy(caller.fetch) : upstream.transport
+    const account = accountAt(caller, upstream.name)
+    const exchange = account.fetch && !foreign ? exchangeBy(account.fetch) : upstream.transport
     const once = exchange({
       method,
       origin,
@@ -103,7 +104,7 @@ export function makeApiClient(maxBytes = MAX_ANSWER_BYTES): ApiClient["Service"]
       onFailure: ({ message, mayHaveArrived }) =>
         new NoAnswer({ message: scrubText(message, { secrets }), mayHaveArrived }),
       onSuccess(response) {
-        if (response.status === 401 && secret) caller.credential?.rejected?.(secret)
+        if (response.status === 401 && secret) account.credential?.rejected?.(secret)
         if (!foreign) caller.onApiAnswer?.(response.status, secret !== undefined)
         return scrub(response, secrets)
       },
@@ -113,7 +114,7 @@ export function makeApiClient(maxBytes = MAX_ANSWER_BYTES): ApiClient["Service"]
   return {
     send(request, upstream, caller, deadline) {
       const credential =
-        request.credential && !isForeign(request, upstream) && credentialFor(caller, upstream)
+        request.credential && !isForeign(request, upstream) && accountAt(caller, upstream.name).credential
       return credential
         ? Effect.flatMap(secretBy(deadline, credential), (secret) =>
             send(request, upstream, caller, deadline, secret),

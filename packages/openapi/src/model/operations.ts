@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, messageOf } from "@countersign/core"
+import { isObject, type Json, type JsonObject, messageOf, prefixOf } from "@countersign/core"
 import { acceptParameterOf } from "./accept.ts"
 import { bodyOf } from "./bodies.ts"
 import type { OpenApiDocument } from "./Document.ts"
@@ -16,6 +16,8 @@ import { requestBodyOfSwagger } from "./swagger2.ts"
 const METHODS = new Set(["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"])
 
 export interface ReadingOptions {
+  /** The API's key among several, which its tools' names begin with. */
+  readonly apiName?: string | undefined
   readonly nameLimit?: number | undefined
   /** Names that other tools have. */
   readonly reservedNames?: ReadonlyArray<string> | undefined
@@ -137,7 +139,10 @@ export function operationsOf(
     .flatMap((key) => orSkip("*", key, () => Object.entries(document.follow(document.root[key]))))
     .filter(([path]) => !path.startsWith("x-"))
     .flatMap(([path, item]) => orSkip("*", path, () => entriesOfItem(document, path, document.follow(item))))
-  const names = uniqueNames(entries, options.nameLimit ?? DEFAULT_NAME_LIMIT, options.reservedNames ?? [])
+  const { nameLimit = DEFAULT_NAME_LIMIT, reservedNames = [] } = options
+  const prefix = prefixOf(options.apiName)
+  const reserved = reservedNames.flatMap((name) => (name.startsWith(prefix) ? name.slice(prefix.length) : []))
+  const names = uniqueNames(entries, nameLimit - prefix.length, reserved).map((name) => prefix + name)
   const operations = entries.flatMap((entry, index) =>
     orSkip(entry.method, entry.path, () => [readOperation(document, entry, names[index] ?? "", options)]),
   )

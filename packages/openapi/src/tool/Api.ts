@@ -6,6 +6,8 @@ import type { Destination } from "../model/servers.ts"
 
 /** What the tools of one document share. */
 export interface Api extends Pick<RequestSettings, "headerArguments" | "filled" | "routes"> {
+  /** Its key among several. */
+  readonly name: string | undefined
   readonly document: OpenApiDocument
   /** Those that have a tool. */
   readonly operations: ReadonlyArray<Operation>

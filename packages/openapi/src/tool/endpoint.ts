@@ -114,6 +114,7 @@ export function endpointOf(api: Api, operation: Operation): Endpoint {
       !Object.hasOwn(api.headerArguments, one.name.toLowerCase()),
   )
   return {
+    api: api.name,
     method,
     path,
     tags,

@@ -1,4 +1,5 @@
 import {
+  accountAt,
   type ApiRequest,
   type CallContext,
   inSlices,
@@ -68,7 +69,8 @@ export function senderFor(api: Api, operation: Operation): Sender {
       },
     )
   const reply: Sender["reply"] = (context, answer) => {
-    const hasCredential = (context.caller.credential ?? context.caller.fetch) !== undefined
+    const { credential, fetch } = accountAt(context.caller, upstream.name)
+    const hasCredential = (credential ?? fetch) !== undefined
     const shows = (header: string) => showsHeader(answer, context, header)
     return replyOf(answer.request, answer.response, answer.decoded, hasCredential, reading, shows)
   }

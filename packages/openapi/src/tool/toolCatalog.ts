@@ -57,17 +57,17 @@ export function toolsOf(
     ...(chosen ? [parameterKey(chosen.in, chosen.name)] : []),
   ]
   const { operations: all, skipped } = operationsOf(document, { ...options, filled })
-  const { rules = [], otherTools = [] } = options
+  const { rules = [], sharedRules = [], otherTools = [] } = options
   const drafts = all.map(draftOf)
   const remaining = new Set(curate([...drafts, ...otherTools], options))
   checkRequestRules(document, drafts, rules)
   const operations = drafts
     .filter((draft) => remaining.has(draft))
-    .map((draft) => applyRules(document, draft, rules))
+    .map((draft) => applyRules(document, draft, [...sharedRules, ...rules]))
 
   const baseUrl = lazily(() => baseUrlOf(document, options))
   const upstream = lazily((): Upstream => ({
-    name: "",
+    name: options.apiName ?? "",
     title: aboutOf(document).title,
     baseUrl: baseUrl().href,
     origins: [baseUrl().origin, ...(options.credentialOrigins ?? [])],
@@ -76,6 +76,7 @@ export function toolsOf(
     transport,
   }))
   const api: Api = {
+    name: options.apiName,
     document,
     operations,
     filled,

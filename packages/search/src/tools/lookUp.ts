@@ -22,6 +22,6 @@ export const namedTool = (
     const name = typeof args.name === "string" ? args.name : ""
     const tool = toolset.find(name)
     if (tool && "prepare" in tool) return Effect.succeed(tool)
-    const message = `${unknownTool(name, toolset.tools).message} ${SEARCH} finds an operation by what it does.`
+    const message = `${unknownTool(name, toolset).message} ${SEARCH} finds an operation by what it does.`
     return Effect.fail(new ToolRefused({ code: "unknown_tool", message }))
   })

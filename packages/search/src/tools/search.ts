@@ -2,11 +2,13 @@ import {
   checkFlat,
   didYouMean,
   type FlatSchema,
+  invalidArguments,
   type JsonObject,
   jsonReply,
   keptWith,
   lazily,
   OPEN_READ,
+  prefixOf,
   type Tool,
   ToolRefused,
 } from "@countersign/core"
@@ -40,7 +42,7 @@ const SCHEMA: FlatSchema = {
 export type ToolSearch = (query: string, limit: number) => Promise<Array<Tool>>
 
 const entryOf = ({ name, title = "", description, effect, endpoint }: Tool): SearchEntry => ({
-  name,
+  name: name.slice(prefixOf(endpoint?.api).length),
   summary: title,
   description: endpoint?.details ?? description,
   method: endpoint?.method,
@@ -95,16 +97,46 @@ function byTag(tools: ReadonlyArray<Tool>): Map<string, Set<Tool>> {
   return groups
 }
 
-export function searchTool(tools: ReadonlyArray<Tool>): Tool {
+/** Each API's own search, which ranks as it would in a server of its own. */
+function searchesByApi(tools: ReadonlyArray<Tool>): Map<string, ToolSearch> {
+  const apis = new Set(tools.flatMap(({ endpoint }) => endpoint?.api ?? []))
+  return new Map(
+    [...apis].map((api) => [api, toolSearch(tools.filter(({ endpoint }) => endpoint?.api === api))]),
+  )
+}
+
+/** The one API that a query names, and the query without that name. */
+function apiNamedIn(query: string, apis: ReadonlyArray<string>): readonly [string | undefined, string] {
+  const wordFor = (api: string) => new RegExp(`(?<![\\w-])${api.replace(/[_-]/g, "[ _-]")}(?![\\w-])`, "gi")
+  const [api, other] = apis.filter((one) => wordFor(one).test(query))
+  return api && !other ? [api, query.replace(wordFor(api), " ").trim()] : [undefined, query]
+}
+
+export function searchTool(tools: ReadonlyArray<Tool>, unavailable: JsonObject = {}): Tool {
+  const byApi = searchesByApi(tools)
+  const apis = [...byApi.keys()]
+  const api = { type: "string", description: `Only this one of: ${apis.join(", ")}` }
+  const schema = apis.length > 0 ? { ...SCHEMA, properties: { ...SCHEMA.properties, api } } : SCHEMA
   const [search, groups] = [toolSearch(tools), lazily(() => byTag(tools))]
   const suppliers = lazily(() => suppliersAmong(tools))
 
   const answer = Effect.fnUntraced(function* (args: JsonObject): Effect.fn.Return<JsonObject, ToolRefused> {
-    const [query = "", tag = ""] = [args.query, args.tag].map((text) =>
+    const [words = "", tag = "", chosen = ""] = [args.query, args.tag, args.api].map((text) =>
       typeof text === "string" ? text.trim() : "",
     )
+    const [only, query] = chosen
+      ? [
+          chosen,
+          apiNamedIn(
+            words,
+            apis.filter((one) => one === chosen),
+          )[1],
+        ]
+      : apiNamedIn(words, apis)
+    if (only !== undefined && !byApi.has(only) && !(only in unavailable))
+      return yield* invalidArguments([{ field: "api", problem: `must be one of: ${apis.join(", ")}` }])
     const [offset, limit] = [Number(args.offset ?? 0), Number(args.limit ?? DEFAULT_LIMIT)]
-    if (query === "" && tag === "") {
+    if (query === "" && tag === "" && !only) {
       return {
         operations: [],
         tags: Object.fromEntries([...groups()].map(([name, group]) => [name, group.size])),
@@ -118,14 +150,19 @@ export function searchTool(tools: ReadonlyArray<Tool>): Tool {
     const ranked =
       query === ""
         ? tools
-        : yield* Effect.promise(() => search(query, group ? tools.length : offset + limit + 1))
-    const found = ranked.filter((tool) => group?.has(tool) ?? true)
+        : yield* Effect.promise(() =>
+            (byApi.get(only ?? "") ?? search)(query, group ? tools.length : offset + limit + 1),
+          )
+    const found = ranked.filter(
+      (tool) => (group?.has(tool) ?? true) && (!only || tool.endpoint?.api === only),
+    )
     const signed = args.limit ? SIGNED_HITS.withLimit : SIGNED_HITS.byDefault
     return {
       operations: found
         .slice(offset, offset + limit)
         .map((tool, rank) => (rank < signed ? signedHitOf(tool, rank, suppliers()) : hitOf(tool))),
       next_offset: found.length > offset + limit ? offset + limit : undefined,
+      unavailable: Object.keys(unavailable).length > 0 ? unavailable : undefined,
       hint: found.length === 0 ? "Nothing fits. Try other words, or no arguments for the tags." : undefined,
     }
   })
@@ -136,12 +173,12 @@ export function searchTool(tools: ReadonlyArray<Tool>): Tool {
     description:
       "Finds operations by what they do, best first. The first have a TypeScript signature, in which a field without a type is a string. With only a tag it lists that tag's operations, and with no arguments the tags.",
     ...OPEN_READ,
-    inputSchema: () => SCHEMA,
+    inputSchema: () => schema,
     warmUp: Effect.ignore(
       Effect.forEach(["list the users", "create or update an item"], (query) => answer({ query })),
     ),
     prepare: (args) =>
-      Effect.as(checkFlat(SCHEMA, args), {
+      Effect.as(checkFlat(schema, args), {
         args,
         run: () => Effect.map(answer(args), jsonReply),
       }),

@@ -4,6 +4,7 @@ import type { JsonObject, Tool } from "@countersign/core"
 export type Suppliers = (tool: Tool, pathValues: ReadonlyArray<string>) => JsonObject | undefined
 
 interface Lister {
+  readonly api: string | undefined
   readonly name: string
   readonly segments: ReadonlyArray<string>
 }
@@ -33,7 +34,7 @@ function listersIn(tools: ReadonlyArray<Tool>): Map<string, Array<Lister>> {
       continue
     const others = listers.get(collection) ?? []
     if (others.length === 0) listers.set(collection, others)
-    others[searches ? "push" : "unshift"]({ name, segments })
+    others[searches ? "push" : "unshift"]({ api: endpoint.api, name, segments })
   }
   return listers
 }
@@ -42,7 +43,7 @@ export function suppliersAmong(tools: ReadonlyArray<Tool>): Suppliers {
   const listers = listersIn(tools)
 
   /** The list at the path before the variable, or else the nearest one of that name that needs no other value. */
-  function supplierAt(before: ReadonlyArray<string>): string | undefined {
+  function supplierAt(api: string | undefined, before: ReadonlyArray<string>): string | undefined {
     const upToName = before.slice(0, before.findLastIndex((segment) => !isVariable(segment)) + 1)
     const shared = ({ segments }: Lister) => {
       const differs = segments.findIndex(
@@ -51,7 +52,7 @@ export function suppliersAmong(tools: ReadonlyArray<Tool>): Suppliers {
       return differs < 0 ? segments.length : differs
     }
     return (listers.get(upToName.at(-1) ?? "") ?? [])
-      .filter((lister) => !lister.segments.slice(shared(lister)).some(isVariable))
+      .filter((lister) => lister.api === api && !lister.segments.slice(shared(lister)).some(isVariable))
       .toSorted((a, b) => shared(b) - shared(a) || a.segments.length - b.segments.length)[0]?.name
   }
 
@@ -59,7 +60,9 @@ export function suppliersAmong(tools: ReadonlyArray<Tool>): Suppliers {
     const segments = segmentsOf(endpoint?.path ?? "")
     const found = segments.flatMap((segment, at) => {
       const variable = /^\{\+?([^{}=]+)/.exec(segment)?.[1] ?? ""
-      const supplier = pathValues.includes(variable) ? supplierAt(segments.slice(0, at)) : undefined
+      const supplier = pathValues.includes(variable)
+        ? supplierAt(endpoint?.api, segments.slice(0, at))
+        : undefined
       return supplier && supplier !== name ? [[variable, supplier]] : []
     })
     return found.length > 0 ? Object.fromEntries(found) : undefined

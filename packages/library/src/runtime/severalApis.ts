@@ -1,0 +1,200 @@
+// One catalog of several APIs, each with its own document, transport and rules.
+import {
+  accountAt,
+  type Caller,
+  Catalog,
+  CatalogUnavailable,
+  checked,
+  curate,
+  InvalidSettings,
+  makeToolset,
+  matching,
+  Observers,
+  placeOfRule,
+  prefixOf,
+  Settings,
+  type Toolset,
+} from "@countersign/core"
+import {
+  aboutOf,
+  layerOpenApiCatalog,
+  type OpenApiOptions,
+  type OpenedApi,
+  type Source,
+  Transport,
+} from "@countersign/openapi"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { allRulesOf, apisOf } from "../apis.ts"
+import type { ApiOptions } from "../options.ts"
+import { isRemote } from "../source.ts"
+import {
+  type AnyOptions,
+  baseUrlsOf,
+  bound,
+  documentOptions,
+  type Entry,
+  type Surroundings,
+  UNREADABLE,
+} from "./catalog.ts"
+import { present } from "./toolset.ts"
+import { layerTransport } from "./transport.ts"
+
+/** The first list waits so long for a document at a URL. After that no call waits for one. */
+const FIRST_WAIT_MS = 8000
+const RETRY_MS = 5000
+
+/** The options of one API, over those of its server that it inherits. */
+export function optionsOfApi(
+  server: AnyOptions,
+  name: string,
+  api: ApiOptions,
+  reader?: Caller,
+): AnyOptions & OpenApiOptions {
+  const own = { ...server, rules: undefined, ...api, readOnly: server.readOnly || api.readOnly }
+  const documentReader = reader && { ...reader, credential: accountAt(reader, name).credential }
+  const { tools: _tools, ...described } = {
+    ...own,
+    ...documentOptions(own, api.openapi as Source, documentReader),
+  }
+  return { ...described, otherTools: [], hasUnseenTools: false, apiName: name, sharedRules: server.rules }
+}
+
+/** `opened` lacks the APIs that are `unavailable`. Throws `InvalidSettings`. */
+export function toolsetOfApis(
+  options: AnyOptions,
+  opened: ReadonlyMap<string, OpenedApi>,
+  unavailable: Toolset["unavailable"],
+  surroundings: Surroundings,
+): Toolset {
+  const [apis, rules] = [apisOf(options), allRulesOf(options)]
+  const toolsOf = (name: string) => opened.get(name)?.tools ?? []
+  const operations = apis.flatMap(([name]) => toolsOf(name))
+  const defined = curate(options.tools ?? [], { ...options, hasUnseenTools: true })
+  const own = bound(defined, operations, options.rules ?? [], surroundings)
+  if (opened.size === apis.length && !options.server && !options.readOnly)
+    for (const [index, rule] of (options.rules ?? []).entries())
+      matching([...operations, ...own], [rule.match].flat(), placeOfRule(rule, index))
+  const pin = apis.flatMap(([name, api]) =>
+    opened.has(name)
+      ? [...matching(toolsOf(name), api.pin ?? [], "pin")].map((tool) => `name:${tool.name}`)
+      : [],
+  )
+  const told = apis.map(([name]) => {
+    const api = opened.get(name)
+    return `${prefixOf(name)}* for ${api ? JSON.stringify(aboutOf(api.document).title || name) : `${name}, which is down`}`
+  })
+  const parts = {
+    title: apis.map(([name]) => name).join(" and "),
+    summary: "",
+    baseUrls: Object.assign({}, ...[...opened].map(([name, api]) => baseUrlsOf(api, name))),
+    resultBudget: surroundings.resultBudget,
+    operations,
+    own,
+    unavailable,
+  }
+  const introduction = `These tools call several APIs as the user: ${told.join(", ")}. Name the API in a search. One script can call them all.`
+  return present(parts, { ...options, rules, pin, instructions: options.instructions ?? introduction })
+}
+
+const make = Effect.fnUntraced(function* (options: AnyOptions, { documentReader, units }: Entry) {
+  const [{ resultBudget }, { onNotice, onDefect }, scope] = [
+    yield* Settings,
+    yield* Observers,
+    yield* Effect.scope,
+  ]
+  const opened = new Map<string, OpenedApi>()
+  const failures = new Map<string, string>()
+  let known: Toolset | undefined
+
+  const open = Effect.fnUntraced(function* ([name, api]: readonly [string, ApiOptions]) {
+    const own = optionsOfApi(options, name, api, documentReader)
+    const network = yield* Layer.build(Layer.fresh(layerTransport(own)))
+    const isLocal = !isRemote(own.openapi)
+    failures.set(name, "Its description has not been read yet.")
+    const catalog = layerOpenApiCatalog({
+      ...own,
+      transport: Context.get(network, Transport).exchange,
+      toolsetOf: ({ tools }) => makeToolset({ tools }),
+      onLoad(loaded) {
+        opened.set(name, loaded)
+        failures.delete(name)
+        known = undefined
+        options.onLoad?.({
+          api: name,
+          baseUrl: loaded.baseUrl(),
+          tools: loaded.tools.length,
+          skipped: loaded.skipped.length,
+        })
+      },
+      onFailure(error) {
+        const message = `${name}: ${error.message}`
+        const isSetting = error._tag === "InvalidSettings" || (isLocal && !opened.has(name))
+        const failure = isSetting ? new InvalidSettings({ message }) : new CatalogUnavailable({ message })
+        if (options.onLoadFailure) options.onLoadFailure(failure, name)
+        else onDefect(failure, "catalog")
+        // Over HTTP a caller must not learn our files' paths.
+        const why = documentReader ? error.message : UNREADABLE
+        if (opened.has(name) || failures.get(name) === why) return
+        failures.set(name, why)
+        known = undefined
+      },
+    })
+    const { current } = Context.get(
+      yield* Layer.build(Layer.provide(catalog, Layer.succeedContext(network))),
+      Catalog,
+    )
+    return { name, isLocal, current }
+  })
+  const members = yield* Effect.forEach(apisOf(options), open)
+
+  const loadAll = Effect.forEach(members, ({ current }) => Effect.ignore(current), {
+    concurrency: "unbounded",
+  })
+  const firstWait = yield* Effect.cached(
+    Effect.uninterruptible(Effect.timeoutOption(Effect.interruptible(loadAll), FIRST_WAIT_MS)),
+  )
+  let retryAt = 0
+
+  const combine = Effect.gen(function* () {
+    yield* firstWait
+    // A file is part of the settings, so the server does not go on without it.
+    for (const { name, isLocal, current } of members)
+      if (isLocal)
+        yield* Effect.mapError(
+          current,
+          ({ message }) => new CatalogUnavailable({ message: `${name}: ${message}` }),
+        )
+    if (failures.size > 0 && performance.now() >= retryAt) {
+      retryAt = performance.now() + RETRY_MS
+      yield* Effect.forkIn(loadAll, scope)
+    }
+    const unavailable = Object.fromEntries(failures)
+    if (opened.size === 0)
+      return yield* new CatalogUnavailable({
+        message: [...failures].map(([name, why]) => `${name}: ${why}`).join("\n"),
+      })
+    const made = checked(
+      () => (known ??= toolsetOfApis(options, opened, unavailable, { resultBudget, units, onNotice })),
+    )
+    return yield* Effect.mapError(made, (error) => {
+      options.onLoadFailure?.(error)
+      return new CatalogUnavailable({ message: error.message })
+    })
+  })
+  const current = Effect.suspend(() => (known && failures.size === 0 ? Effect.succeed(known) : combine))
+  const isAllLocal = members.every(({ isLocal }) => isLocal)
+  if (!documentReader)
+    yield* Effect.mapError(
+      isAllLocal
+        ? Effect.asVoid(current)
+        : Effect.forEach(members, (one) => (one.isLocal ? one.current : Effect.void)),
+      ({ message }) => new InvalidSettings({ message }),
+    )
+  return Catalog.of({ current })
+})
+
+/** An API that is down costs only its own tools, and is tried again as calls come. */
+export const layerSeveralApis = (options: AnyOptions, entry: Entry): Layer.Layer<Catalog, InvalidSettings> =>
+  Layer.effect(Catalog, make(options, entry))
