@@ -7,7 +7,7 @@ import {
   type Tool,
   unknownTool,
 } from "@countersign/core"
-import { catalogEntry, type Inspection } from "@countersign/library"
+import { catalogEntry } from "@countersign/library"
 import { toolPages } from "@countersign/mcp"
 import { toolSearch } from "@countersign/search"
 import type { Invocation } from "../Command.ts"

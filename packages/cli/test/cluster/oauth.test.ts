@@ -126,10 +126,14 @@ it("exchanges a caller's token for each of several APIs, and calls another with 
   const token = await issuer.tokenFor(NORTH, "read")
   const { call } = httpClient(url, { authorization: `Bearer ${token}` })
   await Promise.all([call("north_list_orders", {}), call("south_list_orders", {})])
-  const [atNorth, atSouth] = [first, second].map(({ api }) => api.arrivals[0]?.headers.authorization?.slice(7) ?? "")
+  const [atNorth, atSouth] = [first, second].map(
+    ({ api }) => api.arrivals[0]?.headers.authorization?.slice(7) ?? "",
+  )
   expect([decodeJwt(atNorth ?? "").aud, atSouth]).toEqual([API, "the-servers-own"])
 
   const twins = ["serve", "--http", "--config", configWith({ "exchange-audience": API })]
-  expect((await countersign([...twins, ...oauth], CLIENT)).stderr).toContain("Two APIs ask for the same token")
+  expect((await countersign([...twins, ...oauth], { env: CLIENT })).stderr).toContain(
+    "Two APIs ask for the same token",
+  )
   expect((await countersign(twins)).stderr).toContain("would go to every API")
 })
