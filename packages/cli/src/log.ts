@@ -51,5 +51,5 @@ export const logObserver = (log: Log): Observer => ({
     }),
 })
 
-export const loadedMessage = ({ api, baseUrl, tools, skipped }: Loaded): string =>
-  `${api ? `${api}: ` : ""}${tools} tools for ${baseUrl.href}. The credential goes to ${baseUrl.origin}.${skipped > 0 ? ` ${skipped} operations were skipped: countersign inspect says why.` : ""}`
+export const loadedMessage = ({ api, baseUrl, tools, skipped, warning }: Loaded): string =>
+  `${api ? `${api}: ` : ""}${tools} tools for ${baseUrl.href}. The credential goes to ${baseUrl.origin}.${skipped > 0 ? ` ${skipped} operations were skipped: countersign inspect says why.` : ""}${warning ? ` ${warning}` : ""}`

@@ -18,6 +18,7 @@ import type { Observer } from "./Observers.ts"
 import { planOf } from "./plan/Plan.ts"
 import type { Writes } from "./plan/Writes.ts"
 import type { Policy } from "./policy/Policy.ts"
+import type { Rereads } from "./Rereads.ts"
 import type { Reply } from "./result/Reply.ts"
 import type { Settings } from "./Settings.ts"
 import { unknownTool } from "./suggestions.ts"
@@ -33,6 +34,7 @@ export interface Services {
   readonly desk: Desk["Service"]
   readonly venue: Venue
   readonly writes: Writes
+  readonly rereads?: Rereads | undefined
   readonly settings: Settings
   readonly instrument: Instrument
 }
@@ -60,12 +62,17 @@ export const CurrentCall: Context.Reference<CallScope> = Context.Reference<CallS
   },
 )
 
-export function toolNamed({ toolset }: CallScope, name: string): Effect.Effect<Tool, ToolRefused> {
+function toolIn(toolset: Toolset, name: string): Effect.Effect<Tool, ToolRefused> {
   const tool = toolset.find(name)
   return tool && "prepare" in tool
     ? Effect.succeed(tool)
     : Effect.fail(new ToolRefused({ code: "unknown_tool", message: unknownTool(name, toolset).message }))
 }
+
+export const toolNamed = ({ toolset, services }: CallScope, name: string): Effect.Effect<Tool, ToolRefused> =>
+  services.rereads && !toolset.find(name)
+    ? Effect.flatMap(services.rereads.after(toolset), (newest) => toolIn(newest, name))
+    : toolIn(toolset, name)
 
 const prepareContext = (scope: CallScope, excuses?: PrepareContext["excuses"]): PrepareContext => ({
   caller: scope.call.caller,

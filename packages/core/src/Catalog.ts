@@ -37,7 +37,11 @@ export function makeToolset(parts: Partial<Omit<Toolset, "find">> & Pick<Toolset
 
 export class Catalog extends Context.Service<
   Catalog,
-  { readonly current: Effect.Effect<Toolset, CatalogUnavailable> }
+  {
+    readonly current: Effect.Effect<Toolset, CatalogUnavailable>
+    /** Looks for changed tools now. It is offered where the one caller may be waiting for a new tool. */
+    readonly reread?: Effect.Effect<void> | undefined
+  }
 >()("countersign/Catalog") {
   static readonly layerMemory = (tools: ReadonlyArray<Tool>): Layer.Layer<Catalog> =>
     Layer.succeed(Catalog, { current: Effect.succeed(makeToolset({ tools })) })

@@ -34,6 +34,7 @@ import { planOf } from "./plan/Plan.ts"
 import { makeWrites } from "./plan/Writes.ts"
 import { Policy } from "./policy/Policy.ts"
 import { TOKEN_ARGUMENT } from "./publish.ts"
+import { makeRereads, type Rereads } from "./Rereads.ts"
 import { refusalReply, type Reply, type ToolResult } from "./result/Reply.ts"
 import { shape } from "./result/shape.ts"
 import { Settings } from "./Settings.ts"
@@ -60,6 +61,11 @@ function find(
     // Some models fill every optional argument, with null or an empty string.
     return { tool, args: own, token: resumed?.state ?? (token || undefined) }
   })
+}
+
+function seeksTools(toolset: Toolset, { tool, name, args }: Call): boolean {
+  const named = tool ?? toolset.find(name)
+  return !named || named.seeksTools?.(args) === true
 }
 
 function resultOf(
@@ -97,6 +103,7 @@ const answer = Effect.fnUntraced(function* (
   if (isQuestion(passage)) return passage
   if (!("clearance" in passage)) return resultOf(scope, passage, false)
 
+  if (writes) scope.services.rereads?.noteWrite()
   if (!step.job) return resultOf(scope, yield* executePlan(scope, plan, passage.clearance), writes, !writes)
   const { runJob } = yield* Effect.promise(() => import("./job/run.ts"))
   return resultOf(scope, yield* runJob(scope, plan, step.job, passage.clearance), true)
@@ -134,6 +141,7 @@ const answerOrRefuse = (scope: CallScope, found: Found): Effect.Effect<ToolResul
 
 const make = Effect.gen(function* () {
   const [catalog, allObservers, instrument] = [yield* Catalog, yield* Observers, yield* Instrument]
+  const rereads = yield* makeRereads(catalog)
   const services: Services = {
     api: yield* ApiClient,
     policy: yield* Policy,
@@ -144,6 +152,7 @@ const make = Effect.gen(function* () {
     venue: yield* CurrentVenue,
     settings: yield* Settings,
     writes: makeWrites(),
+    rereads,
     instrument,
   }
   const { drain } = services.writes
@@ -178,11 +187,16 @@ const make = Effect.gen(function* () {
     drain,
     stopPlans: services.writes.end,
     toolset: catalog.current,
+    onToolsChanged: rereads?.onChange,
     adopt: services.policy.adopt,
     call: (call) =>
       Effect.suspend(() => {
         const deadline = performance.now() + services.settings.callTimeoutMs
-        return Effect.flatMap(catalog.current, (toolset) => callIn(toolset, call, deadline))
+        return Effect.flatMap(catalog.current, (toolset) =>
+          rereads && seeksTools(toolset, call)
+            ? Effect.flatMap(rereads.after(toolset), (newest) => callIn(newest, call, deadline))
+            : callIn(toolset, call, deadline),
+        )
       }),
     authorize: Effect.fnUntraced(function* (call) {
       const named = (yield* catalog.current).find(call.name)
@@ -200,6 +214,8 @@ export class Pipeline extends Context.Service<
   Pipeline,
   {
     readonly toolset: Effect.Effect<Toolset, CatalogUnavailable>
+    /** Set where a call can lead to a newer catalog. */
+    readonly onToolsChanged?: Rereads["onChange"] | undefined
     /** Interrupting it aborts a read. A write that has begun runs to its end. */
     call(call: Call): Effect.Effect<ToolResult | Question, CallError>
     /** As `Policy.adopt`. */

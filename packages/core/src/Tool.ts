@@ -34,6 +34,8 @@ export interface Listed {
   readonly idempotent: boolean
   /** What the policy makes of it, for a list to show. The policy itself does not read this. */
   readonly confirmed?: "always" | "sometimes" | "never" | undefined
+  /** Whether this call looks for tools that a newer document may have. */
+  readonly seeksTools?: ((args: JsonObject) => boolean) | undefined
   /** JSON Schema 2020-12 of about `budget` characters at most: looser than the real one, never stricter. */
   inputSchema(budget: number): JsonObject
 }
@@ -140,6 +142,12 @@ export interface PreparedCall {
   readonly job?: Job | undefined
   /** The least that it needs whatever the rules, as when its arguments lift a safeguard. */
   readonly atLeast?: ConfirmSetting | undefined
+  /** What the person must know before all else, such as that a safeguard is lifted. Each begins with its point. */
+  readonly cautions?: ReadonlyArray<string> | undefined
+  /** The top-level arguments that no schema has checked, so that a rule's condition cannot rely on them. */
+  readonly unchecked?: ReadonlyArray<string> | undefined
+  /** The hashes of the local files that it sends, which must be the same whenever it is prepared again. */
+  readonly fileHashes?: ReadonlyArray<string> | undefined
   /** Set when a tool that writes is called only to ask how something stands. It is run as a read. */
   readonly sendsNothing?: boolean | undefined
   /** Marks the values in `args` that an earlier step's answer has yet to give. */

@@ -13,12 +13,12 @@ export const fieldName = (steps: ReadonlyArray<PropertyKey>): string =>
     .join("")
     .replace(/^\./, "") || "arguments"
 
-export function invalidArguments(problems: ReadonlyArray<Problem>): ToolRefused {
+export function invalidArguments(problems: ReadonlyArray<Problem>, advice = ""): ToolRefused {
   const lines = [...new Set(problems.map(({ field, problem }) => `- ${field} ${problem}`))]
   const more = lines.length > MAX_PROBLEMS ? [`- and ${lines.length - MAX_PROBLEMS} more`] : []
-  const message = ["Invalid arguments. Nothing was sent.", ...lines.slice(0, MAX_PROBLEMS), ...more].join(
-    "\n",
-  )
+  const message = ["Invalid arguments. Nothing was sent.", ...lines.slice(0, MAX_PROBLEMS), ...more, advice]
+    .join("\n")
+    .trimEnd()
   return new ToolRefused({ code: "invalid_arguments", message, problems })
 }
 
@@ -36,13 +36,16 @@ function mayBeRounded(number: number): boolean {
 }
 
 /** What no tool can take, whatever its schema says. */
-export function unusableValues(args: Json): Array<Problem> {
+export function unusableValues(
+  args: Json,
+  isRounded: (number: number) => boolean = mayBeRounded,
+): Array<Problem> {
   const problems: Array<Problem> = []
   const steps: Array<string | number> = []
   const report = (problem: string) => problems.push({ field: fieldName(steps.slice(0, 12)), problem })
 
   function visit(value: Json | undefined): void {
-    if (typeof value === "number" && mayBeRounded(value)) {
+    if (typeof value === "number" && isRounded(value)) {
       report(MAY_BE_ROUNDED)
     } else if (typeof value === "string" && !value.isWellFormed()) {
       report("holds half of a surrogate pair, which is not text")

@@ -59,28 +59,41 @@ function isEscaped(text: string, position: number): boolean {
   return (position - start) % 2 === 1
 }
 
-/** The text with a mark on each number that would round, but for those within strings. */
-function withMarks(text: string): string {
+/** The text with each number that would round replaced, but for those within strings. */
+function replacingLong(text: string, replace: (digits: string) => string): string {
   let quote = text.indexOf('"')
   let quoted = false
   return text.replace(LONG_NUMBER, (digits: string, position: number) => {
     if (!isLongNumber(digits)) return digits
     for (; quote >= 0 && quote < position; quote = text.indexOf('"', quote + 1))
       if (!isEscaped(text, quote)) quoted = !quoted
-    return quoted ? digits : `"${MARK}${digits}"`
+    return quoted ? digits : replace(digits)
   })
 }
 
-/** `JSON.parse` that keeps every digit. Print the value with `printJson`, or hand it on with `plainJson`. */
-export function parseJson(text: string): Json {
+function parseReplacingLong(text: string, replace: (digits: string) => string): Json {
   if (!SIGNS_OF_LONG_NUMBER.some((sign) => sign.test(text))) return JSON.parse(text)
   try {
-    return JSON.parse(withMarks(text))
+    return JSON.parse(replacingLong(text, replace))
   } catch {
     // This fails too, with an error that shows no mark.
     return JSON.parse(text)
   }
 }
+
+const marked = (digits: string): string => `"${MARK}${digits}"`
+
+/** `JSON.parse` that keeps every digit. Print the value with `printJson`, or hand it on with `plainJson`. */
+export const parseJson = (text: string): Json => parseReplacingLong(text, marked)
+
+/** Some languages print a double with 17 digits, as in 0.10000000000000001. Nothing of such a number is lost. */
+function infiniteUnlessDouble(digits: string): string {
+  const prints = [String(Number(digits)), Number(digits).toPrecision(17)]
+  return prints.some((print) => significant(print) === significant(digits)) ? digits : "1e999"
+}
+
+/** `JSON.parse` for a client's message. A number that would lose digits becomes Infinity, which no tool takes. */
+export const parseMessage = (text: string): Json => parseReplacingLong(text, infiniteUnlessDouble)
 
 const withDigits = (text: string): string => (text.includes(MARK) ? text.replace(MARKED, "$1") : text)
 

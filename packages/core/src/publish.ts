@@ -19,6 +19,8 @@ export const SELECT_SCHEMA = {
 
 export const REVEAL_SCHEMA = { type: "boolean", description: "Ask the user to show masked secrets" }
 
+export const UNCHECKED_SCHEMA = { type: "boolean" }
+
 export const PAGES_SCHEMA = {
   type: "integer",
   minimum: 1,

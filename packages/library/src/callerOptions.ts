@@ -11,6 +11,10 @@ export interface CallerOptions<Principal = unknown, Services = never> {
   readonly callerName?: string | undefined
   /** Values for arguments that a call leaves out, such as a workspace. */
   readonly defaults?: JsonObject | undefined
+  /** The folder whose files a call may send as `{path}`, and into which `save_answer` saves. */
+  readonly files?: string | undefined
+  /** Files and folders that stay out of reach even within `files`. */
+  readonly privateFiles?: ReadonlyArray<string> | undefined
   /** For own tools. */
   readonly principal?: Principal
   /** The services of own tools, built for each call. */
@@ -25,6 +29,8 @@ export const ONE_CALLER_OPTIONS: FieldsFor<OneCallerOptions> = {
   credential: setting.opaque(),
   callerName: setting.text(),
   defaults: setting.object(),
+  files: setting.text(),
+  privateFiles: setting.list(setting.text()),
   principal: setting.opaque(),
   unit: setting.object(),
 }

@@ -57,6 +57,8 @@ export interface Loaded {
   readonly baseUrl: URL
   readonly tools: number
   readonly skipped: number
+  /** What the operator should know, such as that the credential cannot be sent as the document asks. */
+  readonly warning?: string | undefined
 }
 
 const layerOf = <Service>() => opaque<Layer.Layer<Service, StartError>>("a Layer", Layer.isLayer)
@@ -104,7 +106,7 @@ export const DOCUMENT_OPTIONS = {
 }
 
 export const REFRESH_OPTIONS = {
-  /** How often to read the document again. Without it, it is read once. */
+  /** How often to read the document again. Without it, only one caller's search or unknown name leads to that. 0 is never. */
   refreshMs: number({
     flag: "refresh",
     unit: "seconds",

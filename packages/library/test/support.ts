@@ -1,6 +1,12 @@
-import { type ClientOptions, connectClient } from "@countersign/testing"
+import { type ClientOptions, connectClient, fakeApi, type Respond } from "@countersign/testing"
 import { onTestFinished } from "vitest"
-import { type AuditEvent, createCountersignHandler, type HandlerOptions } from "../src/index.ts"
+import {
+  type AuditEvent,
+  createCountersignHandler,
+  createCountersignServers,
+  type HandlerOptions,
+  type OneCallerOptions,
+} from "../src/index.ts"
 
 /** A handler, what its observers were told, and a way to connect to it. */
 export function handlerFor<Principal, Services = never>(options: HandlerOptions<Principal, Services>) {
@@ -17,6 +23,21 @@ export function handlerFor<Principal, Services = never>(options: HandlerOptions<
     audit,
     connect: (client: ClientOptions = {}) => connectClient(handler, { token: "key", ...client }),
   }
+}
+
+export const documentWith = (paths: object) => ({
+  openapi: "3.1.0",
+  info: { title: "Shop", version: "1" },
+  paths,
+})
+
+/** A client of one caller's server, and what its API was sent. */
+export async function serveOne(options: OneCallerOptions, respond?: Respond, client?: ClientOptions) {
+  const { baseUrl, fetch, requests } = fakeApi(respond)
+  const servers = createCountersignServers({ baseUrl, fetch, ...options })
+  onTestFinished(() => servers.close())
+  const writes = () => requests.filter(({ method }) => method !== "GET")
+  return { ...(await connectClient(servers, client)), requests, writes }
 }
 
 export const everyone = () => ({ binding: "everyone" })

@@ -42,12 +42,13 @@ export class Mcp extends Context.Service<
         const uriOf = resourceUri ?? defaultUriOf
         const resourcesOf: (toolset: Toolset) => Resources = resourcesBy(uriOf)
         const openQuestions = makeOpenQuestions()
+        const current = Effect.map(pipeline.toolset, (toolset) => listingOf(toolset, resourcesOf))
+        let listing = known ? Effect.succeed(known) : current
+        pipeline.onToolsChanged?.(() => (listing = current))
         return {
           info,
           pipeline,
-          listing: known
-            ? Effect.succeed(known)
-            : Effect.map(pipeline.toolset, (toolset) => listingOf(toolset, resourcesOf)),
+          listing: Effect.suspend(() => listing),
           resources: Effect.map(pipeline.toolset, resourcesOf),
           callTool(call) {
             const withOpenQuestions = openQuestions(call)

@@ -54,9 +54,12 @@ export async function serverFor(mcp: Mcp["Service"], caller: Caller, era: Era): 
     ),
   )
   const server = new Server(mcp.info, {
-    capabilities: { tools: {}, resources: {} },
+    capabilities: { tools: pipeline.onToolsChanged ? { listChanged: true } : {}, resources: {} },
     instructions: listing?.instructions,
   })
+
+  // A client that has left misses nothing that it needs.
+  server.onclose = pipeline.onToolsChanged?.(() => void server.sendToolListChanged().catch(() => {}))
 
   server.setRequestHandler("tools/list", async ({ params }, context) => {
     const pages = (await answer(mcp.listing, context)).pages()

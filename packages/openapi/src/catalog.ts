@@ -9,6 +9,7 @@ import {
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
+import * as Semaphore from "effect/Semaphore"
 import { Transport } from "./client/Transport.ts"
 import { lacksComponents } from "./model/Document.ts"
 import { makeFingerprints } from "./source/Fingerprints.ts"
@@ -17,7 +18,7 @@ import type { Read } from "./source/read.ts"
 
 export interface CatalogOptions extends OpenApiOptions {
   readonly toolsetOf: (api: OpenedApi) => Toolset
-  /** How often to read the document again. Without it, it is read once. */
+  /** How often to read the document again. Without it, only a call of the `documentReader` leads to that, and with 0 nothing does. */
   readonly refreshMs?: number | undefined
   /** Told of each catalog that comes into use. */
   readonly onLoad?: ((api: OpenedApi) => void) | undefined
@@ -50,7 +51,9 @@ const make = Effect.fnUntraced(function* (options: CatalogOptions) {
     return toolset
   }
 
-  const fingerprints = options.refreshMs ? makeFingerprints() : undefined
+  // Where there are many callers, none of them gets to make us read.
+  const rereads = options.documentReader !== undefined && options.refreshMs !== 0
+  const fingerprints = options.refreshMs || rereads ? makeFingerprints() : undefined
   const open = (read: Read) => apiFrom(options, fingerprints?.noting(read) ?? read)
   const reported = <A>(effect: Effect.Effect<A, CatalogUnavailable | InvalidSettings, Transport>) =>
     effect.pipe(
@@ -65,18 +68,20 @@ const make = Effect.fnUntraced(function* (options: CatalogOptions) {
   const loadOnce = singleFlight(() => run(Effect.flatMap(Effect.forkIn(load, scope), Fiber.join)))
   const sharedLoad = Effect.flatten(Effect.promise(() => loadOnce()))
 
-  if (fingerprints && options.refreshMs) {
-    const reload = reading(options, async (read) => {
-      const changed = await fingerprints.changed(read)
-      return changed && open(changed)
-    }).pipe(
-      Effect.flatMap((api) => checked(() => api && adopt(api))),
-      reported,
-    )
-    const refresh = Effect.suspend(() => (loaded ? reload : sharedLoad))
-    yield* Effect.forkIn(Effect.forever(Effect.delay(Effect.ignore(refresh), options.refreshMs)), scope)
-  }
-  return Catalog.of({ current: Effect.suspend(() => loaded?.toolset ?? sharedLoad) })
+  const current = Effect.suspend(() => loaded?.toolset ?? sharedLoad)
+  if (!fingerprints) return Catalog.of({ current })
+
+  const reload = reading(options, async (read) => {
+    const changed = await fingerprints.changed(read)
+    return changed && open(changed)
+  }).pipe(
+    Effect.flatMap((api) => checked(() => api && adopt(api))),
+    reported,
+  )
+  const oneAtATime = Semaphore.makeUnsafe(1)
+  const refresh = Effect.ignore(Effect.suspend(() => (loaded ? oneAtATime.withPermit(reload) : sharedLoad)))
+  if (options.refreshMs) yield* Effect.forkIn(Effect.forever(Effect.delay(refresh, options.refreshMs)), scope)
+  return Catalog.of({ current, reread: rereads ? refresh : undefined })
 })
 
 /** The tools of a document, read at the first request. When a refresh fails, the last good ones stay. */

@@ -140,7 +140,7 @@ describe("arguments", () => {
       body: { age: "three" },
       extra: 1,
     })
-    expect(text.split("\n").slice(1).sort()).toEqual([
+    expect(text.split("\n").slice(1, -1).sort()).toEqual([
       "- body.age must be integer or null, not string",
       "- body.kind is required (string)",
       "- extra is not known. Known here: query, body.",

@@ -13,6 +13,10 @@ export async function run({ given, env, folder }: Invocation): Promise<void> {
   const settings = await loadSettings(given, folder)
   const confirmations = await confirmationOptions(settings, env)
   if (settings.http) {
+    if (settings.files !== undefined)
+      throw new UsageError(
+        "--files cannot go with --http, where every caller would reach the server's files.",
+      )
     const [{ serveOverHttp }, { authOptions }] = await Promise.all([
       import("../serving/http.ts"),
       import("../settings/authOptions.ts"),

@@ -21,6 +21,7 @@ export async function readConfig(path: string): Promise<ServeSettings> {
 
   return {
     ...(value as ServeSettings),
+    configFile: resolve(path),
     placeOf(name, item, api) {
       const steps = api ? ["apis", api, name] : [name]
       const given = steps.reduce<unknown>((within, step) => within && Reflect.get(within, step), value)

@@ -2,6 +2,7 @@ import type { OneCallerOptions } from "@countersign/library"
 import { apiOptions } from "./apiOptions.ts"
 import { withApis } from "./apis.ts"
 import { callerCredential } from "./credentialOptions.ts"
+import { filesOptions } from "./filesOptions.ts"
 import type { Environment } from "./Flag.ts"
 import { localUser } from "./ledgerOptions.ts"
 import type { ServeSettings } from "./serveFlags.ts"
@@ -20,6 +21,7 @@ export async function optionsForOneApi(
   }
   return {
     ...options,
+    ...filesOptions(settings, env),
     callerName: localUser(),
     credential: await callerCredential(settings, env, declaredBaseUrl),
   }
@@ -31,5 +33,9 @@ export const oneCallerOptions = async (
   env: Environment,
 ): Promise<OneCallerOptions> =>
   settings.apis
-    ? { ...(await withApis(settings, env, optionsForOneApi)), callerName: localUser() }
+    ? {
+        ...(await withApis(settings, env, optionsForOneApi)),
+        ...filesOptions(settings, env),
+        callerName: localUser(),
+      }
     : optionsForOneApi(settings, env)

@@ -96,6 +96,7 @@ export const SERVE_GROUPS = {
   Credential: CREDENTIAL_FLAGS,
   Calls: CALL_FLAGS,
   Confirmation: CONFIRMATION_FLAGS,
+  Files: { files: file("folder", "On stdio, the folder that uploads may be read from and answers saved to") },
   HTTP: HTTP_FLAGS,
   "HTTP with OAuth": OAUTH_FLAGS,
 } satisfies Record<string, Flags>
@@ -145,6 +146,7 @@ export const CONFIG_KEYS = {
 
 /** Flags laid over the config file. */
 export interface ServeSettings extends Values<typeof CONFIG_KEYS> {
+  readonly configFile?: string | undefined
   /** The file and line of a setting, or of one of its items, if it came from the config file. */
   readonly placeOf?: (name: string, item?: string, api?: string) => string | undefined
   /** Set on the settings of one of `apis`. */

@@ -16,7 +16,7 @@ import {
   type Execution,
   executeStep,
 } from "../plan/execute.ts"
-import { ofStep } from "../plan/notices.ts"
+import { changedRefusal, ofStep } from "../plan/notices.ts"
 import { type Plan, planOf, positionsWithin } from "../plan/Plan.ts"
 import { recording, RECORDING_MS } from "../plan/record.ts"
 import { levelFor, meets } from "../policy/Level.ts"
@@ -71,6 +71,7 @@ const linked = Effect.fnUntraced(function* (
   scope: CallScope,
   { execution, values }: Run,
   { name, args: given, links = [] }: StepDraft,
+  shown: Step,
 ): Effect.fn.Return<Step, ToolRefused> {
   let args = given
   for (const link of links) {
@@ -80,6 +81,8 @@ const linked = Effect.fnUntraced(function* (
     args = withValueAt(args, link, value)
   }
   const step = yield* prepareDraft(scope, { name, args })
+  if (String(step.fileHashes) !== String(shown.fileHashes))
+    return yield* changedRefusal(name, "a local file that it sends is not the one that was shown")
   const { caller, reach } = scope.call
   const verdict = scope.services.policy.judge(planOf(step), caller)
   const needed = verdict.kind === "confirm" ? levelFor(verdict.level, reach?.form ?? false) : undefined
@@ -113,7 +116,7 @@ const runSteps = Effect.fnUntraced(function* (run: Run): Effect.fn.Return<void, 
     const [number, draft] = [index + 1, job.drafts[index]]
     const scope = yield* goOn(run)
     const step = draft?.links?.length
-      ? yield* Effect.mapError(linked(scope, run, draft), ofStep(number))
+      ? yield* Effect.mapError(linked(scope, run, draft, shown), ofStep(number))
       : shown
     const ended = yield* Effect.mapError(executeStep(scope, execution, { step, position, number }), (error) =>
       error._tag === "ToolRefused" ? ofStep(number)(error) : error,

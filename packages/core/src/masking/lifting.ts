@@ -74,12 +74,23 @@ const passingOnLiteral = <Context extends PrepareContext>(context: Context): Con
     context.prepare(name, placesOfMasks(args, 1).length > 0 ? { ...args, literal: true } : args),
 })
 
+const writingMasks = (call: PreparedCall, fields: ReadonlyArray<string>): PreparedCall =>
+  askingAbout(call, `Writes the text ${REDACTED}, not a real value: ${fields.join(", ")}`)
+
+/** A local file may be a masked answer that was saved. Its bytes are in the arguments only once it is read. */
+function guardFiles(call: PreparedCall, isLiteral: boolean): Effect.Effect<PreparedCall, ToolRefused> {
+  const fields = call.fileHashes ? placesOfMasks(call.args, MOST_NAMED) : []
+  if (fields.length === 0) return Effect.succeed(call)
+  return isLiteral ? Effect.succeed(writingMasks(call, fields)) : Effect.fail(maskWrittenBack(fields))
+}
+
 function prepareWrite(tool: Tool, args: JsonObject, context: PrepareContext, isLiteral: boolean) {
   const fields = placesOfMasks({ ...args, select: undefined }, MOST_NAMED)
-  if (fields.length === 0) return tool.prepare(args, context)
+  if (fields.length === 0)
+    return Effect.flatMap(tool.prepare(args, context), (call) => guardFiles(call, isLiteral))
   if (!isLiteral) return Effect.fail(maskWrittenBack(fields))
   return Effect.map(tool.prepare(args, passingOnLiteral(context)), (call): PreparedCall => ({
-    ...askingAbout(call, `Writes the text ${REDACTED}, not a real value: ${fields.join(", ")}`),
+    ...writingMasks(call, fields),
     run: (running) => call.run(passingOnLiteral(running)),
   }))
 }

@@ -280,10 +280,12 @@ function innerRunner(
       : placeOf(scope, execution, outer, inner)
     if (placed instanceof ToolRefused) return yield* placed
     if (placed.position !== undefined) execution.begun.add(placed.position)
-    const slot = sent.inner.push({ state: "unknown" }) - 1
+    // A read that was confirmed leaves nothing half done.
+    const outcomes = inner.tool.effect === "read" ? [] : sent.inner
+    const slot = outcomes.push({ state: "unknown" }) - 1
     const ended = yield* Effect.result(executeStep(scope, execution, { ...placed, parent }))
     const ran = Result.isSuccess(ended) && ended.success.kind === "ran" ? ended.success : undefined
-    sent.inner[slot] = ran?.outcome ?? { state: "failed" }
+    outcomes[slot] = ran?.outcome ?? { state: "failed" }
     isHalted ||= !ran || ran.outcome.state === "unknown"
     if (Result.isFailure(ended)) return yield* asToolRefused(ended.failure)
     if (!ran) return yield* notCleared(nameOfStep(inner), "it was already sent")

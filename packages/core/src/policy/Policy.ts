@@ -13,6 +13,7 @@ import type { Condition, Subject } from "./condition.ts"
 import { type ConfirmSetting, stricter } from "./Level.ts"
 import { maskingAnswers } from "./masked.ts"
 import { correctionsBy, placeOfRule, problemWithRule, rulesFor, type ToolRule } from "./Rule.ts"
+import { uncheckedRefusal } from "./unchecked.ts"
 
 export type Verdict =
   | { readonly kind: "run" }
@@ -101,6 +102,8 @@ const make = Effect.fnUntraced(function* (rules: ReadonlyArray<ToolRule>) {
       const terms = termsOf(step.tool)
       level = stricter(level, stricter(terms.level, step.atLeast))
       for (const rule of terms.conditional) {
+        const refusal = uncheckedRefusal(step, rule.when)
+        if (refusal) return { kind: "refuse", refusal }
         if (conditions.get(rule)?.(subjectOf(step, caller), step.isUnknown) === false) continue
         if (rule.deny) return { kind: "refuse", refusal: denial(step.tool, rule) }
         level = stricter(level, rule.confirm)

@@ -203,7 +203,7 @@ export function stepPreview(
       .slice(0, 12)
       .map(([field, value]) => `${clipped(field, 60)}: ${printValue(value, 300)}`),
     warnings: [
-      ...warnings.slice(0, 20).map((warning) => shortened(warning, 600)),
+      ...[...(step.cautions ?? []), ...warnings].slice(0, 20).map((warning) => shortened(warning, 600)),
       ...(isIncomplete ? [INCOMPLETE] : []),
     ],
     notes: typeof details === "string" ? [shortened(details, partRoom)] : [],

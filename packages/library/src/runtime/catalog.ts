@@ -16,6 +16,9 @@ import {
 } from "@countersign/core"
 import {
   aboutOf,
+  type FolderOptions,
+  SAVE_TOOL,
+  securityWarningOf,
   layerOpenApiCatalog,
   type OpenApiOptions,
   type OpenedApi,
@@ -25,14 +28,16 @@ import {
 import { SEARCH_TOOL_NAMES } from "@countersign/search"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { CountersignOptions } from "../options.ts"
+import type { CountersignOptions, Loaded } from "../options.ts"
 import { REQUEST_RULE_KEYS, type Rule } from "../ruleKeys.ts"
 import { isRemote } from "../source.ts"
 import type { Units } from "../tools/OwnTool.ts"
 import { PLAN_TOOL_NAMES, present } from "./toolset.ts"
 
 /** The options of a runtime that takes any own tool. */
-export type AnyOptions = CountersignOptions<never, unknown> & { readonly server?: unknown }
+export type AnyOptions = CountersignOptions<never, unknown> & {
+  readonly server?: unknown
+} & Partial<FolderOptions>
 
 /** What differs between the stdio runtime and the HTTP one. */
 export interface Entry {
@@ -53,6 +58,7 @@ export function documentOptions(
   const reservedNames = [
     ...OUR_NAMES,
     ...(options.noPlans ? [] : PLAN_TOOL_NAMES),
+    ...(options.files ? [SAVE_TOOL] : []),
     ...otherTools.map(({ name }) => name),
   ]
   return {
@@ -109,7 +115,14 @@ export function toolsetFor(
   const own = bound(remaining, api?.tools ?? [], rules, { units, onNotice })
   const about = api ? aboutOf(api.document) : { title: options.serverInfo?.name ?? "", summary: "" }
   return present(
-    { ...about, baseUrls: api ? baseUrlsOf(api) : {}, resultBudget, operations: api?.tools ?? [], own },
+    {
+      ...about,
+      baseUrls: api ? baseUrlsOf(api) : {},
+      resultBudget,
+      operations: api?.tools ?? [],
+      own,
+      skipped: api?.skipped,
+    },
     options,
   )
 }
@@ -132,6 +145,13 @@ export function baseUrlsOf(api: OpenedApi, name = ""): Toolset["baseUrls"] {
     return {}
   }
 }
+
+export const loadedOf = (api: OpenedApi, { sendCredentialAs }: AnyOptions): Loaded => ({
+  baseUrl: api.baseUrl(),
+  tools: api.tools.length,
+  skipped: api.skipped.length,
+  warning: sendCredentialAs ? undefined : securityWarningOf(api.document),
+})
 
 export const UNREADABLE = "The API's description cannot be read. The server's log says why."
 
@@ -175,8 +195,7 @@ export function layerCatalog(
         refreshMs,
         onFailure,
         toolsetOf: (api) => toolsetFor(options, api, ours),
-        onLoad: (api) =>
-          onLoad?.({ baseUrl: api.baseUrl(), tools: api.tools.length, skipped: api.skipped.length }),
+        onLoad: (api) => onLoad?.(loadedOf(api, options)),
       })
       return documentReader
         ? catalog

@@ -35,6 +35,7 @@ import {
   bound,
   documentOptions,
   type Entry,
+  loadedOf,
   type Surroundings,
   UNREADABLE,
 } from "./catalog.ts"
@@ -92,6 +93,7 @@ export function toolsetOfApis(
     resultBudget: surroundings.resultBudget,
     operations,
     own,
+    skipped: [...opened.values()].flatMap(({ skipped }) => skipped),
     unavailable,
   }
   const introduction = `These tools call several APIs as the user: ${told.join(", ")}. Name the API in a search. One script can call them all.`
@@ -121,12 +123,7 @@ const make = Effect.fnUntraced(function* (options: AnyOptions, { documentReader,
         opened.set(name, loaded)
         failures.delete(name)
         known = undefined
-        options.onLoad?.({
-          api: name,
-          baseUrl: loaded.baseUrl(),
-          tools: loaded.tools.length,
-          skipped: loaded.skipped.length,
-        })
+        options.onLoad?.({ api: name, ...loadedOf(loaded, own) })
       },
       onFailure(error) {
         const message = `${name}: ${error.message}`
@@ -141,11 +138,11 @@ const make = Effect.fnUntraced(function* (options: AnyOptions, { documentReader,
         known = undefined
       },
     })
-    const { current } = Context.get(
+    const { current, reread } = Context.get(
       yield* Layer.build(Layer.provide(catalog, Layer.succeedContext(network))),
       Catalog,
     )
-    return { name, isLocal, current }
+    return { name, isLocal, current, reread }
   })
   const members = yield* Effect.forEach(apisOf(options), open)
 
@@ -192,7 +189,9 @@ const make = Effect.fnUntraced(function* (options: AnyOptions, { documentReader,
         : Effect.forEach(members, (one) => (one.isLocal ? one.current : Effect.void)),
       ({ message }) => new InvalidSettings({ message }),
     )
-  return Catalog.of({ current })
+  const rereads = members.flatMap(({ reread }) => (reread ? [reread] : []))
+  const reread = Effect.all(rereads, { concurrency: "unbounded", discard: true })
+  return Catalog.of({ current, reread: rereads.length > 0 ? reread : undefined })
 })
 
 /** An API that is down costs only its own tools, and is tried again as calls come. */

@@ -12,6 +12,7 @@ import {
   whenConfirmed,
 } from "@countersign/core"
 import { toolDefinition } from "@countersign/mcp"
+import { type FolderOptions, saveTool, type Skipped } from "@countersign/openapi"
 import { scriptTool } from "@countersign/scripts"
 import { callRead, callWrite, describeTool, SEARCH_INSTRUCTIONS, searchTool } from "@countersign/search"
 import type { CountersignOptions } from "../options.ts"
@@ -45,6 +46,7 @@ export interface Parts {
   readonly own: ReadonlyArray<Tool>
   readonly baseUrls: Toolset["baseUrls"]
   readonly unavailable?: Toolset["unavailable"] | undefined
+  readonly skipped?: ReadonlyArray<Skipped> | undefined
   readonly resultBudget: number
 }
 
@@ -57,6 +59,17 @@ function introduction({ title, summary, operations }: Parts): string {
   return `These tools call ${title ? `the API ${JSON.stringify(title)}` : "an HTTP API"} as the user.${summary && ` It says of itself: ${JSON.stringify(summary)}.`}`
 }
 
+const NAMED_SKIPS = 5
+
+function skippedNote(skipped: ReadonlyArray<Skipped> = []): string {
+  if (skipped.length === 0) return ""
+  const named = skipped
+    .slice(0, NAMED_SKIPS)
+    .map(({ method, path }) => JSON.stringify(`${method} ${path}`.slice(0, 100)))
+  const more = skipped.length > NAMED_SKIPS ? ` and ${skipped.length - NAMED_SKIPS} more` : ""
+  return `These operations have no tool, since the API's document is faulty there: ${named.join(", ")}${more}.`
+}
+
 /** The tools, each saying whether its calls are confirmed. */
 export const judged = (tools: ReadonlyArray<Tool>, rules: ReadonlyArray<ToolRule>): Array<Tool> =>
   tools.map((tool) => ({ ...tool, confirmed: whenConfirmed(tool, rules) }))
@@ -64,7 +77,8 @@ export const judged = (tools: ReadonlyArray<Tool>, rules: ReadonlyArray<ToolRule
 /** Decides what a client is shown. A tool can be called by its name whether it is listed or not. */
 export function present(
   parts: Parts,
-  options: Pick<CountersignOptions, "listing" | "pin" | "instructions" | "rules" | "noPlans">,
+  options: Pick<CountersignOptions, "listing" | "pin" | "instructions" | "rules" | "noPlans"> &
+    Partial<FolderOptions>,
 ): Toolset {
   const { title, baseUrls, unavailable = {}, resultBudget } = parts
   const { listing = "auto", pin = [], rules = [] } = options
@@ -73,12 +87,16 @@ export function present(
   const writes = work.some(({ effect }) => effect !== "read")
   const confirms = work.some(({ confirmed }) => confirmed !== "never")
   const planning = operations.length > 0 && !options.noPlans ? planToolsFor(writes, own) : []
-  const ours = [...planning, ...(writes || confirms ? [statusTool] : [])]
+  const { files, privateFiles } = options
+  const saving = files && operations.length > 0 ? [saveTool({ files, privateFiles })] : []
+  const ours = [...planning, ...saving, ...(writes || confirms ? [statusTool] : [])]
   const tools = [...work, ...ours]
   const pinned = matching(work, pin, "pin")
   const searches = listing === "search" || (listing === "auto" && !isSmall(operations))
   const instructions = [
     options.instructions ?? introduction(parts),
+    skippedNote(parts.skipped),
+    saving.length > 0 && `An upload can be {path}, for a file in ${JSON.stringify(files)}.`,
     searches && SEARCH_INSTRUCTIONS,
     planning.includes(applyPlanTool) && PLAN_INSTRUCTIONS,
     confirms && CONFIRMATION_INSTRUCTIONS,

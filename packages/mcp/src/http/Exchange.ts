@@ -4,6 +4,7 @@ import {
   inSlices,
   JsonTooLarge,
   parseInSteps,
+  parseMessage,
   type Steps,
   type Tool,
 } from "@countersign/core"
@@ -41,7 +42,7 @@ const utf8 = new TextDecoder("utf-8", { fatal: true })
 
 function* parsing(bytes: Uint8Array): Steps<unknown> {
   try {
-    return yield* parseInSteps(utf8.decode(bytes), JSON.parse)
+    return yield* parseInSteps(utf8.decode(bytes), parseMessage)
   } catch (error) {
     return error instanceof JsonTooLarge ? error : undefined
   }

@@ -3,7 +3,10 @@ import {
   isList,
   isObject,
   type Json,
+  invalidArguments,
+  MAY_BE_ROUNDED,
   memberOf,
+  unusableValues,
   publishedSchema,
   SCHEMA_BUDGET,
   statusTool,
@@ -63,6 +66,19 @@ const NO_BATCH = errorAnswer(400, {
   message: "This server takes no batch. Send one message in each request.",
 })
 
+/** A number that could not be read must not reach the application's server as Infinity. */
+function lostDigitsIn(message: unknown): HttpAnswer | undefined {
+  if (!isObject(message) || message.method !== "tools/call") return undefined
+  const problems = unusableValues(
+    memberOf(message.params, "arguments") ?? null,
+    (number) => !Number.isFinite(number),
+  )
+  const lost = problems.filter(({ problem }) => problem === MAY_BE_ROUNDED)
+  if (lost.length === 0) return undefined
+  const error = { code: ProtocolErrorCode.InvalidParams, message: invalidArguments(lost).message }
+  return jsonAnswer(200, { jsonrpc: "2.0", id: message.id, error })
+}
+
 /** The tool of the application's server that a message calls, if the policy has a say in it. */
 const governedIn = Effect.fnUntraced(function* (mcp: Mcp["Service"], message: unknown, server: OpenServer) {
   const name =
@@ -110,6 +126,8 @@ const route = Effect.fnUntraced(function* (
   for (const message of Array.isArray(body) ? body : [body]) {
     const governed = yield* governedIn(mcp, message, server)
     if (governed) return Array.isArray(body) ? NO_BATCH : yield* ours(governed)
+    const lost = lostDigitsIn(message)
+    if (lost) return lost
   }
 
   const resources = yield* mcp.resources

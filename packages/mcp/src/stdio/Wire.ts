@@ -1,5 +1,5 @@
 import type { Readable, Writable } from "node:stream"
-import { isObject } from "@countersign/core"
+import { isObject, parseMessage } from "@countersign/core"
 import { type JSONRPCMessage, ProtocolErrorCode } from "@modelcontextprotocol/server"
 import { printedTools } from "../toolList.ts"
 import { splitLines } from "./lines.ts"
@@ -41,7 +41,7 @@ export function openWire(input: Readable, output: Writable, onMessage: (message:
     onLine(line) {
       let message: unknown
       try {
-        message = JSON.parse(line)
+        message = parseMessage(line)
       } catch {
         if (line.trim() !== "")
           refuse(undefined, ProtocolErrorCode.ParseError, "Parse error: the line is not JSON")

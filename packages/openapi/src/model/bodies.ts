@@ -45,6 +45,7 @@ function schemaFor(
   declared: Json,
   schema: JsonObject,
   encoding: Json | undefined,
+  file: JsonObject,
 ): Json {
   switch (kind) {
     case "json":
@@ -55,17 +56,17 @@ function schemaFor(
     case "form":
       return isStructured(schema) ? declared : { type: "object" }
     case "multipart":
-      return isStructured(schema) ? withFiles(document, declared, encoding) : { type: "object" }
+      return isStructured(schema) ? withFiles(document, declared, encoding, file) : { type: "object" }
     case "xml":
       return { anyOf: [declared, XML_TEXT] }
     case "text":
       return isBinary(schema)
-        ? { anyOf: [{ type: "string" }, FILE_SCHEMA] }
+        ? { anyOf: [{ type: "string" }, file] }
         : SCALARS.has(textOf(schema.type))
           ? declared
           : { type: "string", description: `The body as ${essence} text.` }
     case "binary":
-      return FILE_SCHEMA
+      return file
   }
 }
 
@@ -73,6 +74,7 @@ function mediaOf(
   document: OpenApiDocument,
   declaredType: string,
   entry: Json | undefined,
+  file: JsonObject,
 ): Media & { readonly structured: boolean } {
   const { schema: declared = {}, encoding } = document.follow(entry)
   const schema = document.follow(declared)
@@ -82,7 +84,7 @@ function mediaOf(
   return {
     type,
     kind,
-    schema: schemaFor(document, kind, essence, declared ?? {}, schema, encoding),
+    schema: schemaFor(document, kind, essence, declared ?? {}, schema, encoding, file),
     encoding: objectOf(encoding),
     xml: kind === "xml" ? declared : undefined,
     structured: isStructured(schema),
@@ -93,11 +95,12 @@ export function bodyOf(
   document: OpenApiDocument,
   requestBody: Json | undefined,
   method: string,
+  file: JsonObject = FILE_SCHEMA,
 ): Body | undefined {
   if (!isObject(requestBody)) return undefined
   const { content, required, description } = document.follow(requestBody)
   const declared = Object.entries(objectOf(content))
-  const all = declared.map(([type, entry]) => mediaOf(document, type, entry))
+  const all = declared.map(([type, entry]) => mediaOf(document, type, entry, file))
   // springdoc declares an upload as JSON when its handler names no media type, and JSON cannot hold a file.
   const upload = all.findIndex(
     ({ kind, schema }) =>
@@ -105,7 +108,7 @@ export function bodyOf(
       Object.values(objectOf(document.follow(schema).properties)).some(holdsFile),
   )
   if (upload >= 0 && !all.some(({ kind }) => kind === "multipart"))
-    all.push(mediaOf(document, "multipart/form-data", declared[upload]?.[1]))
+    all.push(mediaOf(document, "multipart/form-data", declared[upload]?.[1], file))
   const hasJson = all.some(({ kind }) => kind === "json")
   // Beside JSON, an object as plain text or protobuf is no choice that a caller can use.
   const usable = all.filter(

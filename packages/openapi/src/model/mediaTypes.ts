@@ -14,3 +14,6 @@ export const isTextType = (essence: string): boolean =>
   ) ||
   isYamlType(essence) ||
   isJsonLinesType(essence)
+
+/** One that can be sent as a header. */
+export const MEDIA_TYPE: RegExp = /^[\w.+-]+\/[\w.+-]+(;[ -~]*)?$/

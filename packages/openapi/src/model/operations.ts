@@ -3,6 +3,7 @@ import { acceptParameterOf } from "./accept.ts"
 import { bodyOf } from "./bodies.ts"
 import type { OpenApiDocument } from "./Document.ts"
 import { DocumentError } from "./DocumentError.ts"
+import { fileSchemaFor } from "./schema/files.ts"
 import { effectOf } from "./effect.ts"
 import { flagOf, listOf, objectOf, textOf, textsOf } from "./loose.ts"
 import { DEFAULT_NAME_LIMIT, type Named, uniqueNames } from "./names.ts"
@@ -18,6 +19,8 @@ const METHODS = new Set(["get", "put", "post", "delete", "options", "head", "pat
 export interface ReadingOptions {
   /** The API's key among several, which its tools' names begin with. */
   readonly apiName?: string | undefined
+  /** The folder whose files a call may send. */
+  readonly files?: string | undefined
   readonly nameLimit?: number | undefined
   /** Names that other tools have. */
   readonly reservedNames?: ReadonlyArray<string> | undefined
@@ -100,7 +103,7 @@ function readOperation(
       ),
       ...(taken.has("header accept") ? [] : acceptParameterOf(document, source, declared)),
     ],
-    body: bodyOf(document, requestBody, method),
+    body: bodyOf(document, requestBody, method, fileSchemaFor(options.files !== undefined)),
     security,
     server: isObject(server) ? server : undefined,
     source,

@@ -1,4 +1,5 @@
 import type { CredentialPlacement, Upstream } from "@countersign/core"
+import type { FolderOptions } from "../files/Folder.ts"
 import type { OpenApiDocument } from "../model/Document.ts"
 import type { Operation } from "../model/Operation.ts"
 import type { RequestSettings } from "../model/request/build.ts"
@@ -9,6 +10,8 @@ export interface Api extends Pick<RequestSettings, "headerArguments" | "filled" 
   /** Its key among several. */
   readonly name: string | undefined
   readonly document: OpenApiDocument
+  /** Set when a call may send local files. */
+  readonly folder?: FolderOptions | undefined
   /** Those that have a tool. */
   readonly operations: ReadonlyArray<Operation>
   /** These two throw when no base URL is known. */

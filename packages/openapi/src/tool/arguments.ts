@@ -18,7 +18,14 @@ import { essenceOf } from "../model/mediaTypes.ts"
 import type { Media, Operation } from "../model/Operation.ts"
 import { valueAt } from "../model/paths.ts"
 import { convertersOf } from "../model/schema/Converter.ts"
-import { argumentOf, inputOf, isMergePatch, stepsOf, withheldArguments } from "../model/schema/input.ts"
+import {
+  argumentOf,
+  inputOf,
+  isMergePatch,
+  stepsOf,
+  withheldArguments,
+  withholdsBody,
+} from "../model/schema/input.ts"
 import type { Api } from "./Api.ts"
 import { fitFixed, withFixed } from "./fixed.ts"
 
@@ -26,6 +33,9 @@ export interface Checked {
   readonly args: JsonObject
   readonly media: Media | undefined
 }
+
+const LAST_RESORT =
+  "As a last resort, if the document itself is wrong, unchecked: true skips these checks once the user agrees."
 
 const isPatch = ({ type }: Media): boolean => type.includes("patch")
 
@@ -79,10 +89,11 @@ function intrusions(
   })
 }
 
-/** Adds the operator's and the caller's defaults to a call's arguments, chooses the media type, and validates. */
+/** Adds the defaults to a call's arguments, chooses the media type, and validates. `advice` ends a schema's refusal. */
 export function argumentChecker(
   { document, headerArguments }: Api,
   operation: Operation,
+  advice: string = withholdsBody(operation) ? "" : LAST_RESORT,
 ): (given: JsonObject, context: PrepareContext) => Effect.Effect<Checked, ToolRefused> {
   const { check } = convertersOf(document)
   const locate = (argument: string): ReadonlyArray<string> => {
@@ -149,7 +160,7 @@ export function argumentChecker(
       const first = problems ?? unexcused
       return others.length > 0
         ? firstThatFits(others, args, excuses, first)
-        : Effect.fail(invalidArguments(first))
+        : Effect.fail(invalidArguments(first, advice))
     })
   }
 

@@ -12,8 +12,12 @@ import {
   type FlatSchema,
   type Tool,
   type ToolRefused,
+  Settings,
+  stricter,
+  UNCHECKED_SCHEMA,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
+import type { Uploads } from "../files/uploads.ts"
 import { objectOf } from "../model/loose.ts"
 import { dryRunParameterOf, type Operation } from "../model/Operation.ts"
 import { withValue } from "../model/paths.ts"
@@ -27,11 +31,17 @@ import { readPages } from "./pages.ts"
 import { senderFor } from "./send.ts"
 import { previewFor } from "./write.ts"
 
-/** `select` suits any call, and `pages` a GET that reads. */
+interface Options {
+  readonly pages?: number | undefined
+  readonly isUnchecked?: boolean
+}
+
+/** `select` and `unchecked` suit any call, and `pages` a GET that reads. */
 const optionsOf = ({ effect, method }: Operation): FlatSchema => ({
   type: "object",
   properties: {
     select: SELECT_SCHEMA,
+    unchecked: UNCHECKED_SCHEMA,
     ...(effect === "read" && method === "GET" && { pages: PAGES_SCHEMA }),
   },
   additionalProperties: false,
@@ -62,9 +72,9 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
     return { ...build(rehearsed, media), kind: "rehearsal" }
   }
 
-  function prepared(checked: Checked, pages: number | undefined): PreparedCall {
-    const request = build(checked.args, checked.media)
-    const { args } = checked
+  function prepared(checked: Checked, { pages, isUnchecked }: Options, uploads?: Uploads): PreparedCall {
+    const { args } = uploads ?? checked
+    const request = build(args, checked.media, isUnchecked)
     if (pages !== undefined)
       return {
         args,
@@ -74,7 +84,8 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
       }
     const run = (context: CallContext) => sender.call(context, request)
     if (operation.effect === "read") return { args, request, upstream, run }
-    const rehearsal = rehearsalOf(checked, request)
+    // A dry run goes out before anyone has agreed, so it must hold nothing that needs their yes.
+    const rehearsal = isUnchecked || uploads ? undefined : rehearsalOf(checked, request)
     const rehearse = rehearsal && ((context: CallContext) => sender.call(context, rehearsal))
     return {
       args,
@@ -82,34 +93,67 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
       upstream,
       run,
       rehearse,
-      ...previewFor({ api, operation, args, request, rehearse }),
+      ...previewFor({ api, operation, args: checked.args, request, rehearse }),
     }
   }
 
-  function prepare(
-    given: JsonObject,
-    context: PrepareContext,
-    pages?: number,
-  ): Effect.Effect<PreparedCall, ToolRefused> {
-    return Effect.flatMap(check(given, context), (checked) => {
-      try {
-        return Effect.succeed(prepared(checked, pages))
-      } catch (error) {
-        if (error instanceof Unsendable) return Effect.fail(invalidArguments([error]))
-        throw error
-      }
+  function sendable(...parts: Parameters<typeof prepared>): Effect.Effect<PreparedCall, ToolRefused> {
+    try {
+      return Effect.succeed(prepared(...parts))
+    } catch (error) {
+      if (error instanceof Unsendable) return Effect.fail(invalidArguments([error]))
+      throw error
+    }
+  }
+
+  function withUploads(checked: Checked, options: Options): Effect.Effect<PreparedCall, ToolRefused> {
+    const { folder } = api
+    if (!folder || checked.args.body === undefined) return sendable(checked, options)
+    return Effect.gen(function* () {
+      const { localFilesIn, readUploads } = yield* Effect.promise(() => import("../files/uploads.ts"))
+      const files = localFilesIn(api.document, checked.args, checked.media)
+      if (files.size === 0) return yield* sendable(checked, options)
+      const uploads = yield* readUploads(folder, checked.args, files)
+      const [call, { confirm }] = [yield* sendable(checked, options, uploads), yield* Settings]
+      return { ...call, atLeast: confirm, cautions: [uploads.caution], fileHashes: uploads.hashes }
     })
   }
 
+  const prepareUnchecked = Effect.fnUntraced(function* (
+    given: JsonObject,
+    context: PrepareContext,
+    options: Options,
+  ): Effect.fn.Return<PreparedCall, ToolRefused> {
+    const { checkLoosely } = yield* Effect.promise(() => import("./unchecked.ts"))
+    const { unchecked, caution, ...checked } = yield* checkLoosely(api, operation, given, context)
+    const [call, { confirm }] = [yield* withUploads(checked, options), yield* Settings]
+    return {
+      ...call,
+      unchecked,
+      atLeast: stricter(confirm, "ask"),
+      cautions: [caution, ...(call.cautions ?? [])],
+    }
+  })
+
+  const prepare = (given: JsonObject, context: PrepareContext, options: Options = {}) =>
+    options.isUnchecked
+      ? prepareUnchecked(given, context, options)
+      : Effect.flatMap(check(given, context), (checked) => withUploads(checked, options))
+
   return (args, context) => {
-    if (args.select === undefined && args.pages === undefined) return prepare(args, context)
-    const { select, pages, ...given } = args
-    const problems = flatProblems(
-      optionsOf(operation),
-      pages === undefined || pages === null ? { select } : { select, pages },
-    )
+    if (args.select === undefined && args.pages === undefined && args.unchecked === undefined)
+      return prepare(args, context)
+    const { select, pages, unchecked, ...given } = args
+    const problems = flatProblems(optionsOf(operation), {
+      select,
+      unchecked,
+      ...(pages !== undefined && pages !== null && { pages }),
+    })
     if (problems.length > 0) return Effect.fail(invalidArguments(problems))
-    const call = prepare(given, context, pages ? Number(pages) : undefined)
+    const call = prepare(given, context, {
+      pages: pages ? Number(pages) : undefined,
+      isUnchecked: unchecked === true || unchecked === "true",
+    })
     if (typeof select !== "string" || select === "") return call
     return Effect.zipWith(call, compileSelect(select), (whole, project) => ({
       ...whole,

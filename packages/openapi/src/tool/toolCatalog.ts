@@ -26,6 +26,8 @@ export interface ToolOptions extends Curation<RequestRule>, ServerSettings, Omit
   readonly query?: Readonly<Record<string, string>> | undefined
   /** Headers that get a top-level argument of their own, by their name in lower case. */
   readonly headerArguments?: HeaderArguments | undefined
+  /** What stays out of reach within `files`. */
+  readonly privateFiles?: ReadonlyArray<string> | undefined
   /** Tools from elsewhere, which patterns may name too. */
   readonly otherTools?: ReadonlyArray<Draft> | undefined
 }
@@ -80,6 +82,7 @@ export function toolsOf(
     document,
     operations,
     filled,
+    folder: options.files === undefined ? undefined : { ...options, files: options.files },
     routes: [...all, ...skipped],
     upstream,
     headerArguments: { ...HEADER_ARGUMENTS, ...options.headerArguments },

@@ -9,9 +9,10 @@ import {
   TOKEN_ARGUMENT,
   ToolRefused,
   type Toolset,
+  UNCHECKED_SCHEMA,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
-import { NAME_SCHEMA, namedTool } from "./lookUp.ts"
+import { NAME_SCHEMA, namedTool, namesUnknownTool } from "./lookUp.ts"
 import { CALL_READ, CALL_WRITE } from "./names.ts"
 
 const schemaWith = (more: FlatSchema["properties"]): FlatSchema => ({
@@ -24,6 +25,7 @@ const schemaWith = (more: FlatSchema["properties"]): FlatSchema => ({
       description: 'Such as {"path": {"id": 7}, "query": {…}, "body": {…}}.',
     },
     select: SELECT_SCHEMA,
+    unchecked: UNCHECKED_SCHEMA,
     ...more,
   },
   required: ["name"],
@@ -49,6 +51,7 @@ export const callRead = (toolset: Toolset): Route => ({
   effect: "read",
   idempotent: true,
   inputSchema: () => READ_SCHEMA,
+  seeksTools: namesUnknownTool(toolset),
   resolve: (args) =>
     Effect.flatMap(namedTool(toolset, READ_SCHEMA, args), (tool) =>
       tool.effect === "read"
@@ -70,6 +73,7 @@ export const callWrite = (toolset: Toolset): Route => ({
   effect: "undeclared",
   idempotent: false,
   inputSchema: () => WRITE_SCHEMA,
+  seeksTools: namesUnknownTool(toolset),
   resolve: (args) =>
     Effect.map(namedTool(toolset, WRITE_SCHEMA, args), (tool) => ({ tool, args: argumentsOf(args) })),
 })

@@ -8,7 +8,7 @@ import {
   type Toolset,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
-import { NAME_SCHEMA, namedTool } from "./lookUp.ts"
+import { NAME_SCHEMA, namedTool, namesUnknownTool } from "./lookUp.ts"
 import { callerOf, DESCRIBE } from "./names.ts"
 import { signatureOf } from "./signature.ts"
 
@@ -57,6 +57,7 @@ export const describeTool = (toolset: Toolset, resultBudget: number): Tool => ({
     "Gives an operation's full description, the schema of its arguments and the shape of its answer. A huge schema is given to a depth: open the rest with part.",
   ...OPEN_READ,
   inputSchema: () => SCHEMA,
+  seeksTools: namesUnknownTool(toolset),
   prepare: (args) =>
     Effect.map(namedTool(toolset, SCHEMA, args), (tool) => ({
       args,

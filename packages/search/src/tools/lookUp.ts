@@ -12,6 +12,11 @@ import { SEARCH } from "./names.ts"
 
 export const NAME_SCHEMA = { type: "string", description: `An operation's name, from ${SEARCH}.` }
 
+export const namesUnknownTool =
+  (toolset: Toolset) =>
+  ({ name }: JsonObject): boolean =>
+    typeof name === "string" && !toolset.find(name)
+
 /** Checks the arguments, and finds the tool that their `name` names. */
 export const namedTool = (
   toolset: Toolset,

@@ -174,6 +174,7 @@ export function searchTool(tools: ReadonlyArray<Tool>, unavailable: JsonObject =
       "Finds operations by what they do, best first. The first have a TypeScript signature, in which a field without a type is a string. With only a tag it lists that tag's operations, and with no arguments the tags.",
     ...OPEN_READ,
     inputSchema: () => schema,
+    seeksTools: () => true,
     warmUp: Effect.ignore(
       Effect.forEach(["list the users", "create or update an item"], (query) => answer({ query })),
     ),

@@ -40,6 +40,8 @@ function hintFor(
 ): string {
   const { status } = response
   if (status >= 300 && status < 400) return " The redirect was not followed."
+  if (status === 415)
+    return " If it wants a media type that its document does not give, name that in content_type, with unchecked: true."
   if (isRateLimited(response)) return " That is its rate limit: wait before the next call."
   if (status !== 401 && !(status === 403 && unmet)) return ""
   if (unmet && !request.credential) return ` ${unmet}`

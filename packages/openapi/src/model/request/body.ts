@@ -11,7 +11,7 @@ import {
 } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
 import { objectOf, textOf } from "../loose.ts"
-import { essenceOf, isJsonType } from "../mediaTypes.ts"
+import { essenceOf, isJsonType, MEDIA_TYPE } from "../mediaTypes.ts"
 import type { Media } from "../Operation.ts"
 import { stylingOf } from "../parameters.ts"
 import { type FileArgument, isFile } from "../schema/files.ts"
@@ -28,7 +28,7 @@ export interface EncodedBody extends RequestBody {
 }
 
 function decodeFile({ base64, content_type }: FileArgument, field: string): Buffer {
-  if (content_type !== undefined && !/^[\w.+-]+\/[\w.+-]+(;[ -~]*)?$/.test(content_type)) {
+  if (content_type !== undefined && !MEDIA_TYPE.test(content_type)) {
     throw new Unsendable(`${field}.content_type`, "must be a media type, such as image/png")
   }
   // Node's decoder skips what it does not know, which would send a damaged file without a word.

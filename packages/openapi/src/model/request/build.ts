@@ -34,7 +34,7 @@ export interface RequestSettings {
 }
 
 /** From valid arguments to the request. Throws `Unsendable`. */
-export type BuildRequest = (args: JsonObject, media: Media | undefined) => ApiRequest
+export type BuildRequest = (args: JsonObject, media: Media | undefined, isUnchecked?: boolean) => ApiRequest
 
 const FORM = { style: "form", explode: true, allowReserved: false }
 
@@ -122,12 +122,12 @@ export function requestBuilder(
     return text
   }
 
-  return (args, media) => {
+  return (args, media, isUnchecked) => {
     function valueOf(parameter: Parameter): Json | undefined {
       const [group = "", name] = locations.get(parameter) ?? []
       return name === undefined ? args[group] : memberOf(args[group], name)
     }
-    const filled = fillPath(valueOf)
+    const filled = fillPath(valueOf, isUnchecked)
     const query = filled.query ? [filled.query] : []
     const cookies: Array<Pair> = []
     const headers: Record<string, string> = { accept }

@@ -42,7 +42,10 @@ function withSlashes(name: string, text: string, glob: string): string {
 export function pathFiller(
   operation: Operation,
   routes: ReadonlyArray<Route>,
-): (valueOf: (parameter: Parameter) => Json | undefined) => { path: string; query: string } {
+): (
+  valueOf: (parameter: Parameter) => Json | undefined,
+  mayBeEmpty?: boolean,
+) => { path: string; query: string } {
   const template = parseTemplate(operation.path, operation.parameters)
   const parameters = new Map(
     operation.parameters.filter((one) => one.in === "path").map((one) => [one.name, one]),
@@ -82,13 +85,14 @@ export function pathFiller(
       .map((piece, at) => (at % 2 === 0 ? escapeLiteral(piece) : (parameters.get(piece) ?? "")))
   const [pathPieces, queryPieces] = [piecesOf(template.path), piecesOf(template.query)]
 
-  return (valueOf) => {
-    let isRoot = false
+  return (valueOf, mayBeEmpty = false) => {
+    let [isRoot, hasGap] = [false, false]
     const write = (piece: string | Parameter): string => {
       if (typeof piece === "string") return piece
       let value = valueOf(piece) ?? null
       if (typeof value === "string" && isFolder(piece)) value = value.replace(/\/$/, "")
       if (value === "" && isFolder(piece)) return ((isRoot = true), "")
+      if (value === "" && mayBeEmpty) return ((hasGap = true), "")
       const text = expand(
         piece.name,
         typeof value === "string" && isQuoted(piece) ? value.replaceAll("'", "''") : value,
@@ -98,16 +102,19 @@ export function pathFiller(
       if (text === "" || DOT_SEGMENT.test(text))
         throw new Unsendable(
           `path.${piece.name}`,
-          'must not be empty, "." or "..", nor hold those between slashes',
+          `must not be empty, "." or "..", nor hold those between slashes${value === "" ? ". If the API really takes an empty one, unchecked: true sends it once the user agrees" : ""}`,
         )
       const glob = spans.get(piece.name)
       return glob ? withSlashes(piece.name, text, glob) : text
     }
     const written = pathPieces.map(write).join("")
     const path = isRoot ? written.slice(0, -1) : written
-    const rival = isRoot
-      ? routes.find((other) => other.method === operation.method && mayServe(other, path))?.path
-      : rivalAt(path)
+    // A path that starts with two slashes names a host.
+    if (hasGap && /^\/\/|\/\.\.?(\/|$)/.test(path))
+      throw new Unsendable("path", 'must not begin with an empty segment, nor leave a "." or ".."')
+    const servedBy = () =>
+      routes.find((other) => other.method === operation.method && mayServe(other, path))?.path
+    const rival = isRoot ? servedBy() : ((hasGap ? servedBy() : undefined) ?? rivalAt(path))
     if (rival) throw new Unsendable("path", `would reach another operation, ${operation.method} ${rival}`)
     return { path, query: queryPieces.map(write).join("") }
   }

@@ -17,12 +17,30 @@ export const FILE_SCHEMA = {
   additionalProperties: false,
 }
 
+export interface LocalFileArgument extends Omit<FileArgument, "base64"> {
+  readonly path: string
+}
+
+export const LOCAL_FILE_SCHEMA = {
+  type: "object",
+  description: "A file in the user's shared folder.",
+  properties: { path: { type: "string" }, filename: { type: "string" }, content_type: { type: "string" } },
+  required: ["path"],
+  additionalProperties: false,
+}
+
+/** How a caller may give a file. */
+export const fileSchemaFor = (hasFolder: boolean): JsonObject =>
+  hasFolder ? { description: "A file.", anyOf: [LOCAL_FILE_SCHEMA, FILE_SCHEMA] } : FILE_SCHEMA
+
+const holdsOnly = (value: JsonObject, { properties }: { readonly properties: object }): boolean =>
+  Object.entries(value).every(([key, member]) => Object.hasOwn(properties, key) && typeof member === "string")
+
+export const isLocalFile = (value: Json | undefined): value is JsonObject & LocalFileArgument =>
+  isObject(value) && typeof value.path === "string" && holdsOnly(value, LOCAL_FILE_SCHEMA)
+
 export const isFile = (value: Json | undefined): value is JsonObject & FileArgument =>
-  isObject(value) &&
-  typeof value.base64 === "string" &&
-  Object.entries(value).every(
-    ([key, member]) => Object.hasOwn(FILE_SCHEMA.properties, key) && typeof member === "string",
-  )
+  isObject(value) && typeof value.base64 === "string" && holdsOnly(value, FILE_SCHEMA)
 
 /** How Swagger 2, OpenAPI 3.0 and OpenAPI 3.1 each say "raw bytes". */
 export const isBinary = (schema: JsonObject): boolean =>
@@ -46,7 +64,12 @@ const mayBeFile = ({ type, format, contentMediaType, contentEncoding }: JsonObje
 const DEEP_LEVELS = 4
 
 /** The schema of a multipart body, with each of its file fields as the caller gives one. */
-export function withFiles(document: OpenApiDocument, body: Json, encoding: Json | undefined): Json {
+export function withFiles(
+  document: OpenApiDocument,
+  body: Json,
+  encoding: Json | undefined,
+  file: JsonObject,
+): Json {
   const alternatives = new Set<JsonObject>()
   /** The same object where nothing changes, so that a reference to it stays one. */
   function rewriting(holder: JsonObject, rewrite: (member: Json, key: string) => Json): JsonObject {
@@ -62,12 +85,11 @@ export function withFiles(document: OpenApiDocument, body: Json, encoding: Json 
     })
   const asField = (field: Json, levels: number, deep: boolean): Json =>
     rewriteInPlace(document, field, (schema) => {
-      if (isBinary(schema))
-        return { ...FILE_SCHEMA, description: `A file. ${textOf(schema.description)}`.trim() }
+      if (isBinary(schema)) return { ...file, description: `A file. ${textOf(schema.description)}`.trim() }
       if (mayBeFile(schema) && !alternatives.has(schema) && !schema.readOnly) {
         const asText = { ...schema, description: undefined }
         alternatives.add(asText)
-        return { description: schema.description, anyOf: [asText, FILE_SCHEMA] }
+        return { description: schema.description, anyOf: [asText, file] }
       }
       if (levels === 0) return schema
       const inner = (member: Json) => asField(member, levels - 1, deep)

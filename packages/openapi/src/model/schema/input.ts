@@ -35,6 +35,9 @@ export const withheldArguments = ({ fixed, hidden = [] }: Operation): Array<stri
   ...hidden,
 ]
 
+export const withholdsBody = (operation: Operation): boolean =>
+  withheldArguments(operation).some((argument) => /^(body|content_type)(\.|$)/.test(argument))
+
 function closedObject(
   members: ReadonlyArray<readonly [name: string, schema: Json, required: boolean]>,
 ): JsonObject {
