@@ -68,6 +68,18 @@ describe("by default", () => {
     })
   })
 
+  it("masks each of them when it is alone in an answer", async () => {
+    const hidden = answering({ properties: { pin: { format: "password" } } })
+    expect(await shown({ pin: "1" }, hidden)).toEqual({ pin: MASK })
+    expect(await shown({ kty: "EC", d: "x" })).toEqual({ kty: "EC", d: MASK })
+    expect(await shown({ file: base64(PEM) })).toEqual({ file: MASK })
+    expect(
+      await shown(
+        new Response(String.raw`{"p\u0061ssword":"x"}`, { headers: { "content-type": "application/json" } }),
+      ),
+    ).toEqual({ password: MASK })
+  })
+
   it("masks no cursor, identifier or flag", async () => {
     const keys = [
       "PROJ-123",

@@ -110,11 +110,19 @@ export function alsoInBase64(text: string): RegExp {
 
 const SHORTEST_KEY = 80
 const SIGN_OF_KEY = alsoInBase64("PRIVATE KEY")
+const SIGN_OF_SECRET = new RegExp(
+  `${MAY_BE_SECRET.source}|"kty"|last-applied|\\\\u00[2-7]|${SIGN_OF_KEY.source}`,
+  "i",
+)
+const SEARCHED_AT_ONCE = 1024 * 1024
+
+/** False for a text, JSON included, in which only a document's word could make anything a secret. A long one is not looked at. */
+export const mayHoldSecrets = (text: string): boolean =>
+  text.length > SEARCHED_AT_ONCE / 8 || SIGN_OF_SECRET.test(text)
+
 /** The end may have been cut off. */
 const PRIVATE_KEY =
   /-----BEGIN ([A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?)-----(?:[\w\s+/=:,.\\()]|-(?!-)){40,20000}(?:-----END \1-----)?/g
-
-const SEARCHED_AT_ONCE = 1024 * 1024
 
 /** The quick look of `withoutPrivateKeys`, for a text that may be long. */
 export function* mayHoldPrivateKey(text: string): Steps<boolean> {

@@ -34,6 +34,10 @@ function patternOf(secret: string, isRefusal: boolean): RegExp {
   return new RegExp(lead + ALONE.join(spellingsOf(secret)), "gi")
 }
 
+/** Whether it may be in the text: each other character is there as it is, or as an escape. This builds no pattern. */
+const mayBeIn = (text: string, secret: string): boolean =>
+  secret !== "" && text.includes(stemOf(secret)) && (text.includes(secret) || /[%\\&\x80-\xff]/.test(text))
+
 /** The texts to take out. */
 interface Wanted {
   readonly secrets: ReadonlyArray<string>
@@ -46,8 +50,8 @@ const stemOf = (secret: string): string =>
 
 export function scrubText(text: string, { secrets, isRefusal = false }: Wanted): string {
   return secrets.reduce((rest, secret) => {
+    if (!mayBeIn(rest, secret)) return rest
     const stem = stemOf(secret)
-    if (secret === "" || !rest.includes(stem)) return rest
     // Only the escapes may be in either case.
     return rest.replace(patternOf(secret, isRefusal), (found) => (found.includes(stem) ? REDACTED : found))
   }, text)

@@ -6,6 +6,7 @@ import {
   type Body,
   type Json,
   JsonTooLarge,
+  mayHoldSecrets,
   parseInSteps,
   parseJson,
   parseLinesInSteps,
@@ -18,6 +19,8 @@ export interface Decoded {
   readonly body: Body
   /** Set when the body is a list of values that came one to a line. */
   readonly isLines?: boolean | undefined
+  /** Set when its text shows no sign of a secret, which spares most reads a walk. */
+  readonly looksHarmless?: boolean | undefined
   /** Says so when the text is not all that the bytes meant. */
   readonly undecodable?: string | undefined
 }
@@ -97,7 +100,7 @@ function* bodyOf(text: string, mediaType: string, cutOff: boolean, expectsJson: 
   if (whole !== undefined) return { body: { kind: "json", value: whole } }
   const mayBeJson = mediaType === "" || isJsonType(mediaType)
   const value = mayBeJson ? yield* ifJson(parseInSteps(text, parseJson)) : undefined
-  if (value !== undefined) return { body: { kind: "json", value } }
+  if (value !== undefined) return { body: { kind: "json", value }, looksHarmless: !mayHoldSecrets(text) }
   const lines = mayBeJson || isJsonLinesType(mediaType) ? yield* parseLines(text, cutOff) : undefined
   return lines === undefined
     ? { body: { kind: "text", text, mediaType: mediaType || "text/plain" } }

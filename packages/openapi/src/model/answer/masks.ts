@@ -60,6 +60,7 @@ export function* maskedAnswer(
   if (staysWhole(answer)) return { ...decoded, body }
   // The declared schema is that of a success.
   const hints = response.status < 300 ? hintsOf(value, lines !== undefined) : undefined
+  if (decoded.looksHarmless && !hints?.declared) return { ...decoded, body }
   return { ...decoded, body: yield* withoutSecrets(body, lines ? forLines(secrecy, lines) : secrecy, hints) }
 }
 

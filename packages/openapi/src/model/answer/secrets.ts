@@ -24,6 +24,20 @@ const isMarked = (schema: JsonObject): boolean =>
   MARKS.some((mark) => schema[mark] === true) ||
   memberOf(schema["x-vault-displayAttrs"], "sensitive") === true
 
+function marksAnything(document: OpenApiDocument, root: Json | undefined): boolean {
+  const schemas = new Set(partsOf(document, root))
+  for (const schema of schemas) {
+    if (isMarked(schema)) return true
+    for (const inner of [
+      schema.items,
+      schema.additionalProperties,
+      ...Object.values(objectOf(schema.properties)),
+    ])
+      for (const part of partsOf(document, inner)) schemas.add(part)
+  }
+  return false
+}
+
 /** A schema is read only as deep as answers go, and once. Any alternative that marks a place makes it secret. */
 const declaredBy = keptWith((document: OpenApiDocument) => {
   const ofSchema = keptWith((schema: JsonObject) => ofAll([schema]))
@@ -58,7 +72,8 @@ export function hintsFor(
   document: OpenApiDocument,
   operation: Operation,
 ): (value: Json, isLines: boolean) => Hints {
-  const declared = declaredBy(document)([answerOf(document, operation).schema])
+  const { schema } = answerOf(document, operation)
+  const declared = marksAnything(document, schema) ? declaredBy(document)([schema]) : undefined
   const eachLine: Declared = { isSecret: false, within: (line) => declared?.within(line) ?? declared }
   const pages = lazily(
     () =>
