@@ -1,6 +1,8 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { memberOf } from "@countersign/core"
+import type { Respond } from "@countersign/testing"
 import { describe, expect, it, onTestFinished, vi } from "vitest"
 import type { Loaded, OneCallerOptions } from "../src/index.ts"
 import { documentWith, serveOne } from "./support.ts"
@@ -48,6 +50,17 @@ describe("unchecked", () => {
     const { call, questions, requests } = await serve()
     for (const value of ["", "A1"]) await call("get", { path: { id: value }, unchecked: true })
     expect([requests.map(({ path }) => path), questions.length]).toEqual([["/items/", "/items/A1"], 2])
+  })
+
+  it("is undone the way it was sent", async () => {
+    let item = { id: "a", size: "small" }
+    const respond: Respond = ({ text }) => (item = { ...item, ...JSON.parse(text || "{}") })
+    const { call, writes } = await serveOne({ openapi }, respond, { answer: "accept" })
+    const content_type = "application/merge-patch+json"
+    const { structured } = await call("edit", { ...UNCHECKED, content_type })
+    const undo = await call("plan_undo", { id: memberOf(memberOf(structured._response, "outcome"), "id") })
+    await call("apply_plan", { plan: memberOf(undo.structured.plan, "id") })
+    expect(writes()[1]).toMatchObject({ text: '{"size":"small"}', headers: { "content-type": content_type } })
   })
 
   it("holds in a plan", async () => {

@@ -101,5 +101,6 @@ export const prepareSave = Effect.fnUntraced(function* (
   const { policy } = (yield* CurrentCall).services
   // Only a read that needs a yes takes the call through the gate.
   if (policy.judge(planOf(read), caller).kind === "run") return { args, sendsNothing: true, run }
-  return { args, input: { file: place }, steps: [read], run }
+  const findings = { action: "Save", target: `${read.request?.path ?? read.tool.name} as ${file}` }
+  return { args, input: { file: place }, steps: [read], look: () => Effect.succeed(findings), run }
 })

@@ -18,7 +18,7 @@ const SCHEMA: FlatSchema = {
 
 export const saveTool = (folder: FolderOptions): Tool => ({
   name: SAVE_TOOL,
-  title: "Save an answer as a file",
+  title: "Save an answer",
   description:
     "Saves a read's whole answer, such as a download, in the user's shared folder. Overwrites nothing.",
   ...OPEN_READ,

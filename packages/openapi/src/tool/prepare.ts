@@ -93,7 +93,7 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
       upstream,
       run,
       rehearse,
-      ...previewFor({ api, operation, args: checked.args, request, rehearse }),
+      ...previewFor({ api, operation, args: checked.args, request, rehearse, isUnchecked }),
     }
   }
 

@@ -64,8 +64,7 @@ function cautionFor({ body }: Operation, { args, media }: Checked): string {
     media &&
     args.body !== undefined &&
     !body?.media.some(({ type }) => essenceOf(type) === essenceOf(media.type))
-  const how = isOtherType ? ` It goes as ${essenceOf(media.type)}, which the document does not give.` : ""
-  return `Unchecked: this call is not held to the API's document.${how}`
+  return `Unchecked: not held to the API's document${isOtherType ? `, and sent as ${essenceOf(media.type)}` : ""}`
 }
 
 /** Takes any body. The parameters are loosened only if they do not fit as they are. */

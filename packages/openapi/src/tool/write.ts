@@ -10,6 +10,7 @@ export interface Write extends Pick<PreparedCall, "rehearse"> {
   readonly operation: Operation
   readonly args: JsonObject
   readonly request: ApiRequest
+  readonly isUnchecked?: boolean | undefined
 }
 
 /** The URL of the nearest item at or above what is written to, so that a comment and an edit of one issue share it. */

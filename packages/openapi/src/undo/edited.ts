@@ -168,7 +168,10 @@ export const rememberEdit = Effect.fnUntraced(function* (
     kind: "edited",
     reader: draftOf(reader),
     formerReader: renamed && draftOf(own),
-    writer: { name: writer.operation.name, args: { ...args, body: branchOf(write) } },
+    writer: {
+      name: writer.operation.name,
+      args: { ...args, body: branchOf(write), ...(write.isUnchecked && { unchecked: true }) },
+    },
     way: writer.way,
     mediaType: writer.mediaType,
     view: edit.view,

@@ -29,7 +29,8 @@ function argumentsFor(operation: Operation, { writer, mediaType, way }: Edited, 
   const body = isObject(restoring) ? without({ ...where, ...restoring }, operatorsOwn) : restoring
   const media = operation.body?.media ?? []
   const isChosen = media.length > 1 && !withheld.includes("content_type")
-  const chosen = isChosen ? media.find(({ type }) => essenceOf(type) === mediaType)?.type : undefined
+  const declared = media.find(({ type }) => essenceOf(type) === mediaType)?.type
+  const chosen = writer.args.unchecked ? (declared ?? mediaType) : isChosen && declared
   return { ...writer.args, body, ...(chosen && { content_type: chosen }) }
 }
 
