@@ -71,18 +71,20 @@ const make = Effect.fnUntraced(function* (options: EdgeOptions) {
     const origin = responder?.guardsOrigin ? request.header("origin") : undefined
     const cors = origin !== undefined && origins.has(origin) ? corsHeaders(origin) : undefined
     let sent: number | undefined
+    let refusedFor: string | undefined
     if (onRequest) {
       const began = performance.now()
       request.onEnd(() => {
         try {
-          onRequest(request, sent, performance.now() - began)
+          onRequest(request, sent, performance.now() - began, refusedFor)
         } catch (error) {
           observers.onDefect(error, "http", request.id)
         }
       })
     }
-    function reply({ status, headers, body }: HttpAnswer): void {
+    function reply({ status, headers, body, reason }: HttpAnswer): void {
       sent = status
+      if (status === 401) refusedFor = reason
       send({
         status,
         body,

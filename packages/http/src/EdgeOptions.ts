@@ -16,9 +16,9 @@ export interface EdgeOptions {
   readonly limits?: { readonly [Name in keyof Limits]?: number | undefined } | undefined
   readonly server?: OwnServer | undefined
   readonly routes?: ReadonlyArray<Route> | undefined
-  /** Told of each request once it has ended. The status is absent when the client left first. */
+  /** Told of each request once it has ended. The status is absent when the client left first. A 401 has a reason. */
   readonly onRequest?:
-    | ((request: EdgeRequest, status: number | undefined, elapsedMs: number) => void)
+    | ((request: EdgeRequest, status: number | undefined, elapsedMs: number, reason?: string) => void)
     | undefined
 }
 

@@ -25,5 +25,5 @@ export function refusalAnswer(
   if (status === 429 || status === 503) headers["retry-after"] = String(Math.ceil(retryAfterSeconds))
   if (status === 405) headers.allow = "POST"
   if (challenge) headers["www-authenticate"] = challenge
-  return errorAnswer(status, { code: TRANSPORT_ERROR, message }, headers)
+  return { ...errorAnswer(status, { code: TRANSPORT_ERROR, message }, headers), reason: message }
 }

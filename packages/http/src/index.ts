@@ -18,7 +18,7 @@ export * from "./listen.ts"
 export * from "./oauth/accessTokens.ts"
 export type { ExchangeTarget } from "./oauth/exchange.ts"
 export type { IssuerOptions } from "./oauth/Issuer.ts"
-export { isSecureUrl, normalOrigin } from "./origins.ts"
+export { normalOrigin } from "./origins.ts"
 export { readBody } from "./readBody.ts"
 export { type Refusal, refusalAnswer, unavailable } from "./Refusal.ts"
 export {
@@ -27,6 +27,6 @@ export {
   type Published,
   type Resource,
 } from "./resource/ProtectedResource.ts"
-export { ServedHosts } from "./resource/ServedHosts.ts"
+export { type Served, ServedHosts } from "./resource/ServedHosts.ts"
 export type { Route } from "./router.ts"
 export { defaultLimits, type Limits } from "./Limits.ts"

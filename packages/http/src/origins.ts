@@ -1,4 +1,4 @@
-import { InvalidSettings, isLoopback } from "@countersign/core"
+import { InvalidSettings } from "@countersign/core"
 import type { HttpAnswer } from "@countersign/mcp"
 import type { EdgeRequest } from "./EdgeRequest.ts"
 
@@ -7,13 +7,6 @@ const HOST = /^(?:[\w.-]{1,253}|\[[\da-f:.]{2,45}\])(?::\d{1,5})?$/i
 export const isHost = (host: string): boolean => HOST.test(host) && URL.canParse(`http://${host}`)
 
 export const hostnameOf = (host: string): string => host.replace(/:\d+$/, "").toLowerCase()
-
-/** Whether a secret may travel to this URL. */
-export function isSecureUrl(address: string): boolean {
-  const url = URL.parse(address)
-  if (!url || url.username || url.password) return false
-  return url.protocol === "https:" || (url.protocol === "http:" && isLoopback(url.host))
-}
 
 /** The origin as a browser sends it, so that a capital letter or a closing slash locks nobody out. */
 export function normalOrigin(given: string): string {

@@ -60,6 +60,8 @@ export {
   type RunningCountersign,
   startCountersign,
 } from "./http/handler.ts"
+export { type OAuthClient, oauthClient, type OAuthClientOptions, OAuthError } from "@countersign/oauth"
+export { fetchThrough } from "@countersign/openapi"
 export type { HandlerOptions, ResourcePerHost, ServeOptions, SingleResource } from "./http/options.ts"
 export type { ServerContext } from "./http/ownServer.ts"
 export { layerHttp, serveHttp } from "./http/runtime.ts"

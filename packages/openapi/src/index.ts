@@ -1,3 +1,4 @@
+export * from "./client/fetchThrough.ts"
 export { type CatalogOptions, layerOpenApiCatalog } from "./catalog.ts"
 export { layerApiClient, MAX_ANSWER_BYTES } from "./client/apiClient.ts"
 export { layerFetchTransport } from "./client/fetchTransport.ts"

@@ -185,12 +185,27 @@ describe("undici over TLS", async () => {
         .pipe(near)
     })
     const https = `http://127.0.0.1:${await listening(proxy)}`
-    for (const bypass of [undefined, "127.0.0.1"])
+    for (const bypass of [undefined, "127.0.0.1", "example.com, 127.0.0.0/8"])
       expect(
         (await succeeding(layerUndiciTransport({ ca: pem, proxy: { https, bypass } }), origin)).status,
       ).toBe(200)
     expect(tunnels).toEqual([new URL(origin).host])
     await succeeding(layerUndiciTransport({ ca: pem, proxy: { https: new URL(https).host } }), origin)
     expect(tunnels).toHaveLength(2)
+  })
+
+  it("hands a proxy plain HTTP as it is, for an identity provider too", async () => {
+    const asked: Array<string | undefined> = []
+    const proxy = createServer(({ url }, response) => void (asked.push(url), response.end("{}")))
+    const network = { proxy: { http: `http://127.0.0.1:${await listening(proxy)}`, bypass: "10.0.0.0/8" } }
+    await succeeding(layerUndiciTransport(network), "http://api.test")
+    await fetchThrough(network)?.("http://id.test/token", {})
+    expect(asked).toEqual([expect.stringMatching(/^http:\/\/api\.test\//), "http://id.test/token"])
+  })
+
+  it("trusts a private CA at an identity provider", async () => {
+    const origin = await tlsOrigin()
+    await expect(fetch(origin)).rejects.toThrow("fetch failed")
+    expect((await fetchThrough({ ca: pem })?.(origin, {}))?.status).toBe(200)
   })
 })

@@ -6,6 +6,7 @@ import { checkIssuer } from "../doctor/issuer.ts"
 import { checkLedger } from "../doctor/ledger.ts"
 import { checkWhoIsAsked } from "../doctor/whoIsAsked.ts"
 import { inspect, inspectAll } from "../inspection.ts"
+import { providerFetch } from "../settings/apiOptions.ts"
 import { aboutApi, eachApi } from "../settings/apis.ts"
 import { confirmationOptions } from "../settings/confirmationOptions.ts"
 import { documentOf, loadSettings } from "../settings/load.ts"
@@ -49,15 +50,20 @@ export async function run({ given, env, folder }: Invocation): Promise<number> {
       await checkOwn("Credential", async () => checkCredential(ofApi, await api))
     const { "token-issuer": tokenIssuer } = own
     if (tokenIssuer)
-      await checkOwn("Issuer", () => checkIssuer(tokenIssuer, { keys: false, exchange: false }))
+      await checkOwn("Issuer", () =>
+        checkIssuer(tokenIssuer, { keys: false, exchange: false }, providerFetch(own, ownEnv)),
+      )
   }
 
   if (settings.apis) print(styled("bold", "The server"))
   if (settings.apis && problems === 0)
     await check("Tools", async () => ok(`${(await inspectAll(options)).tools.length} in all`))
+  const hasClient = Boolean(env.COUNTERSIGN_EXCHANGE_CLIENT_ID)
   const exchange = eachApi(settings, env).some((api) => !api.settings["service-credential"])
   for (const issuer of settings.issuer ?? [])
-    await check("Issuer", () => checkIssuer(issuer, { keys: true, exchange }))
+    await check("Issuer", () =>
+      checkIssuer(issuer, { keys: true, exchange, hasClient }, providerFetch(settings, env)),
+    )
   await check("Ledger", async () => checkLedger(await confirmationOptions(settings, env)))
   await check("Approval", async () =>
     checkWhoIsAsked({ ...options, confirmations: await confirmationOptions(settings, env) }, settings, env),

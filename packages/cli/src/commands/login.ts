@@ -1,9 +1,9 @@
+import type { ProviderAddress } from "@countersign/oauth"
 import { oauthEndpointsOf } from "@countersign/openapi"
 import type { Invocation } from "../Command.ts"
 import { login, logout } from "../credentials/login.ts"
-import type { AuthorizationServer } from "../credentials/oauth.ts"
 import { inspect } from "../inspection.ts"
-import { apiOptions } from "../settings/apiOptions.ts"
+import { apiOptions, providerFetch } from "../settings/apiOptions.ts"
 import { eachApi, type OneApi } from "../settings/apis.ts"
 import { loadSettings } from "../settings/load.ts"
 import { print } from "../terminal.ts"
@@ -12,7 +12,7 @@ import { UsageError } from "../UsageError.ts"
 function declaredServer(
   { discovery, token, authorization, device }: ReturnType<typeof oauthEndpointsOf>,
   baseUrl: string,
-): AuthorizationServer {
+): ProviderAddress {
   const absolute = (url: string | undefined) => url && new URL(url, baseUrl).href
   if (discovery)
     return { issuer: new URL(discovery, baseUrl).href.replace(/\/\.well-known\/openid-configuration$/, "") }
@@ -49,7 +49,8 @@ export async function run({ given, positionals: [name], env: shared, folder }: I
   let reading: ReturnType<typeof inspect> | undefined
   const api = () => (reading ??= inspect(apiOptions(settings, env)))
   const baseUrl = settings["base-url"] ?? (await api()).baseUrl().href
-  if (given.logout) return logout(baseUrl, { env, print })
+  const fetch = providerFetch(settings, env)
+  if (given.logout) return logout(baseUrl, { env, print }, fetch)
   if (!clientId)
     throw new UsageError(
       "Give --client-id: the id under which Countersign is registered at the API's issuer.",
@@ -58,7 +59,17 @@ export async function run({ given, positionals: [name], env: shared, folder }: I
   const port = typeof given.port === "number" ? given.port : undefined
   const clientSecret = env.COUNTERSIGN_CLIENT_SECRET || undefined
   await login(
-    { ...server, baseUrl, clientId, clientSecret, scopes, device: given.device === true, port },
+    {
+      ...server,
+      baseUrl,
+      clientId,
+      clientSecret,
+      scopes,
+      audience: settings["token-audience"],
+      fetch,
+      device: given.device === true,
+      port,
+    },
     { env, print },
   )
 }

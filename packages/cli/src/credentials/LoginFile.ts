@@ -1,16 +1,15 @@
 import { existsSync } from "node:fs"
 import { dirname, join } from "node:path"
-import type { ServerMetadata } from "openid-client"
+import type { ClientIdentity, ProviderMetadata } from "@countersign/oauth"
 import { UsageError } from "../UsageError.ts"
 import type { Token } from "./CredentialSource.ts"
 import { changingFile, configFolder, makePrivateFolder, writePrivateFile } from "./files.ts"
-import type { OAuthClient } from "./oauth.ts"
 
 export interface Login {
   /** Random for each sign-in, and kept by a refresh. */
   readonly id: string
-  readonly server: ServerMetadata
-  readonly client: OAuthClient
+  readonly server: ProviderMetadata
+  readonly client: ClientIdentity
   readonly access: Token
   readonly refreshToken?: string | undefined
 }

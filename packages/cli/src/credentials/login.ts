@@ -1,16 +1,16 @@
 import { randomUUID } from "node:crypto"
 import { rm } from "node:fs/promises"
-import * as openid from "openid-client"
+import { type Fetch, isList, messageOf } from "@countersign/core"
+import type { OAuthClient, Wanted } from "@countersign/oauth"
 import { UsageError } from "../UsageError.ts"
 import { type LoginFile, loginFile } from "./LoginFile.ts"
 import { loopbackRedirect } from "./loopbackRedirect.ts"
-import * as oauth from "./oauth.ts"
 import { openBrowser } from "./openBrowser.ts"
+import { accessTokenOf, clientAt, type ClientOptions } from "./provider.ts"
 
-export type LoginOptions = oauth.AuthorizationServer &
-  oauth.OAuthClient & {
+export type LoginOptions = ClientOptions &
+  Wanted & {
     readonly baseUrl: string
-    readonly scopes: ReadonlyArray<string>
     readonly device: boolean
     /** For a server that wants the redirect URI's port registered. Any free port by default. */
     readonly port?: number | undefined
@@ -24,80 +24,69 @@ export interface LoginIo {
 /** Signs the user in, and stores the tokens for the origin of `baseUrl`. */
 export const login = async (options: LoginOptions, io: LoginIo): Promise<void> => {
   const file = loginFile(options.baseUrl, io.env)
-  const server = await oauth.serverMetadata(options)
-  const client = { clientId: options.clientId, clientSecret: options.clientSecret }
-  const config = oauth.configure(server, client)
-  const scopes = new Set(options.scopes)
-  if (server.scopes_supported?.includes("offline_access")) scopes.add("offline_access")
-
-  const grant = options.device ? byDeviceCode(config, scopes, io) : byBrowser(config, scopes, options, io)
-  const tokens = await grant.catch((error: unknown) => {
-    throw error instanceof UsageError ? error : new UsageError(`The sign-in failed: ${oauth.reason(error)}.`)
+  const oauth = clientAt(options)
+  const server = await oauth.metadata().catch((error: unknown) => {
+    throw new UsageError(`Cannot read the provider's metadata: ${messageOf(error)}. Check --token-issuer.`)
   })
-  const access = oauth.accessToken(tokens)
+  const client = { clientId: options.clientId, clientSecret: options.clientSecret }
+  const canStay = isList(server.scopes_supported) && server.scopes_supported.includes("offline_access")
+  const wanted = {
+    audience: options.audience,
+    scopes: [...(options.scopes ?? []), ...(canStay ? ["offline_access"] : [])],
+  }
+  if (options.device && !server.device_authorization_endpoint)
+    throw new UsageError(
+      "No device authorization endpoint is known. Pass --token-issuer, or leave out --device.",
+    )
+  if (!options.device && !server.authorization_endpoint)
+    throw new UsageError("No authorization endpoint is known. Pass --token-issuer, or try --device.")
+
+  const grant = options.device ? byDeviceCode(oauth, wanted, io) : byBrowser(oauth, wanted, options.port, io)
+  const tokens = await grant.catch((error: unknown) => {
+    throw error instanceof UsageError ? error : new UsageError(`The sign-in failed: ${messageOf(error)}.`)
+  })
+  const access = accessTokenOf(tokens)
   await file.locked(() =>
-    file.write({ id: randomUUID(), server, client, access, refreshToken: tokens.refresh_token }),
+    file.write({ id: randomUUID(), server, client, access, refreshToken: tokens.refreshToken }),
   )
   io.print(`Signed in to ${file.origin}. The tokens are in ${file.path}.`)
-  if (!tokens.refresh_token)
-    io.print("The server gave no refresh token: sign in again when this one expires.")
+  if (!tokens.refreshToken) io.print("The server gave no refresh token: sign in again when this one expires.")
 }
 
 /** Forgets the sign-in for the origin of `baseUrl`, and revokes it where the server offers that. */
-export const logout = async (baseUrl: string, io: LoginIo): Promise<void> => {
+export const logout = async (baseUrl: string, io: LoginIo, fetch?: Fetch): Promise<void> => {
   const file = loginFile(baseUrl, io.env)
   if (!file.exists()) return io.print(`You are not signed in to ${file.origin}.`)
   await file.locked(async () => {
-    await revoke(file).catch((error: unknown) =>
-      io.print(`The tokens were not revoked: ${oauth.reason(error)}`),
+    await revoke(file, fetch).catch((error: unknown) =>
+      io.print(`The tokens were not revoked: ${messageOf(error)}`),
     )
     await rm(file.path, { force: true })
   })
   io.print(`Signed out of ${file.origin}.`)
 }
 
-const revoke = async (file: LoginFile) => {
+const revoke = async (file: LoginFile, fetch: Fetch | undefined) => {
   const stored = file.read()
-  if (!stored?.server.revocation_endpoint) return
-  const config = oauth.configure(stored.server, stored.client)
-  await openid.tokenRevocation(config, stored.refreshToken ?? stored.access.value)
-}
-
-const byBrowser = async (
-  config: openid.Configuration,
-  scopes: Set<string>,
-  options: LoginOptions,
-  io: LoginIo,
-) => {
-  if (!config.serverMetadata().authorization_endpoint)
-    throw new UsageError("No authorization endpoint is known. Pass --token-issuer, or try --device.")
-  const state = openid.randomState()
-  const verifier = openid.randomPKCECodeVerifier()
-  const callback = await loopbackRedirect({ port: options.port, state }, async (redirectUri) => {
-    const { href } = openid.buildAuthorizationUrl(config, {
-      ...oauth.scopeParameter(scopes),
-      // OpenID Connect Core, section 11: offline access is ignored without this prompt.
-      ...(scopes.has("offline_access") && { prompt: "consent" }),
-      redirect_uri: redirectUri,
-      state,
-      code_challenge: await openid.calculatePKCECodeChallenge(verifier),
-      code_challenge_method: "S256",
-    })
-    io.print(`Sign in with your browser. If it does not open, go to:\n${href}`)
-    void openBrowser(href, io.env)
-  })
-  // A document's OAuth scheme names no issuer to compare this with.
-  if (!("issuer" in options)) callback.searchParams.delete("iss")
-  return openid.authorizationCodeGrant(config, callback, { pkceCodeVerifier: verifier, expectedState: state })
-}
-
-const byDeviceCode = async (config: openid.Configuration, scopes: Set<string>, io: LoginIo) => {
-  if (!config.serverMetadata().device_authorization_endpoint)
-    throw new UsageError(
-      "No device authorization endpoint is known. Pass --token-issuer, or leave out --device.",
+  if (stored)
+    await clientAt({ metadata: stored.server, ...stored.client, fetch }).revoke(
+      stored.refreshToken ?? stored.access.value,
     )
-  const device = await openid.initiateDeviceAuthorization(config, oauth.scopeParameter(scopes))
-  const instruction = `On any device, open ${device.verification_uri} and enter the code ${device.user_code}`
-  io.print(instruction.replace(/\p{Cc}/gu, "")) // The server's text must not steer the terminal.
-  return openid.pollDeviceAuthorizationGrant(config, device)
 }
+
+const byBrowser = async (oauth: OAuthClient, wanted: Wanted, port: number | undefined, io: LoginIo) => {
+  const state = randomUUID()
+  const { callback, started: attempt } = await loopbackRedirect({ port, state }, async (redirectUri) => {
+    const begun = await oauth.beginSignIn({ ...wanted, redirectUri, state })
+    io.print(`Sign in with your browser. If it does not open, go to:\n${begun.url}`)
+    void openBrowser(begun.url, io.env)
+    return begun.attempt
+  })
+  return oauth.finishSignIn(callback, attempt)
+}
+
+// The server's text must not steer the terminal.
+const byDeviceCode = (oauth: OAuthClient, wanted: Wanted, io: LoginIo) =>
+  oauth.signInByDevice(wanted, (page, code) =>
+    io.print(`On any device, open ${page} and enter the code ${code}`.replace(/\p{Cc}/gu, "")),
+  )

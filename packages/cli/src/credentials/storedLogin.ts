@@ -1,10 +1,15 @@
-import { singleFlight } from "@countersign/core"
+import { type Fetch, messageOf, singleFlight } from "@countersign/core"
 import { UsageError } from "../UsageError.ts"
 import { type CredentialSource, isFresh } from "./CredentialSource.ts"
 import { type Login, loginFile } from "./LoginFile.ts"
+import { accessTokenOf, clientAt } from "./provider.ts"
 
 /** What `countersign login` stored for this origin. It follows the file, so a later login or logout applies at once. */
-export const storedLogin = (origin: string, env: NodeJS.ProcessEnv): CredentialSource | undefined => {
+export const storedLogin = (
+  origin: string,
+  env: NodeJS.ProcessEnv,
+  fetch?: Fetch,
+): CredentialSource | undefined => {
   const file = loginFile(origin, env)
   if (!file.exists()) return undefined
 
@@ -20,7 +25,7 @@ export const storedLogin = (origin: string, env: NodeJS.ProcessEnv): CredentialS
     file.locked(async () => {
       const login = current()
       if (isUsable(login)) return login
-      const renewed = await refresh(login, file.origin)
+      const renewed = await refresh(login, file.origin, fetch)
       await file.write(renewed)
       refused = undefined
       return renewed
@@ -44,23 +49,21 @@ export const storedLogin = (origin: string, env: NodeJS.ProcessEnv): CredentialS
   }
 }
 
-const refresh = async (login: Login, origin: string): Promise<Login> => {
+const refresh = async (login: Login, origin: string, fetch?: Fetch): Promise<Login> => {
   if (!login.refreshToken)
     throw new UsageError(`The sign-in to ${origin} has expired. Run countersign login again.`)
-  const [oauth, openid] = await Promise.all([import("./oauth.ts"), import("openid-client")])
   try {
-    const tokens = await openid.refreshTokenGrant(
-      oauth.configure(login.server, login.client),
+    const tokens = await clientAt({ metadata: login.server, ...login.client, fetch }).refresh(
       login.refreshToken,
     )
     return {
       ...login,
-      access: oauth.accessToken(tokens),
-      refreshToken: tokens.refresh_token ?? login.refreshToken,
+      access: accessTokenOf(tokens),
+      refreshToken: tokens.refreshToken ?? login.refreshToken,
     }
   } catch (error) {
     throw new UsageError(
-      `Cannot refresh the sign-in to ${origin}: ${oauth.reason(error)}. If this persists, run countersign login again.`,
+      `Cannot refresh the sign-in to ${origin}: ${messageOf(error)}. If this persists, run countersign login again.`,
     )
   }
 }

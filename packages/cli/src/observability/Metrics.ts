@@ -78,9 +78,9 @@ export function makeMetrics(address: MetricsAddress): Metrics {
         record(stale, 1)
         onLoadFailure?.(error)
       },
-      onRequest(request, status, elapsedMs) {
+      onRequest(request, status, ...rest) {
         record(requests, 1, { status: String(status ?? "none") })
-        onRequest?.(request, status, elapsedMs)
+        onRequest?.(request, status, ...rest)
       },
     }),
     around: (inner) => (answer, tool, call) =>

@@ -23,13 +23,14 @@ const requestLog =
     endpoint: string | undefined,
     which: ServeSettings["log-requests"],
   ): NonNullable<ServeOptions["onRequest"]> =>
-  ({ id: requestId, method, path }, status, elapsedMs) => {
+  ({ id: requestId, method, path }, status, elapsedMs, reason) => {
     if (which === "errors" && status !== undefined && status < 400) return
     batchedLog(status !== undefined && status >= 500 ? "warn" : "info", "request", {
       requestId,
       method,
       path: path === endpoint ? path : undefined,
       status,
+      reason,
       ms: Math.round(elapsedMs * 10) / 10,
     })
   }

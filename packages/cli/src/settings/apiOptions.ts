@@ -1,7 +1,7 @@
-import { readFileSync } from "node:fs"
-import { messageOf, TOOL_EFFECTS } from "@countersign/core"
+import { existsSync, readFileSync } from "node:fs"
+import { type Fetch, messageOf, TOOL_EFFECTS } from "@countersign/core"
 import { type CountersignOptions, optionTables, type Rule } from "@countersign/library"
-import { parseBaseUrl } from "@countersign/openapi"
+import { fetchThrough, parseBaseUrl } from "@countersign/openapi"
 import { UsageError } from "../UsageError.ts"
 import { type Environment, optionsFrom } from "./Flag.ts"
 import { documentOf } from "./load.ts"
@@ -83,13 +83,21 @@ function patternsOf(flag: "include" | "exclude" | "pin", settings: ServeSettings
   )
 }
 
+/** Node drops these from a connection that is given CAs of its own. It too goes on without a file that is missing. */
+const extraCas = ({ NODE_EXTRA_CA_CERTS: file }: Environment): string =>
+  file && existsSync(file) ? readFileSync(file, "utf8") : ""
+
+/** How requests reach an identity provider: with the same CA and proxy as the API. */
+export const providerFetch = (settings: ServeSettings, env: Environment): Fetch | undefined =>
+  fetchThrough(networkOptions(settings, env))
+
 /** How calls reach the API, whichever document says what they are. */
 export function networkOptions(settings: ServeSettings, env: Environment): CountersignOptions {
   const { "ca-file": ca, "client-cert": cert, "client-key": key = cert } = settings
   if (key && !cert) throw new UsageError(`${nameOf(settings, "client-key")} needs --client-cert.`)
   return {
     ...optionsFrom(optionTables.CALL_OPTIONS, settings),
-    ca: ca && pemOf(nameOf(settings, "ca-file"), ca, "CERTIFICATE"),
+    ca: ca && `${pemOf(nameOf(settings, "ca-file"), ca, "CERTIFICATE")}\n${extraCas(env)}`,
     clientCertificate:
       cert && key
         ? {

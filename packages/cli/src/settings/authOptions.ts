@@ -1,6 +1,6 @@
 import { jwtAuthenticator, type AccessTokenOptions, type ServeOptions } from "@countersign/library"
 import { UsageError } from "../UsageError.ts"
-import { pairOf } from "./apiOptions.ts"
+import { pairOf, providerFetch } from "./apiOptions.ts"
 import { byApi } from "./apis.ts"
 import { namedCredential } from "./credentialOptions.ts"
 import type { Environment } from "./Flag.ts"
@@ -89,6 +89,7 @@ export async function authOptions(
     auth: jwtAuthenticator({
       // Only the first issuer is asked about opaque tokens, so that no issuer sees another's tokens.
       issuers: issuers.map((url, index) => ({ url, client, introspects: index === 0 })),
+      fetch: providerFetch(settings, env),
       audience,
       tenantClaim,
       implies: hierarchyOf(settings),

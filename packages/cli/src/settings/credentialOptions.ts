@@ -6,6 +6,7 @@ import type { CredentialSource } from "../credentials/CredentialSource.ts"
 import { hasLogins } from "../credentials/LoginFile.ts"
 import { storedLogin } from "../credentials/storedLogin.ts"
 import { UsageError } from "../UsageError.ts"
+import { providerFetch } from "./apiOptions.ts"
 import type { Environment } from "./Flag.ts"
 import type { ServeSettings } from "./serveFlags.ts"
 
@@ -24,7 +25,11 @@ const credentialOf = (source: CredentialSource): Chosen => ({
   rejected: (secret) => source.rejected(Redacted.value(secret)),
 })
 
-async function clientCredentialsOf(settings: ServeSettings, clientSecret: string): Promise<CredentialSource> {
+async function clientCredentialsOf(
+  settings: ServeSettings,
+  env: Environment,
+  clientSecret: string,
+): Promise<CredentialSource> {
   const {
     "client-id": clientId,
     "token-issuer": issuer,
@@ -38,7 +43,9 @@ async function clientCredentialsOf(settings: ServeSettings, clientSecret: string
     ...server,
     clientId,
     clientSecret,
-    scopes: [...scopes],
+    scopes,
+    audience: settings["token-audience"],
+    fetch: providerFetch(settings, env),
   })
 }
 
@@ -57,7 +64,7 @@ export async function namedCredential(settings: ServeSettings, env: Environment)
   if (file) return credentialOf((await import("../credentials/tokenFile.ts")).tokenFile(file))
   if (command)
     return credentialOf((await import("../credentials/tokenCommand.ts")).tokenCommand(command, env))
-  return secret ? credentialOf(await clientCredentialsOf(settings, secret)) : token || undefined
+  return secret ? credentialOf(await clientCredentialsOf(settings, env, secret)) : token || undefined
 }
 
 /** For one caller: the named credential, or else the sign-in that `login` stored for this API. */
@@ -69,6 +76,6 @@ export async function callerCredential(
   const named = await namedCredential(settings, env)
   if (named || !hasLogins(env)) return named
   const url = settings["base-url"] ?? (await baseUrl())
-  const login = url && URL.canParse(url) ? storedLogin(url, env) : undefined
+  const login = url && URL.canParse(url) ? storedLogin(url, env, providerFetch(settings, env)) : undefined
   return login && credentialOf(login)
 }

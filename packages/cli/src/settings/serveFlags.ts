@@ -34,6 +34,7 @@ const CREDENTIAL_FLAGS = {
   "token-endpoint": text({ value: "url", help: "Its token endpoint, if it has no discovery" }),
   "client-id": text({ value: "id", help: "Our OAuth client there. Its secret is COUNTERSIGN_CLIENT_SECRET" }),
   scope: texts("scope", "A scope to ask it for"),
+  "token-audience": text({ value: "audience", help: "The audience to ask it for, as Auth0 needs" }),
   header: texts("Name: value", "A header for every request. ${NAME} stands for an environment variable"),
   query: texts("name=value", "A query parameter for every request, likewise"),
 }
@@ -71,7 +72,7 @@ export const OAUTH_FLAGS = {
   resource: text({ value: "url", help: "The endpoint's public URL, which is the audience of those tokens" }),
   audience: text({ value: "audience", help: "Another audience to accept, such as one that tenants share" }),
   "tenant-claim": text({ value: "claim", help: "The claim that names a token's tenant" }),
-  "served-host": texts("host", "A tenant's domain, which is a resource of its own"),
+  "served-host": texts("host[=tenant id]", "A tenant's domain, which is a resource of its own"),
   "served-hosts-query": text({
     value: "sql",
     help: "A PostgreSQL query that gives a row if we serve the host $1",

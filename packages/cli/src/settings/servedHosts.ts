@@ -18,7 +18,10 @@ export function hostsByQuery(query: string, env: Environment): Layer.Layer<Serve
   const make = Effect.map(SqlClient.SqlClient, (sql) => ({
     // `select exists(…)` and `select count(*)` give a row for every host.
     serves: (host: string) =>
-      Effect.map(sql.unsafe(query, [host]).values, (rows) => rows.some(([first]) => Boolean(first))),
+      Effect.map(sql.unsafe<Record<string, string | number | boolean | null>>(query, [host]), (rows) => {
+        const row = rows.find((one) => Boolean(Object.values(one)[0]))
+        return row?.tenant_id ? { tenantId: String(row.tenant_id) } : row !== undefined
+      }),
   }))
   return Layer.provide(Layer.effect(ServedHosts, make), layerDatabase(url, postgresTls(env)))
 }

@@ -1,3 +1,5 @@
+import type { Fetch } from "@countersign/core"
+
 /** Our OpenID Connect client. Its redirect URI is the resource's URL and `/approvals/callback`. */
 export interface ApprovalClient {
   readonly id: string
@@ -10,6 +12,7 @@ export interface ApprovalClient {
 export interface SignInOptions {
   readonly issuer: string
   readonly client: ApprovalClient
+  readonly fetch?: Fetch | undefined
 }
 
 export interface WebOptions {

@@ -1,6 +1,6 @@
 // Where an approval's page is, as the person's browser must ask for it.
 import type { EdgeRequest } from "../EdgeRequest.ts"
-import { withoutSlash } from "../oauth/Issuer.ts"
+import { withoutSlash } from "@countersign/oauth"
 import { isHost } from "../origins.ts"
 import type { Resource } from "../resource/ProtectedResource.ts"
 

@@ -1,4 +1,5 @@
 // A person proves who they are at the issuer of their assistant's token. That token itself opens nothing here.
+import { randomUUID } from "node:crypto"
 import {
   actorOf,
   anonymousCaller,
@@ -8,14 +9,12 @@ import {
   Observers,
   Sealer,
 } from "@countersign/core"
+import { type Attempt, oauthClient, subjectOf, textOf, withoutSlash } from "@countersign/oauth"
 import * as Effect from "effect/Effect"
-import { tenantOf } from "../oauth/audience.ts"
-import { withoutSlash } from "../oauth/Issuer.ts"
-import { textOf } from "../oauth/Token.ts"
+import { isTenantOf, tenantOf } from "../oauth/audience.ts"
 import { pagesAt } from "./address.ts"
 import { queryOf } from "./form.ts"
 import { notice, type Page, redirect } from "./html.ts"
-import { type Attempt, makeOpenId, reasonOf } from "./OpenId.ts"
 import { type Arrival, readCookie, type SignedIn, writeCookie } from "./sessions.ts"
 import type { SignInOptions } from "./SignInOptions.ts"
 
@@ -43,23 +42,26 @@ export const makeOpenIdSignIn = Effect.fnUntraced(function* (
   const observers = yield* Observers
   const keys = yield* Effect.orDie((yield* Sealer).keysFor("approval session"))
   const attempts = cipherOf<Attempt>(keys.map(({ key }) => key))
-  const openId = makeOpenId(options)
+  const { id: clientId, secret: clientSecret } = options.client
+  const oauth = oauthClient({ issuer: options.issuer, clientId, clientSecret, fetch: options.fetch })
 
   const askIssuer = <A>(ask: () => Promise<A>) =>
     Effect.promise(() =>
       ask().catch((error) => {
-        observers.onDefect(new Error(reasonOf(error)), "approval sign-in")
+        observers.onDefect(error, "approval sign-in")
         return undefined
       }),
     )
 
   /** Each way in which the ledger may know this person. Where each tenant has a host, that host names the tenant. */
   function ownersOf(claims: JsonObject, { resource }: Arrival, filed: Filed | undefined) {
-    const [subject, claimed] = [textOf(claims.sub) ?? "", tenantOf(claims, options.client)]
+    const [subject, claimed] = [subjectOf(claims) ?? "", tenantOf(claims, options.client)]
     const { tenantHost, url } = resource
-    if (tenantHost && (claimed?.toLowerCase() ?? tenantHost) !== tenantHost) return Effect.succeed([])
+    if (tenantHost && claimed !== undefined && !isTenantOf(resource, claimed)) return Effect.succeed([])
     const filedHere = filed?.resource === url ? filed?.person?.tenant : undefined
-    const tenants = new Set(tenantHost ? [claimed, tenantHost, filedHere] : [claimed])
+    const tenants = new Set(
+      tenantHost ? [claimed, tenantHost, resource.tenantId ?? tenantHost, filedHere] : [claimed],
+    )
     const issuer = withoutSlash(options.issuer)
     const people = [issuer, `${issuer}/`].flatMap((spelt) =>
       [...tenants].map((tenant) => ({ issuer: spelt, subject, tenant })),
@@ -72,7 +74,14 @@ export const makeOpenIdSignIn = Effect.fnUntraced(function* (
   return {
     begin: Effect.fnUntraced(function* (arrival, afresh) {
       const callback = callbackOf(arrival)
-      const begun = yield* askIssuer(() => openId.begin(arrival.id, callback, afresh))
+      const begun = yield* askIssuer(() =>
+        oauth.beginSignIn({
+          redirectUri: callback,
+          state: `${arrival.id}.${randomUUID()}`,
+          identifies: true,
+          afresh,
+        }),
+      )
       if (!begun) return yield* signInFailed(503, "The sign-in service cannot be reached.", arrival)
       // Each attempt has a cookie of its own, so that two tabs do not spoil each other's.
       const { url, attempt } = begun
@@ -85,9 +94,8 @@ export const makeOpenIdSignIn = Effect.fnUntraced(function* (
       const [callback, query] = [callbackOf(arrival), queryOf(arrival.request)]
       const attempt = attempts.decrypt(readCookie(arrival, query.get("state") ?? "") ?? "", callback)
       if (!attempt) return yield* Effect.fail("It was not begun in this browser, or that refuses cookies.")
-      const claims = yield* askIssuer(() =>
-        openId.finish(new URL(`${callback}?${query.toString()}`), attempt),
-      )
+      const returned = new URL(`${callback}?${query.toString()}`)
+      const { claims } = (yield* askIssuer(() => oauth.finishSignIn(returned, attempt))) ?? {}
       if (!claims) return yield* Effect.fail("The sign-in service did not confirm who you are.")
       const name = textOf(claims.email ?? claims.preferred_username ?? claims.name ?? claims.sub) ?? ""
       return { name, by: "issuer" as const, owners: yield* ownersOf(claims, arrival, filed) }

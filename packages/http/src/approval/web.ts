@@ -11,7 +11,7 @@ import {
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Authentication } from "../auth/Authenticator.ts"
-import { withoutSlash } from "../oauth/Issuer.ts"
+import { withoutSlash } from "@countersign/oauth"
 import { ProtectedResource } from "../resource/ProtectedResource.ts"
 import { NOT_FOUND, type Route } from "../router.ts"
 import { APPROVAL_PARAMETER, pageOf, pagesAt } from "./address.ts"

@@ -5,20 +5,29 @@ import {
   InvalidSettings,
   type JsonObject,
 } from "@countersign/core"
+import {
+  clientOf,
+  isMachine,
+  isSecureUrl,
+  type ProviderAccess,
+  type ScopeHierarchy,
+  scopesOf,
+  subjectOf,
+  textOf,
+} from "@countersign/oauth"
 import * as Effect from "effect/Effect"
 import { type Admitted, type Authenticator, bearerOf, fingerprint, NO_BEARER } from "../auth/Authenticator.ts"
 import { asCredential, askApplication, type Connection, connected } from "../auth/Connection.ts"
-import { isSecureUrl } from "../origins.ts"
 import { type Refusal, unavailable } from "../Refusal.ts"
 import type { Resource, ResourceKind } from "../resource/ProtectedResource.ts"
 import { audienceFault, type AudienceOptions, tenantOf } from "./audience.ts"
 import { type ExchangeTarget, tokenExchange } from "./exchange.ts"
 import { introspect } from "./introspect.ts"
-import { type Issuer, type IssuerAccess, type IssuerOptions, makeIssuer } from "./Issuer.ts"
+import { type Issuer, type IssuerOptions, makeIssuer } from "./Issuer.ts"
 import { Kept } from "./Kept.ts"
-import { clientOf, InvalidToken, type ScopeHierarchy, scopesOf, textOf, type Token } from "./Token.ts"
+import { InvalidToken, type Token } from "./Token.ts"
 
-export interface AccessTokenOptions<Principal = unknown> extends AudienceOptions, IssuerAccess {
+export interface AccessTokenOptions<Principal = unknown> extends AudienceOptions, ProviderAccess {
   readonly issuers: ReadonlyArray<string | IssuerOptions>
   readonly implies?: ScopeHierarchy | undefined
   /** Asked on every request. Answering nothing refuses the token. */
@@ -134,7 +143,7 @@ export function accessTokens<Principal = undefined>(
       atApis: Object.fromEntries(several.map(([api, accountOf]) => [api, accountOf(key, bearer, token)])),
       identity: identityOf(subject ?? `client:${client}`, facts),
       scopes,
-      person: subject && subject !== client ? { issuer, subject, tenant } : undefined,
+      person: isMachine(claims) ? undefined : { issuer, subject: subjectOf(claims) ?? "", tenant },
       resource: resource.url,
     }
     return { caller, account: fingerprint(JSON.stringify(facts)), oauth: true }

@@ -2,7 +2,7 @@ import { type Credential, messageOf, ToolRefused } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Kept } from "./Kept.ts"
-import { expiryOf, textOf, type Token } from "./Token.ts"
+import { expiryOf, type Token } from "./Token.ts"
 
 /** What to ask the issuer for: the API, by whichever of these names it knows it. */
 export interface ExchangeTarget {
@@ -16,7 +16,6 @@ interface Exchanged {
   readonly until: number
 }
 
-const ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token"
 const DEFAULT_LIFETIME_SECONDS = 300
 /** A token must still be good when it gets to the API. */
 const MARGIN_MS = 10_000
@@ -26,24 +25,11 @@ async function exchange(
   { issuer, claims }: Token,
   target: ExchangeTarget,
 ): Promise<Exchanged> {
-  const url = await issuer.endpoint("token_endpoint")
-  if (!url) throw new Error("the issuer has no token endpoint")
-  const { status, body = {} } = await issuer.post(url, {
-    grant_type: "urn:ietf:params:oauth:grant-type:token-exchange",
-    subject_token: subject,
-    subject_token_type: ACCESS_TOKEN,
-    requested_token_type: ACCESS_TOKEN,
-    ...Object.fromEntries(Object.entries(target).filter(([, value]) => value)),
-  })
-  const secret = textOf(body.access_token)
-  if (status !== 200 || !secret) {
-    // The description is left out, since it may quote the token.
-    const code = /^[a-z_]{1,40}$/.exec(textOf(body.error) ?? "")?.[0] ?? "no token"
-    throw new Error(`the issuer answered ${status} (${code})`)
-  }
+  const wanted = { ...target, scopes: target.scope ? [target.scope] : [] }
+  const { accessToken: secret, expiresInSeconds } = await issuer.oauth.exchange(subject, wanted)
   if (secret === subject)
     throw new Error("the issuer gave back the caller's own token, which is never passed on")
-  const lifetime = (Number(body.expires_in) || DEFAULT_LIFETIME_SECONDS) * 1000
+  const lifetime = (expiresInSeconds || DEFAULT_LIFETIME_SECONDS) * 1000
   const until = Date.now() + lifetime - Math.min(MARGIN_MS, lifetime / 10)
   return { secret: Redacted.make(secret), until: Math.min(until, expiryOf(claims)) }
 }

@@ -1,20 +1,21 @@
-import { type Issuer, IssuerUnavailable, withoutSlash } from "./Issuer.ts"
-import { expiryOf, InvalidToken, textOf, type Token } from "./Token.ts"
+import { textOf, withoutSlash } from "@countersign/oauth"
+import type { Issuer } from "./Issuer.ts"
+import { expiryOf, InvalidToken, type Token } from "./Token.ts"
 
 /** How long a revoked token may still work. */
 const VERDICT_LIFETIME_MS = 30_000
 
 /** RFC 7662. An opaque token does not say whose it is, and showing it to another issuer would give it away. */
-export async function introspect(token: string, issuers: ReadonlyArray<Issuer>): Promise<Token> {
+export async function introspect(
+  token: string,
+  issuers: ReadonlyArray<Issuer>,
+  why = "is not a JWT",
+): Promise<Token> {
   const issuer = issuers.find(({ introspects = issuers.length === 1 }) => introspects)
-  const url = issuer?.client && (await issuer.endpoint("introspection_endpoint"))
-  if (!issuer || !url) throw new InvalidToken("is not a JWT, and this server is not set up to introspect it")
+  if (!issuer?.client || !(await issuer.oauth.metadata()).introspection_endpoint)
+    throw new InvalidToken(`${why}, and this server is not set up to introspect it`)
 
-  const { status, body: claims } = await issuer.post(url, { token, token_type_hint: "access_token" })
-  if (status !== 200 || !claims)
-    throw new IssuerUnavailable(
-      `${url} answered ${status}, with no verdict. Check our client's id and secret.`,
-    )
+  const claims = await issuer.oauth.introspect(token)
   if (claims.active !== true) throw new InvalidToken("is unknown, expired or revoked")
   if (withoutSlash(textOf(claims.iss) ?? issuer.url) !== withoutSlash(issuer.url))
     throw new InvalidToken("is from an issuer that this server does not trust")

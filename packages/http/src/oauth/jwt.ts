@@ -1,12 +1,14 @@
 import { type JsonObject, keptWith } from "@countersign/core"
+import { listOf, OAuthError, textOf, withoutSlash } from "@countersign/oauth"
 import type { JWTVerifyGetKey, JWTVerifyResult } from "jose"
 import * as errors from "jose/errors"
 import { createLocalJWKSet } from "jose/jwks/local"
 import { createRemoteJWKSet, customFetch } from "jose/jwks/remote"
 import { decodeJwt } from "jose/jwt/decode"
 import { jwtVerify } from "jose/jwt/verify"
-import { type Issuer, IssuerUnavailable, withoutSlash } from "./Issuer.ts"
-import { expiryOf, InvalidToken, listOf, textOf, type Token } from "./Token.ts"
+import { introspect } from "./introspect.ts"
+import type { Issuer } from "./Issuer.ts"
+import { expiryOf, InvalidToken, type Token } from "./Token.ts"
 
 /** None is symmetric, so a public key can never be taken for a secret. */
 const ALGORITHMS = ["RS", "PS", "ES"]
@@ -26,10 +28,10 @@ const keysOf = keptWith((issuer: Issuer): JWTVerifyGetKey => {
   return createRemoteJWKSet(new URL("jwks:discovered"), {
     cooldownDuration: KEYS_COOLDOWN_MS,
     async [customFetch]() {
-      const url = jwks ?? (await issuer.endpoint("jwks_uri"))
-      const reply = url === undefined ? undefined : await issuer.get(url)
+      const url = jwks ?? textOf((await issuer.oauth.metadata()).jwks_uri)
+      const reply = url === undefined ? undefined : await issuer.oauth.send(url)
       if (reply?.status === 200 && Array.isArray(reply.body?.keys)) return Response.json(reply.body)
-      throw new IssuerUnavailable(`The issuer ${issuer.url} did not give its keys.`)
+      throw new OAuthError(`The issuer ${issuer.url} did not give its keys`)
     },
   })
 })
@@ -46,7 +48,7 @@ function isAccessToken(type: string | undefined, claims: JsonObject): boolean {
 }
 
 function faultOf(error: unknown): Error {
-  if (error instanceof IssuerUnavailable || error instanceof InvalidToken) return error
+  if (error instanceof OAuthError || error instanceof InvalidToken) return error
   if (error instanceof errors.JWTExpired) return new InvalidToken("has expired")
   if (error instanceof errors.JWTClaimValidationFailed)
     return new InvalidToken(`has no valid ${error.claim} claim`)
@@ -69,7 +71,10 @@ async function checkSignature(token: string, issuer: Issuer): Promise<JWTVerifyR
 
 export async function verifyJwt(token: string, issuers: ReadonlyArray<Issuer>): Promise<Token> {
   try {
-    const claimed = withoutSlash(decodeJwt(token).iss ?? "")
+    const { iss } = decodeJwt(token)
+    // Gitea's tokens name no issuer, so they say no more than an opaque one.
+    if (!iss) return introspect(token, issuers, "names no issuer (iss)")
+    const claimed = withoutSlash(iss)
     const issuer = issuers.find(({ url }) => withoutSlash(url) === claimed)
     if (!issuer) throw new InvalidToken("is from an issuer that this server does not trust")
     const { payload, protectedHeader } = await checkSignature(token, issuer)

@@ -17,6 +17,8 @@ export interface Resource {
   readonly metadataUrl?: string
   /** Set when each tenant has a host. */
   readonly tenantHost?: string
+  /** What the application calls that tenant, if it has said. */
+  readonly tenantId?: string
 }
 
 export interface Published {
@@ -108,7 +110,13 @@ export class ProtectedResource extends Context.Service<
             return Effect.mapBoth(Effect.timeout(hosts.serves(url.host), LOOKUP_TIMEOUT), {
               onFailure: (cause) => unavailable("The list of served hosts is unavailable.", cause),
               onSuccess: (served) =>
-                served ? { ...resourceAt(url.origin + path), tenantHost: url.host } : undefined,
+                served
+                  ? {
+                      ...resourceAt(url.origin + path),
+                      tenantHost: url.host,
+                      ...(typeof served === "object" && { tenantId: served.tenantId }),
+                    }
+                  : undefined,
             })
           },
         })

@@ -1,16 +1,18 @@
 import { InvalidSettings } from "@countersign/core"
-import { isSecureUrl, type SignInOptions, type WebOptions } from "@countersign/http"
+import { type SignInOptions, type WebOptions } from "@countersign/http"
+import { isSecureUrl } from "@countersign/oauth"
+import { fetchThrough } from "@countersign/openapi"
 import type { HandlerOptions } from "../http/options.ts"
 import { approvalLifetimeOf } from "../runtime/storage.ts"
 
-type Given = Pick<HandlerOptions, "confirmations" | "protectedResource" | "publicUrl">
+type Given = Pick<HandlerOptions, "confirmations" | "protectedResource" | "publicUrl" | "ca" | "proxy">
 
-function signInOf({ confirmations, protectedResource }: Given): SignInOptions | undefined {
+function signInOf({ confirmations, protectedResource, ca, proxy }: Given): SignInOptions | undefined {
   const client = confirmations?.approvalClient
   // A client belongs to one issuer, and its secret must not be shown to the others.
   const issuer = protectedResource?.issuers[0]
   if (!client || issuer === undefined) return undefined
-  if (isSecureUrl(issuer)) return { issuer, client }
+  if (isSecureUrl(issuer)) return { issuer, client, fetch: fetchThrough({ ca, proxy }) }
   throw new InvalidSettings({ message: "The approval page needs an issuer on https, or http on loopback." })
 }
 

@@ -11,6 +11,7 @@ import {
   normalOrigin,
   type Published,
   type Route,
+  type Served,
   type ServedHosts,
 } from "@countersign/http"
 import type * as Layer from "effect/Layer"
@@ -30,7 +31,7 @@ export interface ResourcePerHost extends Published {
   /** Which hosts are ours. One is asked for in lower case, without its default port. */
   readonly servedHosts:
     | ReadonlyArray<string>
-    | ((host: string, signal: AbortSignal) => boolean | Promise<boolean>)
+    | ((host: string, signal: AbortSignal) => Served | Promise<Served>)
     | Layer.Layer<ServedHosts, StartError>
   /** The addresses and ranges whose `X-Forwarded-Host` and `X-Forwarded-Proto` count. */
   readonly trustedProxies?: ReadonlyArray<string> | undefined

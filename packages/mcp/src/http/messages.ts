@@ -13,6 +13,8 @@ export interface HttpAnswer {
   /** Names are in lower case. */
   readonly headers: Readonly<Record<string, string>>
   readonly body?: string | ReadableStream<Uint8Array> | undefined
+  /** Why the request was refused, for the log. */
+  readonly reason?: string | undefined
 }
 
 const JSON_HEADERS = { "content-type": "application/json" }
