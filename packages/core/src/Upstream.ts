@@ -32,5 +32,7 @@ export interface Upstream {
   /** Sent with every request to those origins. A model can neither see nor set them. */
   readonly headers: Readonly<Record<string, string>>
   readonly query: Readonly<Record<string, string>>
+  /** Texts within those values that are taken out of answers, whatever their names. */
+  readonly secrets?: ReadonlyArray<string> | undefined
   readonly transport: Exchange
 }

@@ -179,6 +179,8 @@ export const CREDENTIAL_OPTIONS = {
   headers: object<Readonly<Record<string, string>>>(),
   /** Query parameters that are sent as `headers` are. */
   query: object<Readonly<Record<string, string>>>(),
+  /** Texts within `headers` and `query` that are taken out of answers, as the credential is. */
+  secretValues: list(text()),
 }
 
 export const CALL_OPTIONS = {

@@ -147,5 +147,6 @@ export function apiOptions(
     ),
     headers: fixedValues("header", settings, env),
     query: fixedValues("query", settings, env),
+    secretValues: variablesIn(settings).flatMap((name) => env[name]?.trim() || []),
   }
 }

@@ -27,7 +27,7 @@ export const MAX_ANSWER_BYTES = 64 * 1024 * 1024
 const SECRET_NAME = /key|token|secret|auth|password|cookie|signature/i
 
 /** An upstream's fixed values, as each request needs them. */
-const fixedValuesOf = keptWith(({ headers, query }: Upstream) => {
+const fixedValuesOf = keptWith(({ headers, query, secrets: given = [] }: Upstream) => {
   const fixed = {
     headers: Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value] as const),
     query: Object.entries(query),
@@ -35,7 +35,7 @@ const fixedValuesOf = keptWith(({ headers, query }: Upstream) => {
   const secrets = [...fixed.headers, ...fixed.query]
     .filter(([name, value]) => SECRET_NAME.test(name) || formsOf(value).some(looksRandom))
     .flatMap(([, value]) => formsOf(value))
-  return { ...fixed, secrets }
+  return { ...fixed, secrets: [...secrets, ...given.flatMap(formsOf)] }
 })
 
 const isForeign = ({ origin, foreign }: ApiRequest, { origins }: Upstream): boolean =>

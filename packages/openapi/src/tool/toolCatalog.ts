@@ -24,6 +24,8 @@ export interface ToolOptions extends Curation<RequestRule>, ServerSettings, Omit
   /** Sent with every request to the API's own origins. A model can neither see nor set them. */
   readonly headers?: Readonly<Record<string, string>> | undefined
   readonly query?: Readonly<Record<string, string>> | undefined
+  /** Texts within those values that are taken out of answers, whatever their names. */
+  readonly secretValues?: ReadonlyArray<string> | undefined
   /** Headers that get a top-level argument of their own, by their name in lower case. */
   readonly headerArguments?: HeaderArguments | undefined
   /** What stays out of reach within `files`. */
@@ -75,6 +77,7 @@ export function toolsOf(
     origins: [baseUrl().origin, ...(options.credentialOrigins ?? [])],
     headers: options.headers ?? {},
     query: options.query ?? {},
+    secrets: options.secretValues,
     transport,
   }))
   const api: Api = {
