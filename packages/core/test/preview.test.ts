@@ -182,7 +182,7 @@ describe("the question", () => {
     expect(gistOf(planOf(many)).text.split("\n").slice(0, 3)).toEqual([
       "40 writes on Gitea:",
       "40 × Edit an issue (state: open -> closed)",
-      expect.stringMatching(/^Can be undone. #1, #2, /),
+      expect.stringMatching(/^Can be undone. On #1, #2, /),
     ])
     const odd = gistOf(
       planOf([...many, closing(41, "locked"), stepOf({ action: "Delete repository" }, {}, 42)]),

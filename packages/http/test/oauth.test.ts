@@ -1,5 +1,6 @@
 import { Layer } from "effect"
 import { SignJWT, UnsecuredJWT } from "jose"
+import { decodeJwt } from "jose"
 import { describe, expect, it, onTestFinished, vi } from "vitest"
 import { type AccessTokenOptions, ProtectedResource, ServedHosts } from "../src/index.ts"
 import { fakeIssuer, inSeconds, ISSUER, RESOURCE } from "./fakeIssuer.ts"
@@ -168,7 +169,7 @@ it("closes a tool with no permission behind a service credential", async () => {
 
 describe("with a resource for each host", () => {
   const perHost = (
-    hosts = ServedHosts.layerList(["A.example:443", "b.example"]),
+    hosts = ServedHosts.layerList(["A.example:443", "b.example=t-42"]),
     trustedProxies?: Array<string>,
   ) => Layer.provide(ProtectedResource.layerPerHost({ issuers: [ISSUER], trustedProxies }), hosts)
 
@@ -228,6 +229,7 @@ describe("with a resource for each host", () => {
   it.each([
     [{ aud: "http://a.example/mcp" }, [200, 401]],
     [{ aud: "shared", tenant: "a.example" }, [200, 401]],
+    [{ aud: "shared", tenant: "t-42" }, [401, 200]],
     [{ aud: "shared" }, [401, 401]],
     [{ aud: "http://a.example/mcp", tenant: "b.example" }, [401, 401]],
   ])("keeps a token with %j to its tenant", async (claims, statuses) => {
@@ -248,6 +250,22 @@ it.each([
 ])("refuses to start with %j", (options, resource, message) =>
   expect(start(options, resource)).rejects.toThrow(message),
 )
+
+it("says why a token that names no issuer is refused, and introspects it where it can", async () => {
+  const alone = await start({})
+  const refused = await alone.send(await alone.issuer.sign({ iss: undefined }))
+  expect([refused.status, refused.json.error.message]).toEqual([
+    401,
+    expect.stringContaining("names no issuer"),
+  ])
+
+  const { issuer, send } = await start({
+    issuers: [{ url: ISSUER, client: { id: "ours", secret: "secret" } }],
+  })
+  const token = await issuer.sign({ iss: undefined })
+  issuer.answerPost = () => Response.json({ ...decodeJwt(token), active: true })
+  expect((await send(token)).status).toBe(200)
+})
 
 it("tries each of an issuer's keys on a token that names none", async () => {
   const [old, current] = [fakeIssuer(), fakeIssuer()]

@@ -95,6 +95,21 @@ describe("a plan", () => {
     expect(tracker.writes()).toEqual([])
   })
 
+  it("warns of a field that looks misspelt", async () => {
+    const { call } = await trackerOf().serve(
+      {
+        transform: (root) =>
+          JSON.parse(
+            JSON.stringify(root).replaceAll('"additionalProperties":false', '"additionalProperties":true'),
+          ),
+      },
+      {},
+    )
+    expect((await call("edit", edit(1, { stat: "closed" }).arguments)).text).toContain(
+      'no field "stat": Did you mean state?',
+    )
+  })
+
   it("takes a list of steps, and refuses one that is no write of the API's", async () => {
     const tracker = trackerOf()
     const { confirm } = await tracker.serve({}, {})

@@ -52,6 +52,10 @@ const RULES: Record<string, { rule?: Omit<Rule, "match">; fate?: Fate }> = {
   "when, true": { rule: { when: "args.path.id > 5.0", confirm: "ask" }, fate: "person" },
   "when, false": { rule: { when: "args.path.id > 9.0", deny: true } },
   "when, an error": { rule: { when: "args.body.amount > 5.0", deny: true }, fate: "denied" },
+  "when, a slip of quotes": { rule: { when: 'args.path.id in ["7"]', deny: true }, fate: "denied" },
+  "when, unequal": {
+    rule: { when: 'args.path.id == 8 || 7 != args.path.id || tool.name == "other"', deny: true },
+  },
   "when, no boolean": { rule: { when: "tool.name", deny: true }, fate: "denied" },
   redact: { rule: { redact: ["$..combination"] } },
   effect: { rule: { effect: "update" }, fate: "token" },

@@ -302,6 +302,13 @@ describe("a masked value", () => {
     expect(requests.filter(({ method }) => method !== "GET")).toEqual([])
   })
 
+  it("is copied only on a person's word, whatever the level", async () => {
+    const { preview } = await store(thing, { patch: JSON_PATCH, rules })
+    expect(await preview("patch", [{ op: "copy", from: "/card/pin", path: "/name" }])).toContain(
+      "A person must confirm",
+    )
+  })
+
   it("does not show in the dry run of another change", async () => {
     const { preview } = await store(thing, { rules, ...withFields({ name: STRING }) })
     const text = await preview("patch", { name: "m" })

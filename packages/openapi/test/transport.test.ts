@@ -7,7 +7,7 @@ import type { Outgoing } from "@countersign/core"
 import { Effect, Fiber, type Layer } from "effect"
 import { generate } from "selfsigned"
 import { describe, expect, it, vi } from "vitest"
-import { layerFetchTransport, layerUndiciTransport, Transport } from "../src/index.ts"
+import { fetchThrough, layerFetchTransport, layerUndiciTransport, Transport } from "../src/index.ts"
 import { httpServer, listening } from "./support.ts"
 
 const sending = (origin: string, more: Partial<Outgoing> = {}) =>

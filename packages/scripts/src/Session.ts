@@ -7,6 +7,7 @@ import {
   isObject,
   type Json,
   type JsonObject,
+  keptWith,
   labelOf,
   type Link,
   memberOf,
@@ -69,6 +70,9 @@ function flawOf({ facts = {}, body }: Reply, args: JsonObject): string | undefin
   return flaw === undefined ? undefined : printJson(flaw)
 }
 
+/** Whether its document shows any sign of paging. A single thing may hold a list too. */
+const hasPages = keptWith((tool: Tool) => memberOf(tool.inputSchema(500).properties, "pages") !== undefined)
+
 const isCompound = (schema: JsonObject | undefined) => schema?.type === "object" || schema?.type === "array"
 
 export function makeSession(given: CallScope): Session {
@@ -95,7 +99,7 @@ export function makeSession(given: CallScope): Session {
 
   function noteList({ tool, request }: Step, { facts }: Reply): void {
     const more = memberOf(facts?.pages, "more")
-    if (more === undefined || !request) return
+    if (more === undefined || !request || (more === "unknown" && !hasPages(tool))) return
     const [route, query] = request.path.split("?")
     const filters = [...new URLSearchParams(query)].filter(
       ([name]) => !/page|offset|cursor|continue|after|start|skip/i.test(name),

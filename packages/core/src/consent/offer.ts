@@ -136,7 +136,13 @@ const atTheDesk = Effect.fnUntraced(function* (
 })
 
 /** Shows the plan to whoever must say yes. `wantsPage` is set when they have asked to see it there. */
-export const offer = Effect.fnUntraced(function* (asked: Proposal, wantsPage = false): Offered {
+export const offer: (
+  asked: Proposal,
+  wantsPage?: boolean,
+) => Effect.Effect<Reply | Question, ToolRefused | LedgerUnavailable> = Effect.fnUntraced(function* (
+  asked: Proposal,
+  wantsPage = false,
+): Offered {
   const { scope, plan, actor } = asked
   const { ledger, safe, venue } = scope.services
   const { caller, reach } = scope.call
@@ -161,6 +167,7 @@ export const offer = Effect.fnUntraced(function* (asked: Proposal, wantsPage = f
   }
 
   const inspection = yield* inspectPlan(scope, plan, actor, histories)
+  if (level === "token" && inspection.needsPerson) return yield* offer({ ...asked, level: "ask" }, wantsPage)
   const preview = withHistory(inspection.preview, histories)
   const now = histories[0]?.now ?? 0
   if (level === "token")

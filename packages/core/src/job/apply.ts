@@ -69,7 +69,12 @@ export const prepareApply = Effect.fnUntraced(function* ({ plan, steps, stop }: 
   const listed = isList(steps) ? steps : []
   const id = typeof plan === "string" ? plan : ""
   if ((id === "") === (listed.length === 0))
-    return yield* invalidArguments([{ field: "plan", problem: "or steps must be given, and not both" }])
+    return yield* invalidArguments([
+      {
+        field: "plan",
+        problem: id === "" ? "is required, or steps with at least one write" : "cannot go with steps",
+      },
+    ])
   const stops = stop === true || stop === "true"
   if (id !== "") return yield* prepareStored(scope, id, stops)
   const problems = stops ? [{ field: "stop", problem: "goes with plan" }] : problemsWith(listed)

@@ -58,7 +58,10 @@ const goOn = Effect.fnUntraced(function* (run: Run): Effect.fn.Return<CallScope,
   if (writes.isEnding())
     return yield* new ToolRefused({ code: "shutting_down", message: "The server was shutting down." })
   if (run.call === "cancelled") return yield* stopped("The call was cancelled.")
-  if (!isRenewed) return yield* stopped("It was asked to stop, or its time between two steps ran out.")
+  if (!isRenewed) {
+    const wasAsked = (yield* ledger.find(execution.id))?.stoppedAt !== undefined
+    return yield* stopped(wasAsked ? "It was asked to stop." : "Its time between two steps ran out.")
+  }
   return {
     ...scope,
     call: { ...scope.call, onProgress: undefined },

@@ -114,7 +114,7 @@ export const summaryOf = Effect.fnUntraced(function* (
     return {
       outcome,
       counts: { succeeded, failed, unknown: countOf(report, "unknown"), not_sent: 0 },
-      message: `The plan is running: ${succeeded} of ${total} steps are done. Follow it with apply_plan {plan: "${id}"}, or end it by adding stop: true. Do not start it again.`,
+      message: `The plan is running, unless its server has just ended: ${succeeded} of ${total} steps are done. Follow it with apply_plan {plan: "${id}"}, or end it by adding stop: true. Do not start it again.`,
     }
   const unknown = countOf(report, "unknown", "dispatched")
   const counts = { succeeded, failed, unknown, not_sent: total - succeeded - failed - unknown }

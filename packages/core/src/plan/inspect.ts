@@ -114,6 +114,7 @@ export interface Inspection {
   /** Without the warnings that come from the ledger, which are worked out whenever it is read. */
   readonly preview: Preview
   readonly preconditions: ReadonlyArray<Precondition>
+  readonly needsPerson: boolean
 }
 
 /** Makes a plan's preview, and notes what must still be so for it to run. */
@@ -146,6 +147,7 @@ export const inspectPlan = Effect.fnUntraced(function* (
       caller: clipped(actor.label ?? actor.name, 200),
       ...(job ? jobPreview(called, job, previews) : { warnings: [], call, steps }),
     },
+    needsPerson: found.some(({ needsPerson }) => needsPerson),
     preconditions: found.map(({ etag, facts }, position) => ({
       etag,
       facts: facts && sealFacts(facts),

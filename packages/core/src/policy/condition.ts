@@ -1,4 +1,4 @@
-import { celEnv, type CelInput, parse, plan } from "@bufbuild/cel"
+import { celEnv, celFunc, type CelInput, CelScalar, parse, plan } from "@bufbuild/cel"
 import { strings } from "@bufbuild/cel/ext"
 import { InvalidSettings, messageOf } from "../errors.ts"
 import { entriesOf, exactDigits, isList, isObject, type Json, type JsonObject } from "../json.ts"
@@ -17,7 +17,18 @@ const TYPES = ["bool", "bytes", "double", "int", "list", "map", "null_type", "st
 /** The evaluator handles these itself, so its table of functions lacks them. */
 const BUILT_IN = /^(dyn$|[_@])/
 
-const environment = celEnv({ funcs: strings })
+const SAME_KIND = "_same_kind"
+
+const kindOf = (value: unknown) => (typeof value === "bigint" ? "number" : typeof value)
+
+/** CEL finds `1 == "1"` plainly false, so a slip of quotes would switch a rule off. This makes it an error. */
+const sameKind = celFunc(SAME_KIND, [CelScalar.DYN, CelScalar.DYN], CelScalar.DYN, (value, constant) => {
+  if (typeof value !== "object" && typeof constant !== "object" && kindOf(value) !== kindOf(constant))
+    throw new Error("A value is compared with a constant of another type.")
+  return value
+})
+
+const environment = celEnv({ funcs: [...strings, sameKind] })
 
 /** The evaluator takes no symbol, so an expression that comes to this one ends in an error. */
 const UNKNOWN = Symbol("unknown") as unknown as CelInput
@@ -64,6 +75,25 @@ function unknownNames(expression: Expression | undefined, known: ReadonlyArray<s
   }
 }
 
+/** Puts `sameKind` around each value that is compared with a constant, or looked for in a list of them. */
+function guardComparisons(node: unknown): void {
+  if (typeof node !== "object" || node === null) return
+  for (const inner of Object.values(node)) guardComparisons(inner)
+  const kind = (node as Partial<Expression>).exprKind
+  if (kind?.case !== "callExpr" || !["_==_", "_!=_", "@in"].includes(kind.value.function)) return
+  const { args } = kind.value
+  const constants = args.map((arg) =>
+    arg.exprKind.case === "listExpr" && kind.value.function === "@in" ? arg.exprKind.value.elements[0] : arg,
+  )
+  const at = constants.findLastIndex((one) => one?.exprKind.case === "constExpr")
+  const [value, constant] = [args[1 - at], constants[at]]
+  if (!value || !constant || (kind.value.function === "@in" && at === 0)) return
+  args[1 - at] = {
+    ...value,
+    exprKind: { case: "callExpr", value: { ...kind.value, function: SAME_KIND, args: [value, constant] } },
+  }
+}
+
 function parsed(source: string, at: string) {
   try {
     return parse(source)
@@ -79,6 +109,7 @@ export function compileCondition(source: string, at: string): Condition {
   const expression = parsed(source, at)
   const [problem] = unknownNames(expression.expr, [...VARIABLES, ...TYPES])
   if (problem) throw new InvalidSettings({ message: `${at}: in when, ${problem}` })
+  guardComparisons(expression.expr)
   const evaluate = plan(environment, expression)
   return ({ tool, args, caller }, isUnknown = () => false) => {
     const input = (value: Json) => inputOf(value, isUnknown)

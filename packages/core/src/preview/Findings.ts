@@ -30,6 +30,8 @@ export interface Findings {
   readonly details?: Json | undefined
   /** What the person must know first, such as that the target could not be read. Each begins with its point. */
   readonly warnings?: ReadonlyArray<string> | undefined
+  /** Set when the write could give a masked value away, which only a person may allow. */
+  readonly needsPerson?: boolean | undefined
   /** Set when the tool's `undo` will be able to take the write back. */
   readonly undoable?: boolean | undefined
   /** A strong ETag of what was read. It is sealed, and sent as `If-Match`. */

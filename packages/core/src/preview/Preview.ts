@@ -45,6 +45,8 @@ export interface StepPreview {
   readonly request?: string | undefined
   readonly effect: "reads" | "writes" | "deletes"
   readonly canBeUndone: boolean
+  /** Set where that cannot be said before the steps around it have run. */
+  readonly isUndoInDoubt?: boolean | undefined
   /** The whole of what was read, and of what will be sent. */
   readonly blocks: ReadonlyArray<Block>
 }
@@ -149,9 +151,8 @@ function requestText(request: ApiRequest, etag: string | undefined, room: number
   )
 }
 
-/** An operation's request already says what its description would. */
 const actionOf = ({ tool }: Step, { action }: Findings): string =>
-  action ?? tool.title ?? ((!tool.endpoint && firstSentence(tool.description)) || tool.name)
+  action ?? tool.title ?? (firstSentence(tool.endpoint?.details ?? tool.description) || tool.name)
 
 /** Such as `Delete repository alice/demo`. */
 export const headlineOf = ({ action, target }: Pick<StepPreview, "action" | "target">): string =>
@@ -241,10 +242,11 @@ export const NO_CHANGE: Readonly<Record<StepPreview["changesAre"], string | unde
 /** What can truthfully be said of taking these steps back. Nothing for reads. */
 export function undoNote(steps: ReadonlyArray<StepPreview>): string | undefined {
   const writes = steps.filter(({ effect }) => effect !== "reads")
-  const lasting = writes.filter(({ canBeUndone }) => !canBeUndone).length
+  const doubtful = writes.filter(({ isUndoInDoubt }) => isUndoInDoubt).length
+  const lasting = writes.filter(({ canBeUndone, isUndoInDoubt }) => !canBeUndone && !isUndoInDoubt).length
   if (writes.length === 0) return undefined
-  if (lasting === 0) return "Can be undone"
-  return lasting === writes.length
-    ? "Countersign cannot undo this"
-    : `${lasting} of ${writes.length} cannot be undone`
+  if (lasting === writes.length) return "Countersign cannot undo this"
+  if (lasting === 0)
+    return doubtful > 0 ? `${doubtful} of ${writes.length} may not be undoable` : "Can be undone"
+  return `${lasting} of ${writes.length} cannot be undone${doubtful > 0 ? `, ${doubtful} more may not` : ""}`
 }

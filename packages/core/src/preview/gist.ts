@@ -112,6 +112,9 @@ function callGist({ api, warnings: general, steps }: Preview, call: StepPreview)
   }
 }
 
+/** The end of a long path says what the field is, and leaves room for the targets. */
+const withShortPath = (change: string): string => change.replace(/^[^\s:]{20,}?\.(?=[^\s:]{12,26}: )/, "…")
+
 function planGist(preview: Preview): Gist {
   const groups = groupsOf(preview)
   const warnings = [
@@ -124,7 +127,7 @@ function planGist(preview: Preview): Gist {
   const texts = groups.map(({ changes, ...group }) => {
     const isCounted = group.steps[0].changesAre === "sent" && changes.length > 2
     const shown = isCounted ? [...changes.slice(0, 1), `+${changes.length - 1} fields`] : changes
-    return groupLine({ ...group, action: fitted(group.action, 50), changes: shown })
+    return groupLine({ ...group, action: fitted(group.action, 50), changes: shown.map(withShortPath) })
   })
   const apart = [headline, ...texts.flatMap(wrapped)]
   const together = wrapped(`${headline} ${texts.join(", ")}`)
@@ -132,7 +135,15 @@ function planGist(preview: Preview): Gist {
   const targets = [...new Set(groups.flatMap(({ steps }) => steps.flatMap(({ target }) => target ?? [])))]
   const undo = undoNote(preview.steps) ?? ""
   const room = Math.max(0, LINES - needed.length)
-  const lines = [...needed, ...(targets.length > 0 ? packed(targets, room, 0, `${undo}. `) : [undo])]
+  const lines = [...needed, ...(targets.length > 0 ? packed(targets, room, 0, `${undo}. On `) : [undo])]
+  // With no line left, the targets go where the last one has room, or are at least counted.
+  const tails = [
+    `on ${targets.join(", ")}`,
+    `on ${targets[0]}, +${targets.length - 1} more`,
+    `+${targets.length} targets`,
+  ]
+  const tail = tails.find((one) => widthOf(`${needed.at(-1)} ${one}`) <= COLUMNS)
+  if (room === 0 && targets.length > 0 && tail) lines[needed.length - 1] += ` ${tail}`
   return { text: lines.slice(0, LINES).join("\n"), isEnough: needed.length <= LINES }
 }
 

@@ -91,8 +91,8 @@ const gravityOf = ({ steps: [{ effect, canBeUndone }] }: Group): number =>
 
 /** Deletes and what cannot be undone come first, and the rarer before the usual, so one odd step cannot hide. */
 export function groupsOf({ steps }: Preview): Array<Group> {
-  const families = groupedBy(steps, ({ tool, action, canBeUndone, changesAre, changes }) =>
-    JSON.stringify([tool, action, canBeUndone, changesAre, changes.map(({ field }) => field)]),
+  const families = groupedBy(steps, ({ tool, action, canBeUndone, isUndoInDoubt, changesAre, changes }) =>
+    JSON.stringify([tool, action, canBeUndone, isUndoInDoubt, changesAre, changes.map(({ field }) => field)]),
   )
   return families
     .flatMap(byValues)

@@ -1,5 +1,6 @@
 import { fieldName } from "../arguments.ts"
 import type { Job, StepDraft } from "../job/Draft.ts"
+import { entriesOf, isObject, type Json } from "../json.ts"
 import { planOf, positionsWithin } from "../plan/Plan.ts"
 import type { Step } from "../Tool.ts"
 import { changeLine } from "./groups.ts"
@@ -30,6 +31,28 @@ const dependenciesOf = ({ links = [] }: StepDraft): Array<string> =>
     clipped(`Depends on step ${step}: ${fieldName(at)} will be the ${fieldName(field)} in its answer.`, 300),
   )
 
+const NAME = /(^|_)name$/
+
+const textsIn = (value: Json | undefined): Array<string> =>
+  typeof value === "string" ? [value] : isObject(value) ? Object.values(value).flatMap(textsIn) : []
+
+/**
+ * The steps that make a thing which a later step names, and may so change, as a commit changes its branch. What is
+ * no longer as it was made is not deleted.
+ */
+function builtUpon(drafts: ReadonlyArray<StepDraft>, steps: ReadonlyArray<Step>): Set<number> {
+  const [named, found] = [new Set<string>(), new Set<number>()]
+  for (const [index, { args }] of [...drafts.entries()].reverse()) {
+    const fields = steps[index]?.request?.method === "POST" && isObject(args.body) ? entriesOf(args.body) : []
+    if (fields.some(([field, name]) => NAME.test(field) && typeof name === "string" && named.has(name)))
+      found.add(index)
+    const { body, ...where } = args
+    const others = isObject(body) ? entriesOf(body).filter(([field]) => !NAME.test(field)) : []
+    for (const text of textsIn({ ...where, body: Object.fromEntries(others) })) named.add(text)
+  }
+  return found
+}
+
 /** The steps of a job, from the preview of each place in its plan. */
 export function jobPreview(
   called: Step,
@@ -37,6 +60,7 @@ export function jobPreview(
   previews: ReadonlyArray<StepPreview>,
 ): Pick<Preview, "warnings" | "steps"> {
   const lastWriters = new Map<string | undefined, number>()
+  const bases = builtUpon(drafts, called.steps ?? [])
   const steps = positionsWithin(called).flatMap(({ step, position }, index): Array<StepPreview> => {
     const positions = planOf(step).map((_, offset) => position + offset)
     const [[own, ...inner], draft] = [previews.slice(position, position + positions.length), drafts[index]]
@@ -46,9 +70,12 @@ export function jobPreview(
     const follows = earlier
       ? [`Step ${earlier} changes the same thing first. This shows it as it is now.`]
       : []
+    const isUnseen = step.isUnknown && step.tool.undo && !step.look && whole.effect === "writes"
+    const isUndoInDoubt = Boolean(isUnseen) || (whole.canBeUndone && bases.has(index))
     return [
       {
         ...whole,
+        ...(isUndoInDoubt && { isUndoInDoubt, canBeUndone: false }),
         number: index + 1,
         positions,
         warnings: [...(draft.warnings ?? []).map((warning) => shortened(warning, 600)), ...whole.warnings],

@@ -32,7 +32,7 @@ function groupOf({ action, changes, steps }: Group): Markup {
   return html`<section class="group ${effect}">
     <h2>
       ${steps.length} × ${isolated(action)}
-      ${effect !== "reads" && !canBeUndone && html`<span class="tag failed">cannot be undone</span>`}
+      ${effect !== "reads" && !canBeUndone && html`<span class="tag failed">${steps[0].isUndoInDoubt ? "may not be undoable" : "cannot be undone"}</span>`}
     </h2>
     ${steps.length > 1 && changes.map((change) => html`<p class="gist">${isolated(change)}</p>`)}
     ${

@@ -153,13 +153,14 @@ function ofOne(write: Write, own: Address, reading: Reading): Findings {
   if (write.operation.method === "DELETE") return { ...found, facts: factsOfDeleted(thing) }
   const edit = editOf(write, own.operation, reading.value)
   if (!edit) return { ...found, facts: factsOfThing(thing) }
-  const { found: differing, isUncertain, mayLose, warnings } = outcomeOf(write, edit)
+  const { found: differing, isUncertain, mayLose, warnings, needsPerson } = outcomeOf(write, edit)
   return {
     ...found,
     changes: differing && [...asChanges(differing), ...queryChanges(write, own)],
     isUncertain,
     mayLose,
     warnings,
+    needsPerson,
     facts: { ...factsOfEdit(write, edit), ...factsOfThing(thing) },
   }
 }

@@ -106,8 +106,8 @@ export const targetBelow = (parent: string, rest: ReadonlyArray<string>): string
 /** The target of a write that adds this body to a collection of the parent. */
 export function targetOfNew(action: string, body: Json | undefined, parent: string): string {
   if (parent && NAMES_PARENT.test(action)) return parent
-  const name = firstOf(body, NAMES)
-  return within(name && `"${clipped(name, 60)}"`, parent).trim()
+  const name = firstOf(body, [...NAMES, /_name$/])
+  return name ? within(`"${clipped(name, 60)}"`, parent) : parent && `in ${parent}`
 }
 
 const MOST_NAMES = 30
@@ -132,7 +132,7 @@ const isInName = (thing: Json | undefined, text: string): boolean =>
   )
 
 /** The fields by which a person knows a thing, its state first. Its name is in the target, and a flag that is not set says little. */
-export const aboutOf = (thing: Json | undefined): JsonObject =>
+const knownBy = (thing: Json | undefined): JsonObject =>
   Object.fromEntries(
     entriesOf({
       ...stateOf(thing),
@@ -145,3 +145,10 @@ export const aboutOf = (thing: Json | undefined): JsonObject =>
         isScalar(value) && value !== false && !(typeof value === "string" && isInName(thing, value)),
     ),
   )
+
+/** A thing with no name and no state is known by its first fields. */
+export function aboutOf(thing: Json | undefined): JsonObject {
+  const known = knownBy(thing)
+  if (nameOf(thing) || Object.keys(known).length > 1) return known
+  return { ...known, ...Object.fromEntries(entriesOf(objectOf(thing)).slice(0, 4)) }
+}

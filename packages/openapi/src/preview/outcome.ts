@@ -19,6 +19,8 @@ import { isKubernetes, isObserved } from "./schemas.ts"
 import { holdsMask, isIdentity } from "./Thing.ts"
 
 export interface Outcome {
+  /** It reads a masked value, and could put that where no mask covers it. */
+  readonly needsPerson?: boolean
   /** Absent when the body could not be followed. */
   readonly found?: ReadonlyArray<Difference> | undefined
   readonly isUncertain?: boolean | undefined
@@ -93,12 +95,14 @@ function ofJsonPatch(write: Write, edit: Edit): Outcome {
       : []),
   ]
   // What the rest of the patch would read is not known either.
-  if (value === undefined) return { warnings, touchesMask: holdsMask(edit.base) }
+  if (value === undefined)
+    return { warnings, touchesMask: holdsMask(edit.base), needsPerson: holdsMask(edit.base) }
   const found = differences(edit.base, value)
   return {
     found,
     warnings,
     isUncertain: onMasked.length > 0 || found.some((one) => isInDoubt(write, edit, one)),
+    needsPerson: onMasked.length > 0,
     touchesMask: onMasked.length > 0 || writesOverMask(write, edit, found),
   }
 }

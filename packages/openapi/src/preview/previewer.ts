@@ -1,5 +1,6 @@
-import type { Json, PreparedCall } from "@countersign/core"
+import { didYouMean, type Json, type PreparedCall } from "@countersign/core"
 import * as Effect from "effect/Effect"
+import { objectOf } from "../model/loose.ts"
 import type { Write } from "../tool/write.ts"
 import { isUndoable, remember } from "../undo/remember.ts"
 import { foresee } from "./dryRun.ts"
@@ -7,8 +8,20 @@ import { look } from "./look.ts"
 import { actionOf } from "./naming.ts"
 import { placeOf } from "./Place.ts"
 import { read, type Reading, readingOf, standsForRead } from "./read.ts"
+import { bodyShapeOf, mediaTypeOf } from "./schemas.ts"
 
 type Previewer = { [Key in "look" | "foresee" | "remember"]: NonNullable<PreparedCall[Key]> }
+
+/** A schema that allows other fields lets a misspelt one through, and the API then ignores it. */
+function slipsIn(write: Write): Array<string> {
+  const shape = bodyShapeOf(write.api.document, write.operation, mediaTypeOf(write))
+  return Object.keys(objectOf(write.args.body))
+    .slice(0, 100)
+    .flatMap((name) => {
+      const hint = shape.declares(name) ? "" : didYouMean(name, shape.fields)
+      return hint ? `The API declares no field ${JSON.stringify(name.slice(0, 40))}:${hint}` : []
+    })
+}
 
 export function previewerOf(write: Write): Previewer {
   const place = placeOf(write)
@@ -27,6 +40,7 @@ export function previewerOf(write: Write): Previewer {
         action: actionOf(write.operation),
         target: found.target || undefined,
         undoable: isUndoable(write, place, found),
+        warnings: [...(found.warnings ?? []), ...slipsIn(write)],
       }
     }),
     foresee: (context, found) => foresee(context, write, place, found),
