@@ -252,7 +252,7 @@ it.each([
 )
 
 it("says why a token that names no issuer is refused, and introspects it where it can", async () => {
-  const alone = await start({})
+  const alone = await start({ issuers: [ISSUER] })
   const refused = await alone.send(await alone.issuer.sign({ iss: undefined }))
   expect([refused.status, refused.json.error.message]).toEqual([
     401,
