@@ -16,7 +16,8 @@ if (typeof Map.groupBy !== "function")
 
 const project = (root: string) => ({
   // Many tests start real processes, which a busy machine slows down.
-  test: { name: basename(root), root, testTimeout: 30_000, hookTimeout: 60_000 },
+  // Loading Effect anew for each file would take a third of the run, so a worker keeps its modules.
+  test: { name: basename(root), root, isolate: false, testTimeout: 30_000, hookTimeout: 60_000 },
 })
 
 const roots = [...readdirSync("packages").map((name) => `packages/${name}`), "examples"]

@@ -68,7 +68,6 @@ export interface Home {
 }
 
 export function homeOf(step: Step, { owner, ownersAt }: Actor, { baseUrls }: Toolset): Home {
-  const { name = "", baseUrl = baseUrls[""] ?? "" } =
-    planOf(step).find(({ upstream }) => upstream)?.upstream ?? {}
-  return { owner: ownersAt[name] ?? owner, baseUrl }
+  const api = planOf(step).find(({ upstream }) => upstream)?.upstream?.name ?? ""
+  return { owner: ownersAt[api] ?? owner, baseUrl: baseUrls[api] ?? "" }
 }
