@@ -90,6 +90,7 @@ const answer = Effect.fnUntraced(function* (
   { tool, args, token }: Found,
 ): Effect.fn.Return<ToolResult | Question, Refusal> {
   const step = yield* prepareStep(scope, tool, args)
+  if (step.resumes) return yield* answer(scope, step.resumes)
   if (step.sendsNothing) return resultOf(scope, yield* step.run(readContext(scope, step)), false)
   const plan = planOf(step)
 
@@ -99,7 +100,10 @@ const answer = Effect.fnUntraced(function* (
   if (verdict.kind === "run" && !writes)
     return resultOf(scope, yield* step.run(readContext(scope, step)), false, !tool.builtIn)
 
-  const passage = yield* passGate(scope, plan, verdict.kind === "confirm" ? verdict.level : undefined, token)
+  const passage = yield* passGate(scope, plan, verdict.kind === "confirm" ? verdict : undefined, {
+    args,
+    token,
+  })
   if (isQuestion(passage)) return passage
   if (!("clearance" in passage)) return resultOf(scope, passage, false)
 

@@ -5,6 +5,7 @@ import type { Problem, ToolRefused } from "./errors.ts"
 import type { Job, Undoing, Written } from "./job/Draft.ts"
 import type { Json, JsonObject } from "./json.ts"
 import type { Secrecy } from "./masking/secrets.ts"
+import type { Approvers } from "./policy/Approvers.ts"
 import type { ConfirmSetting } from "./policy/Level.ts"
 import type { Findings } from "./preview/Findings.ts"
 import type { Mask, Reply } from "./result/Reply.ts"
@@ -142,6 +143,10 @@ export interface PreparedCall {
   readonly job?: Job | undefined
   /** The least that it needs whatever the rules, as when its arguments lift a safeguard. */
   readonly atLeast?: ConfirmSetting | undefined
+  /** Who must approve it whatever the rules are now, since they said so when it was planned. */
+  readonly approvers?: ReadonlyArray<Approvers> | undefined
+  /** Set when it only names an earlier call that waits for approval, which is answered in its place. */
+  readonly resumes?: { readonly tool: Tool; readonly args: JsonObject; readonly token: string } | undefined
   /** What the person must know before all else, such as that a safeguard is lifted. Each begins with its point. */
   readonly cautions?: ReadonlyArray<string> | undefined
   /** The top-level arguments that no schema has checked, so that a rule's condition cannot rely on them. */

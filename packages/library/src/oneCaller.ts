@@ -18,7 +18,7 @@ import type { CountersignOptions, StartError } from "./options.ts"
 import { optionsFor } from "./optionsFor.ts"
 import type { AnyOptions } from "./runtime/catalog.ts"
 import { approvalLifetimeOf } from "./runtime/storage.ts"
-import { layerRuntime, needsPage, type Runtime } from "./runtime/runtime.ts"
+import { layerRuntime, needsPage, refuseApprovers, type Runtime } from "./runtime/runtime.ts"
 
 const NO_BROWSER =
   "Level approval needs a page, and this server cannot open one. It needs a browser (BROWSER, or confirmations.openBrowser)."
@@ -49,6 +49,7 @@ export function callerOf(options: CallerOptions & Pick<CountersignOptions, "apis
 function layerFor(given: Erased, caller: Caller) {
   const options = optionsFor("one caller's servers", given)
   const { openBrowser, terminal } = options.confirmations ?? {}
+  refuseApprovers(options)
   if (!openBrowser && needsPage(options)) throw new InvalidSettings({ message: NO_BROWSER })
   const venue = layerLocalVenue({
     openBrowser,

@@ -213,7 +213,7 @@ export const CONFIRMATION_OPTIONS = {
   terminal: text(),
   /** Over HTTP: offers the approval page, with sign-in at the first issuer of `protectedResource`. */
   approvalClient: object<ApprovalClient>(),
-  /** How long a person has to decide on the page. 15 minutes by default. */
+  /** How long a person has to decide on the page. 15 minutes by default, and 24 hours for a rule's approvers. */
   approvalTimeoutMs: defaulting(
     15 * 60_000,
     number({

@@ -38,6 +38,10 @@ export const RULE_KEYS = {
   /** Any one is enough. An empty list admits every caller. */
   permissions: list(text(), { help: "Any one is enough. An empty list admits every caller" }),
   confirm: choice(CONFIRM_SETTINGS, { help: "Who confirms a call of these tools" }),
+  /** Claims and their values. Someone who has one of them, and is not the caller, must approve on the page. */
+  approvers: map(oneOrMore(text()), {
+    help: "Who must approve, by claim, such as groups: [ops]. Never the caller",
+  }),
   /** Arguments that the operator sets, by dotted path such as `path.owner`. */
   fixed: map(json(), { help: "Arguments that the operator sets, such as path.owner: acme" }),
   /** Arguments that the model may not set. */

@@ -102,14 +102,23 @@ export function grantsAt(provider: Provider, client: ClientIdentity): Grants {
   }
 
   return {
-    beginSignIn: ({ redirectUri, state = openid.randomState(), identifies, afresh, ...wanted }) =>
+    beginSignIn: ({
+      redirectUri,
+      state = openid.randomState(),
+      identifies,
+      scopesIfListed = [],
+      afresh,
+      ...wanted
+    }) =>
       asking([], async (metadata) => {
         const [verifier, nonce] = [
           openid.randomPKCECodeVerifier(),
           identifies ? openid.randomNonce() : undefined,
         ]
         // Entra gives `oid` only with `profile`.
-        const about = ["profile", "email"].filter((scope) => lists(metadata.scopes_supported, scope))
+        const about = ["profile", "email", ...scopesIfListed].filter((scope) =>
+          lists(metadata.scopes_supported, scope),
+        )
         const scopes = [...(identifies ? ["openid", ...about] : []), ...(wanted.scopes ?? [])]
         const prompt = afresh ? "login" : needsConsent(metadata, wanted) && "consent"
         secureUrl(textOf(metadata.authorization_endpoint) ?? "")

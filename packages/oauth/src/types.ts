@@ -50,6 +50,8 @@ export interface SignInRequest extends Wanted {
   readonly state?: string | undefined
   /** Asks who the person is, with OpenID Connect. */
   readonly identifies?: boolean | undefined
+  /** With `identifies`: more scopes, of which only those that the provider lists are asked for. */
+  readonly scopesIfListed?: ReadonlyArray<string> | undefined
   /** Makes the provider ask for their password, though it has a session. */
   readonly afresh?: boolean | undefined
 }

@@ -69,7 +69,8 @@ export const MIGRATIONS: ReadonlyArray<ReadonlyArray<string>> = [
       expires_at timestamptz not null,
       content text not null
     )`,
-    `create index countersign_records_by_owner on countersign_records (binding) where binding is not null`,
+    `create index countersign_records_by_owner on countersign_records (binding, expires_at)
+      where binding is not null`,
     `create index countersign_records_by_expiry on countersign_records (expires_at)`,
   ],
 ]

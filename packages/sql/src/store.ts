@@ -83,6 +83,17 @@ function makeRecordStore(database: Database): RecordStore {
         database,
         sql`select count(*) as count from countersign_records where binding = ${owner} and ${isLive}`,
       ).pipe(Effect.map(([row]) => Number(row?.count))),
+    list: (owner, limit, before) =>
+      query<{ id: string; expires_at: unknown; content: string }>(
+        database,
+        sql`select id, expires_at, content from countersign_records where binding = ${owner} and ${isLive}
+          ${before === undefined ? literal("") : sql`and expires_at < ${database.time(before)}`}
+          order by expires_at desc limit ${limit}`,
+      ).pipe(
+        Effect.map((rows) =>
+          rows.map(({ id, expires_at, content }) => ({ id, owner, expiresAt: Number(expires_at), content })),
+        ),
+      ),
     remove: (id) => Effect.asVoid(query(database, sql`delete from countersign_records where id = ${id}`)),
   }
 }

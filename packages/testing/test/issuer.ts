@@ -23,6 +23,7 @@ export const startIssuer = async (
   moreClients: Array<ClientMetadata> = [],
 ) => {
   const tenants = new Map<string, string>()
+  const claims = new Map<string, object>()
   const { privateKey, publicKey } = generateKeyPairSync("rsa", { modulusLength: 2048 })
   const server = createServer().listen(0, "127.0.0.1")
   await once(server, "listening")
@@ -35,12 +36,13 @@ export const startIssuer = async (
     scopes: ["openid", "offline_access", "read", "write"],
     findAccount: (_, accountId) => ({
       accountId,
-      claims: () => ({ sub: accountId, tenant: tenants.get(accountId) }),
+      claims: () => ({ ...claims.get(accountId), sub: accountId, tenant: tenants.get(accountId) }),
     }),
-    claims: { openid: ["sub", "tenant"] },
+    claims: { openid: ["sub", "tenant", "email", "email_verified"], groups: ["groups"] },
     extraTokenClaims: (_, token) => ({
       tenant: "accountId" in token ? tenants.get(token.accountId) : undefined,
     }),
+    conformIdTokenClaims: false,
     rotateRefreshToken: true,
     ttl: {
       AccessToken: 600,
@@ -140,6 +142,8 @@ export const startIssuer = async (
     grants,
     /** The `tenant` claim of each account that has one. */
     tenants,
+    /** What else the ID token says of an account. `groups` comes only with that scope. */
+    claims,
     close: () => server.close().closeAllConnections(),
   }
 }

@@ -50,7 +50,7 @@ function byLevel(options: Options, way: Way): Asked {
 export function whoIsAsked(options: Options, way: Way): Asked {
   const asked = byLevel(options, way)
   const differs = [options, ...Object.values(options.apis ?? {})].some((one) =>
-    one?.rules?.some(({ confirm }) => confirm),
+    one?.rules?.some(({ confirm, approvers }) => confirm ?? approvers),
   )
   return differs ? { ...asked, text: `${asked.text} Rules set another level for some tools.` } : asked
 }

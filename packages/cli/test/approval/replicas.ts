@@ -15,6 +15,7 @@ interface Deployment {
   /** Two need PostgreSQL. */
   readonly replicas: 1 | 2
   readonly flags?: Array<string>
+  readonly env?: Record<string, string>
   readonly perHost?: boolean
   readonly client?: ClientOptions
 }
@@ -26,7 +27,7 @@ async function sharedLedger() {
 }
 
 /** Servers behind a balancer that takes them in turn, an issuer, and a client with the token of `ACCOUNT`. */
-export async function overHttp({ replicas, flags = [], perHost, client }: Deployment) {
+export async function overHttp({ replicas, flags = [], env: more, perHost, client }: Deployment) {
   const world = await startWorld()
   const ports: Array<string> = []
   let turn = 0
@@ -46,6 +47,7 @@ export async function overHttp({ replicas, flags = [], perHost, client }: Deploy
   issuer.tenants.set(ACCOUNT, perHost ? host : "hotel-1").set("guest-13", perHost ? host : "hotel-1")
 
   const env = {
+    ...more,
     ...(replicas > 1 && (await sharedLedger())),
     COUNTERSIGN_EXCHANGE_CLIENT_ID: SERVER_CLIENT.id,
     COUNTERSIGN_EXCHANGE_CLIENT_SECRET: SERVER_CLIENT.secret,
@@ -58,18 +60,22 @@ export async function overHttp({ replicas, flags = [], perHost, client }: Deploy
     ...world.flags.concat(flags, "--issuer", issuer.url),
   ]
   let log = ""
-  for (let started = 0; started < replicas; started++) {
-    const server = spawn(process.execPath, [BIN, ...args], { env })
-    const exited = once(server, "exit")
-    onTestFinished(async () => {
-      server.kill("SIGKILL")
-      await exited
-    })
-    server.stderr.on("data", (chunk) => (log += chunk))
+  const stops: Array<() => Promise<unknown>> = []
+  const stop = () => Promise.all(stops.splice(0).map((one) => one()))
+  onTestFinished(async () => void (await stop()))
+  async function start() {
+    const from = log.length
+    for (let started = 0; started < replicas; started++) {
+      const server = spawn(process.execPath, [BIN, ...args], { env })
+      const exited = once(server, "exit")
+      stops.push(() => (server.kill("SIGKILL"), exited))
+      server.stderr.on("data", (chunk) => (log += chunk))
+    }
+    const listeners = () => log.slice(from).match(/(?<=Listening on http:\/\/[\d.]+:)\d+/g) ?? []
+    await expect.poll(listeners, { timeout: 20_000 }).toHaveLength(replicas)
+    ports.splice(0, replicas, ...listeners())
   }
-  const listeners = () => log.match(/(?<=Listening on http:\/\/[\d.]+:)\d+/g) ?? []
-  await expect.poll(listeners, { timeout: 20_000 }).toHaveLength(replicas)
-  ports.push(...listeners())
+  await start()
 
   const { AccessToken, ResourceServer, Client } = issuer.provider
   const token = await new AccessToken({
@@ -92,6 +98,7 @@ export async function overHttp({ replicas, flags = [], perHost, client }: Deploy
     issuer,
     headers,
     log: () => log,
+    restart: () => stop().then(start),
     /** Over HTTP the person has no other link than the model's. */
     opened: async (link: string) => link,
   }

@@ -2,34 +2,26 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schedule from "effect/Schedule"
-import type { Person } from "../Caller.ts"
 import { type LedgerUnavailable, ToolRefused } from "../errors.ts"
-import { type DetailedEntry, withDetails } from "../ledger/Details.ts"
+import { type DetailedEntry, type Details, withDetails } from "../ledger/Details.ts"
 import type { NewEntry } from "../ledger/Entry.ts"
 import { Ledger } from "../ledger/Ledger.ts"
 import { PENDING_PER_OWNER, type Stored } from "../ledger/LedgerStore.ts"
 import { Safe } from "../ledger/Safe.ts"
 import { type Observer, Observers } from "../Observers.ts"
 import { SIDE_BY_SIDE } from "../plan/Plan.ts"
-import type { Level } from "../policy/Level.ts"
-import { titleOf } from "../preview/groups.ts"
+import { type Approvers, covers } from "../policy/Approvers.ts"
 import type { Preview } from "../preview/Preview.ts"
 import { withHistory } from "../preview/withHistory.ts"
-import { entryIdOf } from "./Challenge.ts"
+import { entryIdOf, type Sealed } from "./Challenge.ts"
+import { type Docket, DOCKET_LIFETIME_MS, RECORDS, TRAYS, type WaitingCall } from "./Docket.ts"
 
 const POLL_MS = 250
+/** So many of an owner's latest approvals are looked through for those that have yet to run. */
+const RECENT = 200
 
 /** All that is kept of a call while its person decides. It holds no credential. */
-export interface Filed {
-  /** The challenge's. */
-  readonly id: string
-  readonly level: Level
-  readonly expiresAt: number
-  /** The entry that a decline makes, which also says whose call this is. */
-  readonly entry: NewEntry
-  readonly binding: string
-  readonly person?: Person | undefined
-  readonly resource?: string | undefined
+export interface Filed extends Docket {
   /** The user at whose terminal it may be decided. */
   readonly terminal?: string | undefined
   readonly preview: Preview
@@ -40,7 +32,12 @@ export interface Filed {
 }
 
 export type Decided =
-  | { readonly kind: "approved"; readonly by: string }
+  /** `approvers` are those of the call's that this person is among. */
+  | {
+      readonly kind: "approved"
+      readonly by: string
+      readonly approvers?: ReadonlyArray<Approvers> | undefined
+    }
   | { readonly kind: "declined"; readonly by: string; readonly reason?: string | undefined }
 
 /** The filed call is erased by its decision, so this keeps whose it was and what it does. */
@@ -54,11 +51,18 @@ export type Decision =
 /** Where an approval stands, and what the ledger knows of its call. */
 export interface Standing {
   readonly decision: Decision
+  readonly docket?: Docket | undefined
   /** While it is pending, with the warnings of this moment in its preview. */
   readonly filed?: Filed | undefined
+  /** While it is pending: for each of its approvers, the person who has approved as one so far. */
+  readonly signatures?: ReadonlyArray<string | undefined> | undefined
   /** Once the call is claimed, declined or stopped. It outlives the approval. */
   readonly entry?: DetailedEntry | undefined
 }
+
+/** The approvers of a pending call for whom nobody has approved yet. */
+export const awaitedIn = ({ filed, signatures = [] }: Standing): Array<Approvers> =>
+  (filed?.approvers ?? []).filter((_, rule) => signatures[rule] === undefined)
 
 const EXPIRED = { kind: "expired" } as const
 
@@ -103,11 +107,50 @@ const make = Effect.gen(function* () {
       content ? safe.unlock<Filed>(content, `approval ${id}`) : Effect.undefined,
     )
 
+  const signaturesOf = ({ id, approvers = [] }: Docket) =>
+    Effect.forEach(approvers, (_, rule) => safe.fetch<string>(RECORDS.signature(id, rule)))
+
+  const record = ({ id, entry, action }: Docket, decided: Decided) =>
+    Effect.flatMap(
+      safe.lock<Recorded>({ ...decided, owner: entry.owner, action }, `decision ${id}`),
+      (locked) => store.decide(id, locked),
+    )
+
+  /** Each person writes before they read, so of two who sign at once, one sees both signatures. */
+  const approve = Effect.fnUntraced(function* (filed: Filed, decided: Decided & { kind: "approved" }) {
+    const { id, approvers = [] } = filed
+    if (approvers.length === 0) return yield* record(filed, decided)
+    const decision = yield* decisionNow(id)
+    const met = [...approvers.keys()].filter((rule) =>
+      covers(decided.approvers, approvers.slice(rule, rule + 1)),
+    )
+    if (decision.kind !== "pending" || met.length === 0) return false
+    for (const rule of met) yield* safe.keep(RECORDS.signature(id, rule), decided.by, decision.msLeft)
+    const signatures = yield* signaturesOf(filed)
+    if (signatures.includes(undefined)) return true
+    return yield* record(filed, { kind: "approved", by: [...new Set(signatures)].join(", "), approvers })
+  })
+
   return Desk.of({
-    file: Effect.fnUntraced(function* (filed) {
-      const { id, expiresAt, entry } = filed
+    file: Effect.fnUntraced(function* (filed, call, lifetimeMs) {
+      const { preview: _preview, intents: _intents, token, terminal: _terminal, ...docket } = filed
+      const { id, expiresAt, entry } = docket
       const content = yield* safe.lock(filed, `approval ${id}`)
       if (!(yield* store.add({ id, expiresAt, owner: entry.owner, content }))) yield* tooMany()
+      yield* safe.keep<Docket>(RECORDS.docket(id), docket, DOCKET_LIFETIME_MS, TRAYS.askedBy(entry.owner))
+      yield* safe.keep<WaitingCall>(RECORDS.call(entry.id), { ...call, id, token }, lifetimeMs)
+      yield* safe.keep(RECORDS.latest(call.sealed), { id, token }, lifetimeMs)
+    }, Effect.uninterruptible),
+    docket: (id) => safe.fetch(RECORDS.docket(id)),
+    waitingCall: (entryId) => safe.fetch(RECORDS.call(entryId)),
+    latest: (sealed) => safe.fetch(RECORDS.latest(sealed)),
+    approved: Effect.fnUntraced(function* (owner) {
+      const [recent, now] = [yield* safe.list<Docket>(TRAYS.askedBy(owner), RECENT), yield* ledger.now]
+      const live = recent.map(({ value }) => value).filter(({ expiresAt }) => expiresAt > now)
+      const hasYetToRun = Effect.fnUntraced(function* ({ id, entry }: Docket) {
+        return !(yield* ledger.find(entry.id)) && (yield* decisionNow(id)).kind === "approved"
+      })
+      return yield* Effect.filter(live, hasYetToRun, SIDE_BY_SIDE)
     }),
     decision: (id, waitMs) =>
       Effect.repeat(decisionNow(id), {
@@ -115,30 +158,42 @@ const make = Effect.gen(function* () {
         schedule: Schedule.spaced(POLL_MS),
         times: Math.floor(waitMs / POLL_MS),
       }),
-    withdraw: (id) => store.remove(id),
+    discard: (id) => Effect.andThen(store.remove(id), ledger.records.remove(RECORDS.docket(id))),
+    withdraw: Effect.fnUntraced(function* (docket) {
+      const { entry, expiresAt } = docket
+      const known = yield* safe.unlock<Details>(entry.details ?? "", entry.id)
+      const details = yield* safe.lock<Details>({ ...known, isWithdrawn: true }, entry.id)
+      // The entry is what stops the call, also one that is approved.
+      if (yield* recordDecline(ledger, observers, { ...entry, details }, expiresAt)) return false
+      yield* record(docket, { kind: "declined", by: entry.caller, reason: "The caller withdrew it." })
+      yield* ledger.records.remove(RECORDS.call(entry.id))
+      return true
+    }, Effect.uninterruptible),
     pending: Effect.fnUntraced(function* (owner) {
       const all = yield* Effect.forEach(yield* store.undecided(owner), filedAs)
       return all.filter((filed) => filed !== undefined)
     }),
     read: Effect.fnUntraced(function* (id) {
       // In this order, whatever happens between two reads is seen by the later one.
-      const [filed, decision, found] = [
+      const [docket, filed, decision, found] = [
+        yield* safe.fetch<Docket>(RECORDS.docket(id)),
         yield* filedAs(id),
         yield* decisionNow(id),
         yield* ledger.find(entryIdOf(id)),
       ]
       const entry = found && (yield* withDetails(found, safe))
-      if (decision.kind !== "pending") return { decision, entry }
-      if (!filed || entry) return { decision: EXPIRED, entry }
+      if (decision.kind !== "pending") return { decision, docket, entry }
+      if (!filed || entry) return { decision: EXPIRED, docket, entry }
       const histories = yield* Effect.forEach(filed.intents, (intent) => ledger.history(intent), SIDE_BY_SIDE)
-      return { decision, filed: { ...filed, preview: withHistory(filed.preview, histories) } }
+      const preview = withHistory(filed.preview, histories)
+      return { decision, docket, filed: { ...filed, preview }, signatures: yield* signaturesOf(filed) }
     }),
-    decide: Effect.fnUntraced(function* ({ id, entry, expiresAt, preview }, decided) {
-      const recorded: Recorded = { ...decided, owner: entry.owner, action: titleOf(preview) }
-      const isTaken = yield* store.decide(id, yield* safe.lock(recorded, `decision ${id}`))
+    decide: Effect.fnUntraced(function* (filed, decided) {
+      if (decided.kind === "approved") return yield* approve(filed, decided)
+      const { entry, expiresAt } = filed
+      const isTaken = yield* record(filed, decided)
       // Here and not at the model's repeat, which may never come.
-      if (isTaken && decided.kind === "declined")
-        yield* recordDecline(ledger, observers, { ...entry, approver: decided.by }, expiresAt)
+      if (isTaken) yield* recordDecline(ledger, observers, { ...entry, approver: decided.by }, expiresAt)
       return isTaken
     }, Effect.uninterruptible),
   })
@@ -148,15 +203,27 @@ const make = Effect.gen(function* () {
 export class Desk extends Context.Service<
   Desk,
   {
-    file(filed: Filed): Effect.Effect<void, ToolRefused | LedgerUnavailable>
+    file(
+      filed: Filed,
+      call: Pick<WaitingCall, "sealed" | "args">,
+      lifetimeMs: number,
+    ): Effect.Effect<void, ToolRefused | LedgerUnavailable>
+    docket(id: string): Stored<Docket | undefined>
+    waitingCall(entryId: string): Stored<WaitingCall | undefined>
+    /** The last approval that was asked for this very call, until it expires. */
+    latest(sealed: Sealed): Stored<Pick<Filed, "id" | "token"> | undefined>
+    /** What is approved, and has yet to be run by its caller. */
+    approved(owner: string): Stored<ReadonlyArray<Docket>>
     /** Waits up to `waitMs` for the person. */
     decision(id: string, waitMs: number): Stored<Decision>
     /** Takes an approval away, and erases what it showed. */
-    withdraw(id: string): Stored<void>
+    discard(id: string): Stored<void>
+    /** The caller takes a call back, approved or not. False if it has been taken up or declined. */
+    withdraw(docket: Docket): Stored<boolean>
     /** What waits for a decision, of one owner or of all, the oldest first. */
     pending(owner?: string): Stored<ReadonlyArray<Filed>>
     read(id: string): Stored<Standing>
-    /** Says whether it was taken, which only the first decision is, and only in time. */
+    /** Says whether it was taken, which only the first decision is, and only in time. An approval may leave others to give theirs. */
     decide(filed: Filed, decided: Decided): Stored<boolean>
   }
 >()("countersign/Desk") {

@@ -3,11 +3,14 @@ import * as Effect from "effect/Effect"
 import type { Caller } from "../Caller.ts"
 import type { ToolRefused } from "../errors.ts"
 import type { Level } from "../policy/Level.ts"
+import { type Docket, needsOthers } from "./Docket.ts"
 
 /** Where a person decides, out of the model's reach, when their client does not ask them. */
 export interface Venue {
   /** How long a person has. */
   readonly lifetimeMs: number
+  /** How long a rule's approvers have. Absent where nobody can prove to be one. */
+  readonly approversLifetimeMs?: number | undefined
   /** Whether this caller's person can get here, and can prove who they are as well as the level needs. */
   takes(level: Level, caller: Caller): boolean
   hasPage(caller: Caller): boolean
@@ -21,6 +24,9 @@ export interface Venue {
   /** What the operator must change for it to take this caller. */
   remedy(level: Level, caller: Caller): string
 }
+
+export const lifetimeAt = (venue: Venue, asked: Pick<Docket, "approvers">): number =>
+  (needsOthers(asked) && venue.approversLifetimeMs) || venue.lifetimeMs
 
 export const NO_VENUE: Venue = {
   lifetimeMs: 0,

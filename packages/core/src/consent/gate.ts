@@ -4,21 +4,23 @@ import { timeLeft } from "../ApiRequest.ts"
 import type { Question } from "../Call.ts"
 import { type CallScope, needsConfirmation } from "../CallScope.ts"
 import { InvalidChallenge, type LedgerUnavailable, ToolRefused } from "../errors.ts"
-import type { Json } from "../json.ts"
+import type { Json, JsonObject } from "../json.ts"
 import { meaningOf, outcomeFields, withDetails } from "../ledger/Details.ts"
 import type { Entry } from "../ledger/Entry.ts"
-import type { Clearance } from "../plan/execute.ts"
+import type { Clearance, Consent } from "../plan/execute.ts"
 import { historiesOf } from "../plan/inspect.ts"
 import { expiredRefusal, recordedReply } from "../plan/notices.ts"
 import { actorOf, ownersOf, type Plan } from "../plan/Plan.ts"
 import type { Precondition } from "../plan/Precondition.ts"
-import { type ConfirmSetting, levelFor, meets } from "../policy/Level.ts"
+import { type Approvers, covers } from "../policy/Approvers.ts"
+import { type ConfirmSetting, type Level, levelFor, meets, stricter } from "../policy/Level.ts"
 import { TOKEN_ARGUMENT } from "../publish.ts"
 import type { Reply } from "../result/Reply.ts"
 import { type Challenge, entryIdOf, newId } from "./Challenge.ts"
-import { recordDecline } from "./Desk.ts"
+import { awaitedIn, recordDecline } from "./Desk.ts"
+import { needsOthers } from "./Docket.ts"
 import { declinedReply, pendingReply, unanswered } from "./notices.ts"
-import { entryOfProposal, offer, type Proposal, sealedOf, shelfOf } from "./offer.ts"
+import { entryOfProposal, offer, pendingOf, type Proposal, sealedOf, shelfOf } from "./offer.ts"
 import { claimedIdOf } from "./Sealer.ts"
 
 /** How long a repeat waits for a decision at the desk. */
@@ -79,7 +81,7 @@ const recorded = Effect.fnUntraced(function* (proposal: Proposal, { id }: Challe
 const approved = Effect.fnUntraced(function* (
   proposal: Proposal,
   challenge: Challenge,
-  approver?: string,
+  by?: Pick<Consent, "approver" | "approvers">,
 ): Passing {
   const { id, level, expiresAt } = challenge
   const preconditions =
@@ -89,7 +91,7 @@ const approved = Effect.fnUntraced(function* (
     clearance: {
       id: entryIdOf(id),
       actor: proposal.actor,
-      consent: { level, approver, expiresAt, preconditions },
+      consent: { ...by, level, expiresAt, preconditions },
     },
   }
 })
@@ -118,36 +120,60 @@ const fromTheDesk = Effect.fnUntraced(function* (
   const { desk, venue } = services
   const { id, level } = challenge
   const answer = call.resumed?.answer
-  if (answer === "no") return yield* Effect.andThen(desk.withdraw(id), declined(proposal, challenge))
+  if (answer === "no") return yield* Effect.andThen(desk.discard(id), declined(proposal, challenge))
   // After a restart the person's page is gone, so they are invited again before we wait.
   const isPending = (yield* desk.decision(id, 0)).kind === "pending"
   const url = isPending ? yield* venue.invite(id, level, call.caller) : undefined
   const waitMs = answer === "dismissed" ? 0 : Math.min(DECISION_WAIT_MS, timeLeft(deadline) / 3)
   const decision = yield* desk.decision(id, waitMs)
-  if (decision.kind === "approved") return yield* approved(proposal, challenge, decision.by)
+  if (decision.kind === "approved") {
+    const { by: approver, approvers } = decision
+    if (covers(approvers, proposal.approvers))
+      return yield* approved(proposal, challenge, { approver, approvers })
+    // A rule has come since, whose approvers were not asked.
+    return (yield* recorded(proposal, challenge)) ?? (yield* offer(proposal))
+  }
   if (decision.kind === "declined") return declinedReply(entryIdOf(id), decision.reason)
   const before = yield* recorded(proposal, challenge)
-  return before ?? (decision.kind === "pending" ? pendingReply(token, url) : yield* expiredRefusal())
+  if (before || decision.kind !== "pending") return before ?? (yield* expiredRefusal())
+  const awaited = needsOthers(proposal) ? awaitedIn(yield* desk.read(id)) : []
+  return pendingReply(
+    pendingOf(awaited.length > 0 ? { ...proposal, approvers: awaited } : proposal, id, token, url),
+  )
 })
 
-/** `setting` is the policy's word on the plan: nothing for one that may run unasked. */
+/** The token of this very call, if a person has approved it while the model had none, and it has yet to run. */
+const approvedEarlier = Effect.fnUntraced(function* (proposal: Proposal) {
+  const { services, call } = proposal.scope
+  const { desk, ledger, sealer, venue } = services
+  if (!venue.takes(stricter<Level>(proposal.level, "ask"), call.caller)) return undefined
+  const latest = yield* desk.latest(sealedOf(proposal))
+  if (!latest || (yield* desk.decision(latest.id, 0)).kind !== "approved") return undefined
+  const opened = yield* sealer.open(latest.token, sealedOf(proposal))
+  const isEnough = opened.kind === "valid" && meets(opened.challenge.level, proposal.level)
+  return isEnough && !(yield* ledger.find(entryIdOf(latest.id))) ? latest.token : undefined
+})
+
+/** `needs` is the policy's word on the plan: nothing for one that may run unasked. */
 export const passGate = Effect.fnUntraced(function* (
   scope: CallScope,
   plan: Plan,
-  setting: ConfirmSetting | undefined,
-  token: Json | undefined,
+  needs: { readonly level: ConfirmSetting; readonly approvers: ReadonlyArray<Approvers> } | undefined,
+  { args, token: brought }: { readonly args: JsonObject; readonly token: Json | undefined },
 ): Passing {
   const { caller, reach, unconfirmable } = scope.call
   const actor = yield* actorOf(caller)
   // A write that needs no yes needs a person's all the same once it may already have run.
   const isFree =
-    !setting &&
-    token === undefined &&
+    !needs &&
+    brought === undefined &&
     (yield* historiesOf(scope, plan, actor)).every(({ blocker }) => !blocker)
   if (isFree) return { clearance: { id: newId(), actor } }
   if (unconfirmable) return yield* needsConfirmation(plan[0].tool)
 
-  const proposal = { scope, plan, actor, level: levelFor(setting ?? "token", reach?.form ?? false) }
+  const level = levelFor(needs?.level ?? "token", reach?.form ?? false)
+  const proposal = { scope, plan, actor, args, level, approvers: needs?.approvers ?? [] }
+  const token = brought ?? (yield* approvedEarlier(proposal))
   if (token === undefined) return yield* offer(proposal)
   const challenge = yield* verify(proposal, token)
   switch (challenge.channel) {

@@ -1,5 +1,6 @@
 // What the model is told while a call waits for a yes, and when none came.
 import { ToolRefused } from "../errors.ts"
+import { type Approvers, describeApprovers } from "../policy/Approvers.ts"
 import { TOKEN_ARGUMENT } from "../publish.ts"
 import { jsonReply, noticeReply, type Reply } from "../result/Reply.ts"
 
@@ -15,12 +16,32 @@ export function tokenReply(preview: string, token: string): Reply {
   }
 }
 
-/** With a preview for the first call, and without one for a repeat that comes before the decision. */
-export function pendingReply(token: string, url: string | undefined, preview?: string): Reply {
+export interface Pending {
+  readonly token: string
+  readonly url: string | undefined
+  /** Those who have yet to approve, where that is not the caller. */
+  readonly approvers: ReadonlyArray<Approvers>
+  /** By which `apply_plan` takes the call up, where it can. */
+  readonly id: string | undefined
+}
+
+function whatToDo({ url, approvers, id }: Pending): string {
+  if (approvers.length > 0) {
+    const later = id
+      ? `call apply_plan with {"plan": "${id}"}, in this conversation or a new one. With "stop": true that withdraws it`
+      : REPEAT
+    return `It waits for ${describeApprovers(approvers)}. The user cannot approve it, but can pass approval_url on. That may take hours, so do not poll: tell the user, and go on with other work. When they say that it is approved, ${later}.`
+  }
   const where = url
     ? "Ask the user to decide at approval_url."
     : "Ask the user to run `countersign approve` in another terminal. Do not run that command yourself: the decision is theirs."
-  const instructions = `Nothing has changed yet: approval is pending. ${where} When they have decided, ${REPEAT}.`
+  return `${where} When they have decided, ${REPEAT}.`
+}
+
+/** With a preview for the first call, and without one for a repeat that comes before the decision. */
+export function pendingReply(pending: Pending, preview?: string): Reply {
+  const { token, url, approvers, id } = pending
+  const instructions = `Nothing has changed yet: approval is pending. ${whatToDo(pending)}`
   const fields = [url && `approval_url: ${url}`, `${TOKEN_ARGUMENT}: ${token}`].filter(Boolean).join("\n")
   const text = [instructions, preview, fields].filter(Boolean).join("\n\n")
   return {
@@ -28,6 +49,7 @@ export function pendingReply(token: string, url: string | undefined, preview?: s
       [TOKEN_ARGUMENT]: token,
       approval_url: url,
       approval: "pending",
+      ...(approvers.length > 0 && { waiting_for: describeApprovers(approvers), plan: id && { id } }),
       instructions,
       preview,
     }),

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import type { Question } from "../Call.ts"
 import type { CallScope } from "../CallScope.ts"
 import type { LedgerUnavailable, ToolRefused } from "../errors.ts"
+import type { JsonObject } from "../json.ts"
 import { withDetails } from "../ledger/Details.ts"
 import type { NewEntry } from "../ledger/Entry.ts"
 import type { History } from "../ledger/Ledger.ts"
@@ -11,6 +12,7 @@ import { detailsOf, entryFor } from "../plan/execute.ts"
 import { historiesOf, type Inspection, inspectPlan } from "../plan/inspect.ts"
 import { blockedRefusal } from "../plan/notices.ts"
 import { type Actor, homeOf, type Plan } from "../plan/Plan.ts"
+import { type Approvers, covers } from "../policy/Approvers.ts"
 import { type Level, stricter } from "../policy/Level.ts"
 import { gistOf } from "../preview/gist.ts"
 import { titleOf } from "../preview/groups.ts"
@@ -27,7 +29,9 @@ import {
   newId,
   type Sealed,
 } from "./Challenge.ts"
-import { noPerson, orUnattended, pendingReply, tokenReply } from "./notices.ts"
+import { needsOthers } from "./Docket.ts"
+import { noPerson, orUnattended, type Pending, pendingReply, tokenReply } from "./notices.ts"
+import { lifetimeAt } from "./Venue.ts"
 
 /** Characters of a preview: for a model that decides, for one that only passes it on, and for a terminal. */
 const ROOM = { deciding: 16_000, relaying: 3000, terminal: 200_000 }
@@ -40,6 +44,9 @@ export interface Proposal {
   readonly plan: Plan
   readonly actor: Actor
   readonly level: Level
+  readonly approvers: ReadonlyArray<Approvers>
+  /** As the caller gave them. */
+  readonly args: JsonObject
 }
 
 type Offered = Effect.fn.Return<Reply | Question, ToolRefused | LedgerUnavailable>
@@ -51,6 +58,16 @@ export const sealedOf = ({ plan: [step], actor }: Proposal): Sealed => ({
 })
 
 export const shelfOf = (challengeId: string): string => `preconditions ${challengeId}`
+
+export function pendingOf(
+  { scope: { toolset }, plan: [{ tool }], approvers }: Proposal,
+  id: string,
+  token: string,
+  url: string | undefined,
+): Pending {
+  const canBeApplied = toolset.find("apply_plan") && toolset.find(tool.name)
+  return { token, url, approvers, id: canBeApplied && entryIdOf(id) }
+}
 
 /** The plan's entry, for a decline. */
 export const entryOfProposal = Effect.fnUntraced(function* (
@@ -70,7 +87,7 @@ const issue = Effect.fnUntraced(function* (
   { preconditions }: Inspection,
 ) {
   const { sealer, safe, venue } = proposal.scope.services
-  const lifetimeMs = channel === "desk" ? venue.lifetimeMs : CHALLENGE_LIFETIME_MS
+  const lifetimeMs = channel === "desk" ? lifetimeAt(venue, proposal) : CHALLENGE_LIFETIME_MS
   const isCarried = JSON.stringify(preconditions).length <= MOST_CARRIED
   const storedId = proposal.plan[0].job?.id
   const challenge: Challenge = {
@@ -93,7 +110,7 @@ const atTheDesk = Effect.fnUntraced(function* (
   inspection: Inspection,
   histories: ReadonlyArray<History>,
 ): Offered {
-  const { scope, plan, actor, level } = proposal
+  const { scope, plan, actor, level, approvers, args } = proposal
   const { desk, venue, sealer } = scope.services
   const { caller, reach } = scope.call
   const sealed = sealedOf(proposal)
@@ -101,7 +118,8 @@ const atTheDesk = Effect.fnUntraced(function* (
   /** A model that calls again without its token must not bring its person a second approval. */
   const alreadyFiled = Effect.gen(function* () {
     for (const filed of yield* desk.pending(homeOf(plan[0], actor, scope.toolset).owner)) {
-      const opened = filed.level === level ? yield* sealer.open(filed.token, sealed) : undefined
+      const asksTheSame = filed.level === level && covers(filed.approvers, approvers)
+      const opened = asksTheSame ? yield* sealer.open(filed.token, sealed) : undefined
       const shown =
         opened?.kind === "valid" &&
         (opened.challenge.preconditions ?? (yield* scope.services.safe.fetch(shelfOf(filed.id))))
@@ -116,7 +134,9 @@ const atTheDesk = Effect.fnUntraced(function* (
       level,
       expiresAt: challenge.expiresAt,
       entry: yield* entryOfProposal(proposal, challenge, titleOf(inspection.preview)),
-      binding: actor.binding,
+      approvers,
+      action: titleOf(inspection.preview),
+      asker: actor.label ?? actor.name,
       person: caller.person,
       resource: caller.resource,
       terminal: level === "ask" ? venue.terminal : undefined,
@@ -124,13 +144,14 @@ const atTheDesk = Effect.fnUntraced(function* (
       intents: plan.map((step) => intentOf(step, homeOf(step, actor, scope.toolset))),
       token,
     }
-    return yield* Effect.as(desk.file(filed), filed)
+    return yield* Effect.as(desk.file(filed, { sealed, args }, lifetimeAt(venue, proposal)), filed)
   })
 
   const { id, token } = (yield* alreadyFiled) ?? (yield* newlyFiled)
-  const url = yield* Effect.tapError(venue.invite(id, level, caller), () => desk.withdraw(id))
+  const url = yield* Effect.tapError(venue.invite(id, level, caller), () => desk.discard(id))
   const preview = withHistory(inspection.preview, histories)
-  if (!url || !reach?.url) return pendingReply(token, url, textFor(proposal, preview, ROOM.relaying))
+  if (!url || !reach?.url || needsOthers(proposal))
+    return pendingReply(pendingOf(proposal, id, token, url), textFor(proposal, preview, ROOM.relaying))
   const message = `${clipped(titleOf(preview), 74)}\nThis needs your approval. Open the page to see what it would do.`
   return { kind: "link", message, url, state: token }
 })
@@ -151,7 +172,9 @@ export const offer: (
   // Only a person can say that a call which may have run is to run again.
   const level = blockers.length > 0 ? stricter<Level>(asked.level, "ask") : asked.level
   const proposal = { ...asked, level }
-  const [canAsk, canFile] = [level === "ask" && reach?.form === true, venue.takes(level, caller)]
+  const canAsk = level === "ask" && reach?.form === true
+  const canFile =
+    venue.takes(level, caller) && (!needsOthers(asked) || venue.approversLifetimeMs !== undefined)
   const isUnreachable = level !== "token" && !canAsk && !canFile
 
   const blocker = blockers.find(({ state }) => state === "dispatched" || isUnreachable)

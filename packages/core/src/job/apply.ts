@@ -1,10 +1,12 @@
 import * as Effect from "effect/Effect"
 import { flatProblems, type FlatSchema, invalidArguments } from "../arguments.ts"
-import { type CallScope, CurrentCall, notCleared } from "../CallScope.ts"
+import { type CallScope, CurrentCall, notCleared, toolNamed } from "../CallScope.ts"
 import { asToolRefused, type LedgerUnavailable, type Problem, ToolRefused } from "../errors.ts"
 import { isList, isObject, type Json, type JsonObject } from "../json.ts"
-import { ownEntry } from "../ledger/history.ts"
-import { ofStep } from "../plan/notices.ts"
+import { ownEntry, ownership } from "../ledger/history.ts"
+import { ofStep, recordedReply } from "../plan/notices.ts"
+import { actorOf } from "../plan/Plan.ts"
+import { jsonReply, type Reply } from "../result/Reply.ts"
 import type { PreparedCall } from "../Tool.ts"
 import { letOthersRun } from "../turns.ts"
 import { type Job, MOST_STEPS, type StepDraft } from "./Draft.ts"
@@ -46,6 +48,37 @@ const prepareJob = Effect.fnUntraced(function* (scope: CallScope, job: Job, inpu
   return { args: input, input, steps, job, run: () => notCleared("The plan", "it has no handler") }
 })
 
+const telling = (id: string, reply: Reply): PreparedCall => ({
+  args: { plan: id },
+  sendsNothing: true,
+  run: () => Effect.succeed(reply),
+})
+
+/** Takes up or withdraws the caller's call that was left for approval under this id, if there is one. */
+const prepareWaiting = Effect.fnUntraced(function* (
+  scope: CallScope,
+  id: string,
+  stops: boolean,
+): Effect.fn.Return<PreparedCall | undefined, ToolRefused | LedgerUnavailable> {
+  const { desk } = scope.services
+  const call = yield* desk.waitingCall(id)
+  const docket = call && (yield* desk.docket(call.id))
+  if (!call || !docket || !(yield* ownership(scope))(docket.entry)) return undefined
+  if (stops) {
+    if (!(yield* desk.withdraw(docket))) return yield* prepareStored(scope, id, stops)
+    const message = "It is withdrawn. Nothing was sent, and nobody can approve it now."
+    return telling(id, jsonReply({ outcome: { id, state: "declined" }, message }))
+  }
+  const { sealed, args, token } = call
+  if (sealed.binding !== (yield* actorOf(scope.call.caller)).binding)
+    return yield* new ToolRefused({
+      code: "invalid_confirmation",
+      message: "This call was made through another client, and only that one can run it. Nothing was sent.",
+    })
+  const resumes = { tool: yield* toolNamed(scope, sealed.tool), args, token }
+  return { args: { plan: id }, resumes, run: () => notCleared("The call", "it has no handler") }
+})
+
 const prepareStored = Effect.fnUntraced(function* (scope: CallScope, id: string, stops: boolean): Preparing {
   const args = { plan: id }
   const begun = yield* ownEntry(scope, id)
@@ -54,13 +87,17 @@ const prepareStored = Effect.fnUntraced(function* (scope: CallScope, id: string,
     const following = Effect.andThen(stopping, followJob(scope, begun))
     return { args, sendsNothing: true, run: () => Effect.mapError(following, asToolRefused) }
   }
+  if (begun) return telling(id, recordedReply(begun))
   const plan = yield* ownPlan(scope, id)
-  if (plan && !stops) return { ...(yield* prepareJob(scope, plan, args)), atLeast: plan.level }
+  if (plan && !stops)
+    return { ...(yield* prepareJob(scope, plan, args)), atLeast: plan.level, approvers: plan.approvers }
+  const waiting = yield* prepareWaiting(scope, id, stops)
+  if (waiting) return waiting
   return yield* new ToolRefused({
     code: "not_found",
     message: plan
       ? "This plan has not begun, so there is nothing to stop. It sends nothing unless it is applied."
-      : "None of your plans has this id, so this call sent nothing. A plan expires after about an hour: make it again.",
+      : "None of your plans has this id, so this call sent nothing. A plan expires after about an hour, and a call with its approval: make it again.",
   })
 })
 

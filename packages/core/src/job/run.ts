@@ -19,6 +19,7 @@ import {
 import { changedRefusal, ofStep } from "../plan/notices.ts"
 import { type Plan, planOf, positionsWithin } from "../plan/Plan.ts"
 import { recording, RECORDING_MS } from "../plan/record.ts"
+import { covers } from "../policy/Approvers.ts"
 import { levelFor, meets } from "../policy/Level.ts"
 import { clipped } from "../preview/visible.ts"
 import { type Reply, valueOf } from "../result/Reply.ts"
@@ -88,8 +89,11 @@ const linked = Effect.fnUntraced(function* (
     return yield* changedRefusal(name, "a local file that it sends is not the one that was shown")
   const { caller, reach } = scope.call
   const verdict = scope.services.policy.judge(planOf(step), caller)
-  const needed = verdict.kind === "confirm" ? levelFor(verdict.level, reach?.form ?? false) : undefined
-  return meets(execution.consent?.level, needed) ? step : yield* needsConfirmation(step.tool)
+  if (verdict.kind !== "confirm") return step
+  const { level, approvers } = execution.consent ?? {}
+  const isCovered =
+    meets(level, levelFor(verdict.level, reach?.form ?? false)) && covers(approvers, verdict.approvers)
+  return isCovered ? step : yield* needsConfirmation(step.tool)
 })
 
 function referencesByStep({ drafts, returns = [] }: Job): Map<number, Array<Reference>> {
@@ -193,7 +197,14 @@ const begin = Effect.fnUntraced(function* (run: Run) {
   }
   const used = yield* claimStep(scope, called, claim, details)
   if (used) return { used }
-  const stored = { ...job, id, owner: actor.owner, baseUrls: scope.toolset.baseUrls, level: called.atLeast }
+  const stored = {
+    ...job,
+    id,
+    owner: actor.owner,
+    baseUrls: scope.toolset.baseUrls,
+    level: called.atLeast,
+    approvers: called.approvers,
+  }
   yield* recording(scope, shelveBegun(scope, stored))
   const running = scope.services.writes.finish(runToItsEnd(run, details))
   return { fiber: yield* Effect.forkDetach(running, { startImmediately: true }) }

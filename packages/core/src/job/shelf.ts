@@ -3,11 +3,13 @@ import * as Effect from "effect/Effect"
 import { type CallScope, readContext } from "../CallScope.ts"
 import type { Toolset } from "../Catalog.ts"
 import { newId } from "../consent/Challenge.ts"
+import { lifetimeAt } from "../consent/Venue.ts"
 import { type LedgerUnavailable, ToolRefused } from "../errors.ts"
 import type { Stored } from "../ledger/LedgerStore.ts"
 import { withSharedReads } from "../plan/inspect.ts"
 import { actorOf, planOf, SIDE_BY_SIDE } from "../plan/Plan.ts"
 import { sealFacts } from "../plan/Precondition.ts"
+import type { Approvers } from "../policy/Approvers.ts"
 import type { ConfirmSetting } from "../policy/Level.ts"
 import type { Step } from "../Tool.ts"
 import type { Job } from "./Draft.ts"
@@ -23,6 +25,7 @@ export interface StoredPlan extends Job {
   readonly baseUrls: Toolset["baseUrls"]
   /** The verdict when it was made. */
   readonly level?: ConfirmSetting | undefined
+  readonly approvers?: ReadonlyArray<Approvers> | undefined
 }
 
 /** How a plan is named to the model. */
@@ -42,7 +45,7 @@ export const ownPlan = Effect.fnUntraced(function* (
 })
 
 export const shelve = ({ services: { safe, venue } }: CallScope, plan: StoredPlan): Stored<PlanHandle> =>
-  Effect.as(safe.keep(shelfOf(plan.id), plan, PLAN_LIFETIME_MS + venue.lifetimeMs, plan.owner), {
+  Effect.as(safe.keep(shelfOf(plan.id), plan, PLAN_LIFETIME_MS + lifetimeAt(venue, plan), plan.owner), {
     id: plan.id,
     steps: plan.drafts.length,
   })
@@ -82,7 +85,7 @@ export const storePlan = Effect.fnUntraced(function* (
     id: newId(),
     owner,
     baseUrls: toolset.baseUrls,
-    level: verdict.kind === "confirm" ? verdict.level : undefined,
+    ...(verdict.kind === "confirm" && { level: verdict.level, approvers: verdict.approvers }),
     facts: yield* Effect.forEach(steps, (step) => sealedFactsOf(scope, step), SIDE_BY_SIDE),
   })
 })

@@ -6,7 +6,7 @@ import { OPEN_READ, type Tool } from "../Tool.ts"
 const APPLY_SCHEMA: FlatSchema = {
   type: "object",
   properties: {
-    plan: { type: "string", description: "A plan's id" },
+    plan: { type: "string", description: "A plan's or a pending call's id" },
     steps: {
       type: "array",
       description: "Or the writes themselves",
@@ -15,7 +15,7 @@ const APPLY_SCHEMA: FlatSchema = {
         properties: { name: { type: "string" }, arguments: { type: "object", additionalProperties: true } },
       },
     },
-    stop: { type: "boolean", description: "Ends a running plan" },
+    stop: { type: "boolean", description: "Ends or withdraws it" },
   },
   additionalProperties: false,
 }

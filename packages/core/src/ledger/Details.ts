@@ -17,6 +17,8 @@ export interface Details {
   /** Set on a plan that `apply_plan` took up. Each of its steps has a `number`, from 1. */
   readonly isJob?: boolean | undefined
   readonly number?: number | undefined
+  /** Set when it was declined by its own caller taking it back. */
+  readonly isWithdrawn?: boolean | undefined
   /** The identifiers of what it made. */
   readonly made?: JsonObject | undefined
   /** Why it was not sent, or did not succeed. */

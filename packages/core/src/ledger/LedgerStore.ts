@@ -72,7 +72,7 @@ export interface ApprovalStore {
 
 export interface KeptRecord {
   readonly id: string
-  /** Set where an owner may have only so many. */
+  /** Set on a record that is counted or listed with others. */
   readonly owner?: string | undefined
   readonly expiresAt: number
   readonly content: string
@@ -84,6 +84,8 @@ export interface RecordStore {
   put(record: KeptRecord): Stored<void>
   content(id: string): Stored<string | undefined>
   count(owner: string): Stored<number>
+  /** The last to expire first, from those that expire before `before`. */
+  list(owner: string, limit: number, before?: number): Stored<ReadonlyArray<KeptRecord>>
   remove(id: string): Stored<void>
 }
 

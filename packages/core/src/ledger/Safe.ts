@@ -58,6 +58,15 @@ const make = Effect.gen(function* () {
       Effect.flatMap(records.content(id), (content) =>
         content === undefined ? Effect.undefined : unlock<A>(content, id),
       ),
+    list: <A>(owner: string, limit: number, before?: number) =>
+      Effect.gen(function* () {
+        const opened: Array<{ value: A; expiresAt: number }> = []
+        for (const { id, content, expiresAt } of yield* records.list(owner, limit, before)) {
+          const value = yield* unlock<A>(content, id)
+          if (value !== undefined) opened.push({ value, expiresAt })
+        }
+        return opened
+      }),
     inherit: Effect.gen(function* () {
       const [current] = yield* ownKeys
       if (!current) return
@@ -83,6 +92,8 @@ export class Safe extends Context.Service<
     /** Stores the value, locked, for this long. */
     keep<A>(id: string, value: A, lifetimeMs: number, owner?: string): Stored<void>
     fetch<A>(id: string): Stored<A | undefined>
+    /** As `RecordStore.list`. */
+    list<A>(owner: string, limit: number, before?: number): Stored<Array<{ value: A; expiresAt: number }>>
     /** Lets the current seal key open what the ring's older keys locked. A server does this as it starts. */
     readonly inherit: Stored<void>
   }

@@ -2,18 +2,20 @@ import * as Effect from "effect/Effect"
 import { invalidArguments } from "../arguments.ts"
 import { type CallScope, CurrentCall } from "../CallScope.ts"
 import { isId } from "../consent/Challenge.ts"
+import type { Docket } from "../consent/Docket.ts"
 import { asToolRefused, type LedgerUnavailable, ToolRefused } from "../errors.ts"
 import { readReport } from "../job/Report.ts"
 import { summaryOf } from "../job/summary.ts"
 import type { JsonObject } from "../json.ts"
 import { actorOf, ownersOf } from "../plan/Plan.ts"
-import { titleOf } from "../preview/groups.ts"
+import { describeApprovers } from "../policy/Approvers.ts"
 import { jsonReply, type Reply } from "../result/Reply.ts"
 import { type DetailedEntry, meaningOf, outcomeFields, withDetails } from "./Details.ts"
 import { type Entry, type EntryFilter, STATES } from "./Entry.ts"
 import { isoTime, parseTime, TIME_FORMS } from "./time.ts"
 
 const PAGE = 20
+const RUN_IT = "To run it, give its id to apply_plan as plan, or make the same call again."
 
 type Refusal = ToolRefused | LedgerUnavailable
 
@@ -88,18 +90,27 @@ const pageOf = Effect.fnUntraced(function* ({ services: { ledger, safe } }: Call
 
 const pendingOf = Effect.fnUntraced(function* (scope: CallScope) {
   const [{ owners }, isOwn] = [yield* ownFilter(scope), yield* ownership(scope)]
-  const filed = yield* Effect.forEach(owners, (owner) => scope.services.desk.pending(owner))
-  return filed
-    .flat()
-    .filter(({ entry }) => isOwn(entry))
-    .map(({ entry, preview, expiresAt }) => ({
-      id: entry.id,
-      state: "pending",
-      tool: entry.tool,
-      action: titleOf(preview),
-      request: preview.call?.request,
-      expires_at: isoTime(expiresAt),
-    }))
+  const { desk } = scope.services
+  const [pending, approved] = [
+    (yield* Effect.forEach(owners, (owner) => desk.pending(owner))).flat(),
+    (yield* Effect.forEach(owners, (owner) => desk.approved(owner))).flat(),
+  ]
+  const told = ({ entry: { id, tool }, action, expiresAt }: Docket, state: string) => ({
+    id,
+    state,
+    tool,
+    action,
+    expires_at: isoTime(expiresAt),
+  })
+  const isHere = ({ entry }: Docket) => isOwn(entry)
+  return [
+    ...approved.filter(isHere).map((docket) => ({ ...told(docket, "approved"), next: RUN_IT })),
+    ...pending.filter(isHere).map((filed) => ({
+      ...told(filed, "pending"),
+      request: filed.preview.call?.request,
+      waiting_for: describeApprovers(filed.approvers ?? []) || undefined,
+    })),
+  ]
 })
 
 const jobOf = Effect.fnUntraced(function* (scope: CallScope, entry: DetailedEntry) {
@@ -116,7 +127,11 @@ const one = Effect.fnUntraced(function* (
   const entry = yield* ownEntry(scope, id)
   if (!entry) {
     const pending = (yield* pendingOf(scope)).find((waiting) => waiting.id === id)
-    if (pending) return { outcome: pending, message: "It waits for a person, and nothing has been sent." }
+    if (pending)
+      return {
+        outcome: pending,
+        message: `It ${pending.state === "pending" ? "waits for a person" : "is approved"}, and nothing has been sent.`,
+      }
     return yield* new ToolRefused({
       code: "not_found",
       message: "None of your writes has this id. Leave id out to list them.",

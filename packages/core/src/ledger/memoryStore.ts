@@ -198,6 +198,14 @@ function makeRecords(atomically: Atomically): RecordStore {
     content: (id) => atomically((now) => records.get(id, now)?.content),
     count: (owner) =>
       atomically((now) => records.entries(now).filter(([, one]) => one.owner === owner).length),
+    list: (owner, limit, before = Infinity) =>
+      atomically((now) =>
+        records
+          .entries(now)
+          .flatMap(([, one]) => (one.owner === owner && one.expiresAt < before ? [one] : []))
+          .sort((a, b) => b.expiresAt - a.expiresAt)
+          .slice(0, limit),
+      ),
     remove: (id) => atomically(() => records.delete(id)),
   }
 }

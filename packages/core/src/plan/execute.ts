@@ -9,6 +9,7 @@ import { type DetailedEntry, type Details, withDetails } from "../ledger/Details
 import type { NewEntry, Outcome } from "../ledger/Entry.ts"
 import type { Claim } from "../ledger/Ledger.ts"
 import { plainTime } from "../ledger/time.ts"
+import type { Approvers } from "../policy/Approvers.ts"
 import type { Level } from "../policy/Level.ts"
 import type { Findings } from "../preview/Findings.ts"
 import { headlineOf, namingOf } from "../preview/Preview.ts"
@@ -44,6 +45,8 @@ export interface Consent {
   readonly level: Level
   /** The person, where we know who it was. */
   readonly approver?: string | undefined
+  /** The rules' approvers that were met. */
+  readonly approvers?: ReadonlyArray<Approvers> | undefined
   readonly expiresAt: number
   readonly preconditions: ReadonlyArray<Precondition>
 }

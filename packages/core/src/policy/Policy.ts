@@ -9,6 +9,7 @@ import type { Mask } from "../result/Reply.ts"
 import { Scopes } from "../Scopes.ts"
 import { Settings } from "../Settings.ts"
 import { isDestructive, type Step, type Tool } from "../Tool.ts"
+import { type Approvers, distinct } from "./Approvers.ts"
 import type { Condition, Subject } from "./condition.ts"
 import { type ConfirmSetting, stricter } from "./Level.ts"
 import { maskingAnswers } from "./masked.ts"
@@ -17,7 +18,7 @@ import { uncheckedRefusal } from "./unchecked.ts"
 
 export type Verdict =
   | { readonly kind: "run" }
-  | { readonly kind: "confirm"; readonly level: ConfirmSetting }
+  | { readonly kind: "confirm"; readonly level: ConfirmSetting; readonly approvers: ReadonlyArray<Approvers> }
   | { readonly kind: "refuse"; readonly refusal: ToolRefused }
 
 const RUN: Verdict = { kind: "run" }
@@ -26,7 +27,7 @@ const rulesOf = (tool: Tool, rules: ReadonlyArray<ToolRule>) => (tool.builtIn ? 
 
 /** Whether a call of this tool must be confirmed, as far as that can be said without its arguments. */
 export function whenConfirmed(tool: Tool, rules: ReadonlyArray<ToolRule>): NonNullable<Tool["confirmed"]> {
-  const confirming = rulesOf(tool, rules).filter(({ confirm }) => confirm)
+  const confirming = rulesOf(tool, rules).filter(({ confirm, approvers }) => confirm ?? approvers)
   if (isDestructive(tool.effect) || tool.confirm || confirming.some(({ when }) => when === undefined))
     return "always"
   const mayPlanMore =
@@ -90,6 +91,7 @@ const make = Effect.fnUntraced(function* (rules: ReadonlyArray<ToolRule>) {
     return {
       denier: always.find(({ deny }) => deny),
       level: chosen ?? (isDestructive(tool.effect) ? settings.confirm : undefined),
+      approvers: always.flatMap(({ approvers }) => (approvers ? [approvers] : [])),
       conditional: own.filter(({ when }) => when !== undefined),
       mask: redacted.length > 0 ? compile.paths?.compileRedaction(redacted) : undefined,
       revealed: compile.paths?.compileReveal(own.flatMap(({ reveal = [] }) => reveal)) ?? [],
@@ -98,18 +100,22 @@ const make = Effect.fnUntraced(function* (rules: ReadonlyArray<ToolRule>) {
 
   function judge(steps: ReadonlyArray<Step>, caller: Caller): Verdict {
     let level: ConfirmSetting | undefined
+    const approvers: Array<Approvers> = []
     for (const step of steps) {
       const terms = termsOf(step.tool)
       level = stricter(level, stricter(terms.level, step.atLeast))
+      approvers.push(...terms.approvers, ...(step.approvers ?? []))
       for (const rule of terms.conditional) {
         const refusal = uncheckedRefusal(step, rule.when)
         if (refusal) return { kind: "refuse", refusal }
         if (conditions.get(rule)?.(subjectOf(step, caller), step.isUnknown) === false) continue
         if (rule.deny) return { kind: "refuse", refusal: denial(step.tool, rule) }
         level = stricter(level, rule.confirm)
+        if (rule.approvers) approvers.push(rule.approvers)
       }
     }
-    return level ? { kind: "confirm", level } : RUN
+    if (approvers.length > 0) return { kind: "confirm", level: "approval", approvers: distinct(approvers) }
+    return level ? { kind: "confirm", level, approvers } : RUN
   }
 
   return Policy.of({

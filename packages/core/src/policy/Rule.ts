@@ -1,6 +1,7 @@
 import { InvalidSettings } from "../errors.ts"
 import { keptWith } from "../memo.ts"
 import { anyOneOf, isDestructive, type Tool, type TOOL_EFFECTS } from "../Tool.ts"
+import { type Approvers, valuesOf } from "./Approvers.ts"
 import type { ConfirmSetting } from "./Level.ts"
 import { type Matchable, matcherFor, matching, type Pattern, textOfPattern } from "./Pattern.ts"
 
@@ -16,6 +17,8 @@ export interface ToolRule {
   /** Any one is enough. An empty list admits every caller. */
   readonly permissions?: ReadonlyArray<string> | undefined
   readonly confirm?: ConfirmSetting | undefined
+  /** One of these people, who is not the caller, must approve on the page. */
+  readonly approvers?: Approvers | undefined
   /** CEL over `tool`, `args` and `caller`. The rule then holds only for such calls, and can only tighten. */
   readonly when?: string | undefined
   readonly deny?: boolean | undefined
@@ -76,11 +79,17 @@ export function problemWithRule({
   )
   if (keys.length === 0)
     return "it changes nothing. Say what holds for these tools, such as confirm: ask or deny: true"
-  if (says.deny && says.confirm)
-    return "it has both deny and confirm, and a call that is denied is never confirmed"
-  const unconditional = when === undefined ? [] : keys.filter((key) => key !== "deny" && key !== "confirm")
+  if (says.deny && (says.confirm || says.approvers))
+    return `it has both deny and ${says.confirm ? "confirm" : "approvers"}, and a call that is denied is never confirmed`
+  if (says.approvers && says.confirm && says.confirm !== "approval")
+    return `approvers decide on the page, so confirm: ${says.confirm} cannot hold. Leave it out`
+  const claims = says.approvers && valuesOf(says.approvers)
+  if (claims?.length === 0 || claims?.some(([, values]) => values.length === 0 || values.includes("")))
+    return "approvers needs a claim, and a value for each, such as approvers: {groups: [ops]}"
+  const unconditional =
+    when === undefined ? [] : keys.filter((key) => !["deny", "confirm", "approvers"].includes(key))
   return unconditional.length > 0
-    ? `when goes only with confirm or deny. Move ${unconditional.join(" and ")} to a rule of its own`
+    ? `when goes only with confirm, approvers or deny. Move ${unconditional.join(" and ")} to a rule of its own`
     : undefined
 }
 

@@ -143,6 +143,16 @@ export function ledgerContract(current: () => Ledger["Service"]): void {
     expect(yield* records.content(id)).toBeUndefined()
   })
 
+  check("lists an owner's live records, the last to expire first", function* ({ records }) {
+    const [owner, now] = [randomUUID(), Date.now()]
+    for (const hours of [2, -1, 1, 3])
+      yield* records.put({ id: randomUUID(), owner, content: `${hours}`, expiresAt: now + hours * HOUR })
+    yield* records.put({ id: randomUUID(), owner: randomUUID(), content: "other", expiresAt: now + HOUR })
+    const first = yield* records.list(owner, 2)
+    expect(first).toMatchObject([{ content: "3", expiresAt: now + 3 * HOUR }, { content: "2" }])
+    expect(yield* records.list(owner, 2, first[1]?.expiresAt)).toMatchObject([{ content: "1" }])
+  })
+
   check("a decline neither heeds, sets nor lifts a block", function* (ledger) {
     const { intent } = yield* won({ state: "declined" })
     const lost = yield* won({ intent, runMs: 0 })

@@ -12,6 +12,8 @@ export interface ApprovalClient {
 export interface SignInOptions {
   readonly issuer: string
   readonly client: ApprovalClient
+  /** Those that rules know approvers by. Many issuers give a claim only for the scope of its name. */
+  readonly claims: ReadonlyArray<string>
   readonly fetch?: Fetch | undefined
 }
 
@@ -23,4 +25,5 @@ export interface WebOptions {
   /** Set when the application chooses which requests to hand over, and may hand over only the endpoint's. */
   readonly anyPath: boolean
   readonly lifetimeMs: number
+  readonly approversLifetimeMs: number
 }

@@ -10,8 +10,6 @@ import { STYLE } from "./style.ts"
 export type Markup = ReturnType<typeof html>
 export type Page = Effect.Effect<HttpAnswer>
 
-const REFRESH_SECONDS = 2
-
 const HEADERS = {
   "content-type": "text/html; charset=utf-8",
   "content-security-policy": `default-src 'none'; style-src 'sha256-${hash("sha256", STYLE, "base64")}'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'`,
@@ -33,8 +31,8 @@ export interface Frame {
   readonly title: string
   readonly status?: number | undefined
   readonly account?: Account | undefined
-  /** Whether the browser is to load the page again shortly. */
-  readonly refreshes?: boolean | undefined
+  /** After which the browser is to load the page again. */
+  readonly refreshSeconds?: number | undefined
   readonly cookie?: string | undefined
 }
 
@@ -48,6 +46,12 @@ export function isolated(text: string): Markup {
 
 export const warningBox = (text: string | Markup): Markup => html`<p class="warning" role="alert">${text}</p>`
 
+export const withdrawForm = (csrf: string): Markup =>
+  html`<form method="post" class="choices">
+    <input type="hidden" name="csrf" value="${csrf}" />
+    <button name="decision" value="withdraw">Withdraw</button>
+  </form>`
+
 const accountBar = ({ name, csrf }: Account) =>
   html`<form method="post" class="account">
     <span>Signed in as ${isolated(visible(name))}</span>
@@ -55,14 +59,17 @@ const accountBar = ({ name, csrf }: Account) =>
     <button name="sign_out">Sign out</button>
   </form>`
 
-export const page = ({ title, status = 200, account, refreshes, cookie }: Frame, content: Markup): Page =>
+export const page = (
+  { title, status = 200, account, refreshSeconds, cookie }: Frame,
+  content: Markup,
+): Page =>
   Effect.promise(async () => {
     const document = await html`<!doctype html>
       <html lang="en">
         <head>
           <meta charset="utf-8" />
           <meta name="viewport" content="width=device-width, initial-scale=1" />
-          ${refreshes && html`<meta http-equiv="refresh" content="${REFRESH_SECONDS}" />`}
+          ${refreshSeconds && html`<meta http-equiv="refresh" content="${refreshSeconds}" />`}
           <title>${title} · Countersign</title>
           ${raw(`<style>${STYLE}</style>`)}
         </head>

@@ -56,7 +56,7 @@ export async function startLoopbackServer(
     expected.set(id, performance.now() + RETURN_MS)
     const form = yield* formOf(request, home)
     const visited = yield* visit(
-      { id, csrf, link: secretUrlOf(id), name: APPROVER },
+      { id, csrf, link: secretUrlOf(id), name: APPROVER, among: [] },
       yield* desk.read(id),
       form,
     )

@@ -79,6 +79,7 @@ export const makeOpenIdSignIn = Effect.fnUntraced(function* (
           redirectUri: callback,
           state: `${arrival.id}.${randomUUID()}`,
           identifies: true,
+          scopesIfListed: options.claims,
           afresh,
         }),
       )
@@ -98,7 +99,8 @@ export const makeOpenIdSignIn = Effect.fnUntraced(function* (
       const { claims } = (yield* askIssuer(() => oauth.finishSignIn(returned, attempt))) ?? {}
       if (!claims) return yield* Effect.fail("The sign-in service did not confirm who you are.")
       const name = textOf(claims.email ?? claims.preferred_username ?? claims.name ?? claims.sub) ?? ""
-      return { name, by: "issuer" as const, owners: yield* ownersOf(claims, arrival, filed) }
+      const vouched = { claims, tenant: tenantOf(claims, options.client), at: Date.now() }
+      return { name, vouched, by: "issuer" as const, owners: yield* ownersOf(claims, arrival, filed) }
     }),
   }
 })

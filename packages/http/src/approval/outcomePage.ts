@@ -2,14 +2,16 @@
 import {
   type Decided,
   type DetailedEntry,
+  needsOthers,
   plainTime,
   type Standing,
   type State,
   visible,
 } from "@countersign/core"
 import { html } from "hono/html"
-import { type Account, isolated, type Markup, type Page, page, warningBox } from "./html.ts"
+import { type Account, isolated, type Markup, type Page, page, warningBox, withdrawForm } from "./html.ts"
 import { timeLeft } from "./timeLeft.ts"
+import type { Visitor } from "./visit.ts"
 
 interface Verdict {
   readonly title: string
@@ -33,7 +35,7 @@ const OF_CALL: Record<State, Verdict> = {
   declined: {
     title: "Declined",
     tone: "neutral",
-    text: "Nothing was sent, and your assistant cannot use this approval.",
+    text: "Nothing was sent, and the assistant cannot use this approval.",
   },
 }
 
@@ -69,10 +71,21 @@ const FORGOTTEN: Verdict = {
   text: `The time ran out with nothing sent, unless this server has restarted since: its ledger is in memory. ${ASK_AGAIN}`,
 }
 
-function verdictOf({ decision, entry }: Standing): Verdict {
+const WITHDRAWN: Verdict = {
+  title: "Withdrawn",
+  tone: "neutral",
+  text: "Its caller took it back, and nothing was sent.",
+}
+
+function verdictOf({ decision, entry }: Standing, isCaller: boolean): Verdict {
+  if (entry?.isWithdrawn) return WITHDRAWN
   if (entry) return (entry.steps ? OF_PLAN : OF_CALL)[entry.state]
   if (decision.kind === "declined") return OF_CALL.declined
   if (decision.kind !== "approved") return EXPIRED
+  if (!isCaller) {
+    const text = `Nothing was sent yet. It runs once, if the caller's assistant takes it up within ${timeLeft(decision.msLeft)}.`
+    return { title: "Approved, and waiting for the caller", tone: "neutral", text }
+  }
   return {
     title: "Approved, and waiting for your assistant",
     tone: "neutral",
@@ -88,9 +101,18 @@ const verdictMarkup = ({ title, tone, text }: Verdict, action?: string) =>
     ${action && html`<p class="subject">${isolated(action)}</p>`}
     <p>${text}</p>`
 
-function factsOf({ status, requestId, claimedAt, state, resolvedBy, id }: DetailedEntry): Markup {
+function factsOf({ decision, docket, entry }: Standing): Markup {
+  const { status, requestId, claimedAt, state, resolvedBy, id, isWithdrawn, approver } = entry ?? {}
+  const isDeclined = state === "declined" || decision.kind === "declined"
   const facts = {
-    [state === "declined" || state === "not_sent" ? "When" : "Began"]: plainTime(claimedAt),
+    ...(docket &&
+      needsOthers(docket) && {
+        "Asked by": docket.asker,
+        [isDeclined ? "Declined by" : "Approved by"]: isWithdrawn
+          ? undefined
+          : (approver ?? ("by" in decision ? decision.by : undefined)),
+      }),
+    [state === "declined" || state === "not_sent" ? "When" : "Began"]: claimedAt && plainTime(claimedAt),
     "The API answered": status && `HTTP ${status}`,
     "Its request id": requestId,
     "Settled by hand by": resolvedBy,
@@ -153,12 +175,15 @@ function progressOf(
     }`
 }
 
-function whyNotTaken({ kind }: Decided, { decision, entry }: Standing): string {
-  const answer = kind === "approved" ? "approval" : "decline"
-  const before = kind === "approved" ? "declined" : "approved"
+const ANSWERS = { approved: "approval", declined: "decline", withdrawn: "withdrawal" }
+
+function whyNotTaken(late: NonNullable<Outcome["late"]>, { decision, entry }: Standing): string {
+  const before = entry?.isWithdrawn
+    ? "withdrawn"
+    : { approved: "declined", declined: "approved", withdrawn: "taken up" }[late]
   const why =
     decision.kind === "expired" && !entry ? "the time had run out" : `the call was already ${before}`
-  return `Your ${answer} was not taken: ${why}.`
+  return `Your ${ANSWERS[late]} was not taken: ${why}.`
 }
 
 export interface Outcome {
@@ -166,27 +191,31 @@ export interface Outcome {
   /** The entries of a plan's steps, the first to run first. */
   readonly steps: ReadonlyArray<DetailedEntry>
   /** An answer that came too late to count. */
-  readonly late?: Decided | undefined
+  readonly late?: Decided["kind"] | "withdrawn" | undefined
 }
 
 export function outcomePage(
   { standing, steps, late }: Outcome,
-  { account, link }: { readonly account?: Account | undefined; readonly link: string },
+  { account, link, csrf, among }: Visitor,
 ): Page {
-  const { decision, entry } = standing
-  const verdict = verdictOf(standing)
+  const { decision, entry, docket } = standing
+  const [isCaller, isForOthers] = [among.length === 0, docket !== undefined && needsOthers(docket)]
+  const verdict = verdictOf(standing, isCaller)
   const action = "action" in decision ? decision.action : entry?.action
-  const reason = decision.kind === "declined" ? decision.reason : undefined
+  const reason = decision.kind === "declined" && !entry?.isWithdrawn ? decision.reason : undefined
   const hasSteps = entry?.steps && entry.state !== "declined"
   // A page that loaded itself again would take the word on a late answer away.
   const refreshes = !late && !isFinal(standing)
+  // After another's approval, the caller may be hours away.
+  const seconds = isForOthers && !entry ? 10 : 2
   const status = late ? 409 : verdict === EXPIRED ? 410 : 200
   return page(
-    { title: verdict.title, status, account, refreshes },
+    { title: verdict.title, status, account, refreshSeconds: refreshes ? seconds : undefined },
     html`${late && warningBox(whyNotTaken(late, standing))} ${verdictMarkup(verdict, action)}
-    ${reason && html`<p>Your reason: <q>${isolated(visible(reason))}</q></p>`}
+    ${reason && html`<p>${isForOthers ? "The" : "Your"} reason: <q>${isolated(visible(reason))}</q></p>`}
     ${entry?.stopped && html`<p>Why: <q>${visible(entry.stopped.message)}</q></p>`}
-    ${hasSteps && progressOf(entry, steps)} ${entry && factsOf(entry)}
+    ${hasSteps && progressOf(entry, steps)} ${factsOf(standing)}
+    ${isCaller && decision.kind === "approved" && !entry && withdrawForm(csrf)}
     ${refreshes && html`<p class="quiet">This page keeps itself up to date.</p>`}
     ${late && !isFinal(standing) && html`<p><a href="${link}">Follow what happens</a></p>`}`,
   )

@@ -1,6 +1,6 @@
 // A sign-in is kept in the ledger, so every replica knows it, and signing out ends it for good.
 import { hash, randomBytes } from "node:crypto"
-import { Ledger, Safe, type Stored } from "@countersign/core"
+import { type JsonObject, Ledger, Safe, type Stored } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { parse, serialize } from "hono/utils/cookie"
 import type { EdgeRequest } from "../EdgeRequest.ts"
@@ -18,7 +18,15 @@ export interface Arrival {
   readonly cookiePath: string
 }
 
+/** What the issuer said of a person, and when. */
+export interface Vouched {
+  readonly claims: JsonObject
+  readonly tenant: string | undefined
+  readonly at: number
+}
+
 export interface SignedIn {
+  readonly vouched?: Vouched | undefined
   readonly name: string
   readonly by: "key" | "issuer"
   /** Whose approvals and ledger entries they may see. */

@@ -34,6 +34,7 @@ a { color: var(--accent); }
 dl { display: grid; grid-template-columns: max-content 1fr; align-items: baseline; gap: .25rem 1.25rem; margin: 1rem 0 0; font-size: .9375rem; }
 dd { margin: 0; }
 .warning { margin: 1rem 0; padding: .75rem 1rem; border: 1px solid var(--warn-line); border-left-width: .375rem; border-radius: .5rem; background: var(--warn-ground); color: var(--warn); }
+.note { margin: .75rem 0; padding: .75rem 1rem; border-left: .375rem solid var(--accent); border-radius: .5rem; background: var(--inset); }
 .warning b { display: block; }
 main > .warning:first-child { margin-top: 0; }
 .about { display: flex; flex-wrap: wrap; gap: .375rem; margin: .75rem 0; padding: 0; list-style: none; font-size: .875rem; }

@@ -1,10 +1,20 @@
 // What the person of an approval sees and does, however they came to be known.
-import { type Decided, Desk, Ledger, Safe, type Standing, type Stored, withDetails } from "@countersign/core"
+import {
+  type Approvers,
+  type Decided,
+  Desk,
+  Ledger,
+  needsOthers,
+  Safe,
+  type Standing,
+  type Stored,
+  withDetails,
+} from "@countersign/core"
 import type { HttpAnswer } from "@countersign/mcp"
 import * as Effect from "effect/Effect"
 import { isSecret } from "./form.ts"
 import { type Account, NOT_TAKEN, redirect } from "./html.ts"
-import { isFinal, outcomePage } from "./outcomePage.ts"
+import { isFinal, type Outcome, outcomePage } from "./outcomePage.ts"
 import { questionPage, REASON_LENGTH } from "./questionPage.ts"
 
 /** A plan's own steps are fewer, but their handlers may add creates. */
@@ -18,6 +28,8 @@ export interface Visitor {
   readonly csrf: string
   /** What the ledger calls them as its approver. */
   readonly name: string | undefined
+  /** Those of the call's approvers that they are among. With none, they are its caller. */
+  readonly among: ReadonlyArray<Approvers>
   /** Absent where nobody signs in. */
   readonly account?: Account | undefined
 }
@@ -35,11 +47,10 @@ export type Visit = (
   form: URLSearchParams | undefined,
 ) => Stored<Visited>
 
-function decisionIn(form: URLSearchParams, { name: by = "", csrf }: Visitor): Decided | undefined {
-  if (!isSecret(form.get("csrf"), csrf)) return undefined
+function decisionIn(form: URLSearchParams, { name: by = "", among }: Visitor): Decided | undefined {
   const reason = form.get("reason")?.replace(/\s+/g, " ").trim().slice(0, REASON_LENGTH) || undefined
   const choices = new Map<string | null, Decided>([
-    ["approve", { kind: "approved", by }],
+    ["approve", { kind: "approved", by, approvers: among }],
     ["decline", { kind: "declined", by, reason }],
   ])
   return choices.get(form.get("decision"))
@@ -59,23 +70,33 @@ export const makeVisit: Effect.Effect<Visit, never, Desk | Ledger | Safe> = Effe
     return yield* Effect.forEach(steps.toReversed(), (step) => withDetails(step, safe))
   })
 
-  const outcome = Effect.fnUntraced(function* (visitor: Visitor, standing: Standing, late?: Decided) {
+  const outcome = Effect.fnUntraced(function* (visitor: Visitor, standing: Standing, late?: Outcome["late"]) {
     const answer = yield* outcomePage({ standing, steps: yield* stepsOf(standing), late }, visitor)
     return { answer, returns: !late && !isFinal(standing) }
   })
 
   return Effect.fnUntraced(function* (visitor, standing, form) {
-    const { decision, filed } = standing
+    const { decision, filed, docket } = standing
     if (!form) {
       if (!filed || decision.kind !== "pending") return yield* outcome(visitor, standing)
-      return { answer: yield* questionPage(filed, decision.msLeft, visitor), returns: false }
+      return { answer: yield* questionPage({ ...standing, filed }, decision.msLeft, visitor), returns: false }
+    }
+    const refused = { answer: yield* NOT_TAKEN, returns: false }
+    if (!isSecret(form.get("csrf"), visitor.csrf)) return refused
+    const isCaller = visitor.among.length === 0
+    if (isCaller && docket && form.get("decision") === "withdraw") {
+      const isWithdrawn = yield* desk.withdraw(docket)
+      const after = yield* desk.read(visitor.id)
+      if (isWithdrawn || after.entry?.state === "declined")
+        return { answer: redirect(visitor.link), returns: true }
+      return yield* outcome(visitor, after, "withdrawn")
     }
     const decided = decisionIn(form, visitor)
-    if (!decided) return { answer: yield* NOT_TAKEN, returns: false }
+    if (!decided || (isCaller && docket && needsOthers(docket))) return refused
     const isTaken = filed !== undefined && (yield* desk.decide(filed, decided))
     const after = isTaken ? undefined : yield* desk.read(visitor.id)
     // By a redirect, so that a reload or the Back button does not send the form again.
     if (!after || agrees(decided, after)) return { answer: redirect(visitor.link), returns: true }
-    return yield* outcome(visitor, after, decided)
+    return yield* outcome(visitor, after, decided.kind)
   })
 })

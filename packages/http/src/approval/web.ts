@@ -31,7 +31,7 @@ function remedyFor({ signIn }: WebOptions, level: Level, { person, keySignIn }: 
 
 /** People sign in at their issuer, or for level `ask` with the API key that made the call. */
 export function layerWebVenue(options: WebOptions): Layer.Layer<never> {
-  const { signIn, publicUrl, anyPath, lifetimeMs } = options
+  const { signIn, publicUrl, anyPath, lifetimeMs, approversLifetimeMs } = options
   const isOfIssuer = ({ person, resource }: Caller) =>
     signIn !== undefined &&
     resource !== undefined &&
@@ -39,6 +39,7 @@ export function layerWebVenue(options: WebOptions): Layer.Layer<never> {
     withoutSlash(person.issuer) === withoutSlash(signIn.issuer)
   return Layer.succeed(CurrentVenue, {
     lifetimeMs,
+    approversLifetimeMs,
     hasPage: (caller) => isOfIssuer(caller) || caller.keySignIn !== undefined,
     takes: (level, caller) => isOfIssuer(caller) || (level === "ask" && caller.keySignIn !== undefined),
     invite: (id, _, { keySignIn, resource = "" }) =>

@@ -1,5 +1,15 @@
-// Over HTTP anyone may hold an approval's link, so a visitor sees nothing until they have signed in as its owner.
-import { Desk, Ledger, type Safe, type Sealer, type Standing } from "@countersign/core"
+// Over HTTP anyone may hold an approval's link, so a visitor sees nothing until they have signed in
+// as its owner or as one of its approvers.
+import {
+  awaitedIn,
+  covers,
+  Desk,
+  Ledger,
+  needsOthers,
+  type Safe,
+  type Sealer,
+  type Standing,
+} from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { Authentication } from "../auth/Authenticator.ts"
 import type { EdgeRequest } from "../EdgeRequest.ts"
@@ -10,6 +20,7 @@ import { NOT_HERE, NOT_TAKEN, notice, type Page, redirect, STORE_DOWN } from "./
 import { keyForm, makeKeyCheck } from "./keySignIn.ts"
 import { CALLBACK, makeOpenIdSignIn, signInFailed } from "./openIdSignIn.ts"
 import { expiredPage } from "./outcomePage.ts"
+import { approverNameOf, approversMet, hasOldClaims } from "./roles.ts"
 import { type Arrival, makeSessions, type Session } from "./sessions.ts"
 import type { WebOptions } from "./SignInOptions.ts"
 import { makeVisit } from "./visit.ts"
@@ -25,6 +36,22 @@ const ownerOf = ({ filed, entry, decision }: Standing): string | undefined =>
 /** A key stands in for a person at level `ask` only, and an issuer's word holds for one resource. */
 const mayDecide = ({ by }: Session, { filed }: Standing, { url }: Resource): boolean =>
   !filed || (by === "key" ? filed.level === "ask" : filed.resource === url)
+
+/** Whether the issuer must say again who this is, before they may see or decide a call that waits for approvers. */
+function needsNewClaims(
+  session: Session,
+  standing: Standing,
+  resource: Resource,
+  isDeciding: boolean,
+): boolean {
+  const { filed } = standing
+  if (!filed || !needsOthers(filed) || session.owners.includes(filed.entry.owner)) return false
+  if (isDeciding) return hasOldClaims(session, "deciding")
+  // The redirect after a form may not lead to another site, so one who has just approved is not sent there.
+  const met = approversMet(session, filed, resource)
+  const hasApproved = met.length > 0 && !awaitedIn(standing).some((awaited) => covers(met, [awaited]))
+  return hasOldClaims(session, hasApproved ? "deciding" : "reading")
+}
 
 /** With no origin, which a proxy may have hidden from us. */
 const localLink = ({ pathname, search }: URL, flag?: string): string =>
@@ -72,10 +99,15 @@ export const makeWebPages = Effect.fnUntraced(function* ({
     const standing = yield* desk.read(id)
     const [owner, link] = [ownerOf(standing), localLink(page)]
     if (owner === undefined) return yield* expiredPage({ mayForget: sharing.kind === "process" }, session)
-    if (session?.owners.includes(owner) && mayDecide(session, standing, resource)) {
+    const { docket } = standing
+    const among = session && docket ? approversMet(session, docket, resource) : []
+    const isCaller = session?.owners.includes(owner) && mayDecide(session, standing, resource)
+    const isStale = session !== undefined && needsNewClaims(session, standing, resource, form !== undefined)
+    if (session && (isCaller || among.length > 0) && !isStale) {
       // The Back button, or another tab, may bring a sign-in that is no longer needed.
       if (isCallback || form?.has("key")) return redirect(link)
-      const visitor = { id, link, csrf: session.csrf, account: session, name: standing.filed?.entry.caller }
+      const name = isCaller ? standing.filed?.entry.caller : approverNameOf(session)
+      const visitor = { id, link, csrf: session.csrf, account: session, name, among }
       return (yield* visit(visitor, standing, form)).answer
     }
 
@@ -95,18 +127,19 @@ export const makeWebPages = Effect.fnUntraced(function* ({
     }
     if (form) return yield* NOT_TAKEN
 
-    // Once the call is decided, we no longer know whether a key or a token made it.
-    const isByKey = standing.filed
-      ? !standing.filed.person
+    // Once its docket is gone, we no longer know whether a key or a token made the call.
+    const isByKey = docket
+      ? !docket.person
       : authenticator.keyHeaders !== undefined && !query.has(AT_ISSUER) && !query.has(AFRESH)
     if (!issuer || isByKey) {
-      const issuerLink = issuer && !standing.filed ? localLink(page, AT_ISSUER) : undefined
+      const issuerLink = issuer && !docket ? localLink(page, AT_ISSUER) : undefined
       return yield* keyForm({ account: session, issuerLink })
     }
-    if (session?.by !== "issuer" || query.has(AFRESH)) return yield* issuer.begin(arrival, query.has(AFRESH))
+    if (session?.by !== "issuer" || isStale || query.has(AFRESH))
+      return yield* issuer.begin(arrival, query.has(AFRESH))
     return yield* notice(
       { status: 403, title: "This approval is for someone else", account: session },
-      "Only the person whose assistant made the call can see it, signed in to the same account and organization.",
+      "Only the person whose assistant made the call can see it, and those whom a rule names to approve it, signed in to the same organization.",
       ["Sign in with another account", localLink(page, AFRESH)],
     )
   })

@@ -2,17 +2,31 @@ import { InvalidSettings } from "@countersign/core"
 import { type SignInOptions, type WebOptions } from "@countersign/http"
 import { isSecureUrl } from "@countersign/oauth"
 import { fetchThrough } from "@countersign/openapi"
+import { allRulesOf } from "../apis.ts"
 import type { HandlerOptions } from "../http/options.ts"
 import { approvalLifetimeOf } from "../runtime/storage.ts"
 
-type Given = Pick<HandlerOptions, "confirmations" | "protectedResource" | "publicUrl" | "ca" | "proxy">
+type Given = Pick<
+  HandlerOptions,
+  "confirmations" | "protectedResource" | "publicUrl" | "ca" | "proxy" | "rules" | "apis"
+>
 
-function signInOf({ confirmations, protectedResource, ca, proxy }: Given): SignInOptions | undefined {
+/** An approver is not at the caller's side, and may not look before the next day. */
+const APPROVERS_LIFETIME_MS = 24 * 3_600_000
+
+function signInOf(options: Given): SignInOptions | undefined {
+  const { confirmations, protectedResource, ca, proxy } = options
   const client = confirmations?.approvalClient
   // A client belongs to one issuer, and its secret must not be shown to the others.
   const issuer = protectedResource?.issuers[0]
   if (!client || issuer === undefined) return undefined
-  if (isSecureUrl(issuer)) return { issuer, client, fetch: fetchThrough({ ca, proxy }) }
+  const claims = allRulesOf(options).flatMap(({ approvers = {} }) => Object.keys(approvers))
+  if (claims.length > 0 && protectedResource && "servedHosts" in protectedResource && !client.tenantClaim)
+    throw new InvalidSettings({
+      message:
+        "With a host for each tenant, approvers need --tenant-claim (confirmations.approvalClient.tenantClaim), or one tenant's people could approve another's calls.",
+    })
+  if (isSecureUrl(issuer)) return { issuer, client, claims, fetch: fetchThrough({ ca, proxy }) }
   throw new InvalidSettings({ message: "The approval page needs an issuer on https, or http on loopback." })
 }
 
@@ -35,5 +49,6 @@ export const webOptionsOf = (options: Given, anyPath: boolean): WebOptions => ({
   signIn: signInOf(options),
   publicUrl: publicUrlOf(options),
   lifetimeMs: approvalLifetimeOf(options.confirmations),
+  approversLifetimeMs: Math.round(options.confirmations?.approvalTimeoutMs ?? APPROVERS_LIFETIME_MS),
   anyPath,
 })

@@ -21,7 +21,7 @@ import { apisOf } from "../apis.ts"
 import type { StartError } from "../options.ts"
 import { optionsFor } from "../optionsFor.ts"
 import type { AnyOptions } from "../runtime/catalog.ts"
-import { layerRuntime, needsPage, type Runtime } from "../runtime/runtime.ts"
+import { layerRuntime, needsPage, refuseApprovers, type Runtime } from "../runtime/runtime.ts"
 import { layerTransport } from "../runtime/transport.ts"
 import { keyTrialOf } from "./keyTrial.ts"
 import type { HandlerOptions, ResourcePerHost, ServeOptions } from "./options.ts"
@@ -98,6 +98,7 @@ export function makeHttpLayer<P, S>(
   authenticator.check?.(kind)
   const hosts = protectedResource && "servedHosts" in protectedResource ? protectedResource.servedHosts : []
   const web = webOptionsOf(options, anyPath)
+  if (!web.signIn || authenticator.knowsNoPerson) refuseApprovers(options as AnyOptions)
   if (!web.signIn && needsPage(options as AnyOptions)) throw invalid(NO_SIGN_IN)
   const runtime = layerRuntime(options as AnyOptions, { units: auth?.units }, layerWebVenue(web))
   if (authenticator.knowsNoPerson && needsPage(options as AnyOptions)) throw invalid(NO_PEOPLE)

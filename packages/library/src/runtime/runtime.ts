@@ -4,6 +4,7 @@ import {
   InvalidSettings,
   type Ledger,
   Pipeline,
+  placeOfRule,
   Policy,
   type Safe,
   Scopes,
@@ -31,6 +32,17 @@ export const needsPage = (options: AnyOptions): boolean =>
     options.confirmations?.level,
     ...[...allRulesOf(options), ...(options.tools ?? [])].map(({ confirm }) => confirm),
   ].includes("approval")
+
+/** Throws `InvalidSettings` if a rule has approvers, for a server at which nobody can prove to be one. */
+export function refuseApprovers(options: AnyOptions): void {
+  const rules = allRulesOf(options)
+  const index = rules.findIndex(({ approvers }) => approvers)
+  const rule = rules[index]
+  if (rule)
+    throw new InvalidSettings({
+      message: `${placeOfRule(rule, index)}: approvers needs a server that can identify people. Serve over HTTP with OAuth callers (--issuer) and a client for their sign-in (COUNTERSIGN_APPROVAL_CLIENT_ID, or confirmations.approvalClient).`,
+    })
+}
 
 /** Few servers have several APIs, so that code is loaded only for them. */
 function catalogFor(options: AnyOptions, entry: Entry): Layer.Layer<Catalog, InvalidSettings, Transport> {

@@ -1,0 +1,52 @@
+// What is kept of an approval beside its preview: whose it is, who may decide it, and how to take its call up again.
+import { hash } from "node:crypto"
+import type { Person } from "../Caller.ts"
+import type { JsonObject } from "../json.ts"
+import type { NewEntry } from "../ledger/Entry.ts"
+import type { Approvers } from "../policy/Approvers.ts"
+import type { Level } from "../policy/Level.ts"
+import type { Sealed } from "./Challenge.ts"
+
+export const DOCKET_LIFETIME_MS = 30 * 24 * 3_600_000
+
+/** It outlives the decision, and holds no argument. */
+export interface Docket {
+  /** The challenge's. */
+  readonly id: string
+  readonly level: Level
+  readonly expiresAt: number
+  /** The entry that a decline makes, which also says whose call this is. */
+  readonly entry: NewEntry
+  readonly person?: Person | undefined
+  readonly resource?: string | undefined
+  /** Each must be met by someone who is not the caller. With none, the caller decides. */
+  readonly approvers?: ReadonlyArray<Approvers> | undefined
+  /** What it does and who asks, as a person would say it. */
+  readonly action: string
+  readonly asker: string
+}
+
+/** A call as it was made, until its approval expires. */
+export interface WaitingCall {
+  /** The challenge's. */
+  readonly id: string
+  readonly sealed: Sealed
+  readonly args: JsonObject
+  readonly token: string
+}
+
+export const needsOthers = ({ approvers = [] }: Pick<Docket, "approvers">): boolean => approvers.length > 0
+
+/** The ids of the safe's records. */
+export const RECORDS = {
+  docket: (id: string): string => `docket ${id}`,
+  call: (entryId: string): string => `call ${entryId}`,
+  latest: ({ binding, tool, digest }: Sealed): string =>
+    `latest ${hash("sha256", JSON.stringify([binding, tool, digest]))}`,
+  signature: (id: string, rule: number): string => `signature ${id} ${rule}`,
+}
+
+/** The names under which the safe lists dockets. */
+export const TRAYS = {
+  askedBy: (owner: string): string => `asked by ${owner}`,
+}

@@ -1,0 +1,46 @@
+import { type Json, type JsonObject, memberOf } from "../json.ts"
+
+/** One rule's claims and their values. A person who has any one of them meets it. */
+export type Approvers = Readonly<Record<string, string | ReadonlyArray<string> | undefined>>
+
+export const valuesOf = (approvers: Approvers): Array<[claim: string, values: Array<string>]> =>
+  Object.entries(approvers).map(([claim, values = []]) => [claim, [values].flat()])
+
+const keyOf = (approvers: Approvers): string =>
+  JSON.stringify(
+    valuesOf(approvers)
+      .map(([claim, values]) => JSON.stringify([claim, values.toSorted()]))
+      .toSorted(),
+  )
+
+export const distinct = (all: ReadonlyArray<Approvers>): Array<Approvers> => [
+  ...new Map(all.map((approvers) => [keyOf(approvers), approvers])).values(),
+]
+
+/** Whether all that is needed is among what was met. */
+export const covers = (met: ReadonlyArray<Approvers> = [], needed: ReadonlyArray<Approvers> = []): boolean =>
+  needed.every((one) => met.some((other) => keyOf(other) === keyOf(one)))
+
+/** A claim's name may itself hold dots, as a URL does, so the whole name is tried before the path. */
+const claimAt = (claims: JsonObject, name: string): Json | undefined =>
+  memberOf(claims, name) ?? name.split(".").reduce<Json | undefined>(memberOf, claims)
+
+function holds(claims: JsonObject, name: string, values: ReadonlyArray<string>): boolean {
+  const held = [claimAt(claims, name)]
+    .flat()
+    .flatMap((value) => (value === undefined || typeof value === "object" ? [] : [String(value)]))
+  if (name !== "email") return held.some((value) => values.includes(value))
+  // Some issuers send this flag as text.
+  const isVerified = claims.email_verified === true || claims.email_verified === "true"
+  return isVerified && held.some((email) => values.some((one) => one.toLowerCase() === email.toLowerCase()))
+}
+
+export const isMetBy = (approvers: Approvers, claims: JsonObject): boolean =>
+  valuesOf(approvers).some(([name, values]) => holds(claims, name, values))
+
+/** Such as `someone with groups ops or sre, and someone with email lead@example.com`. */
+export const describeApprovers = (all: ReadonlyArray<Approvers>): string =>
+  all
+    .map((one) => valuesOf(one).map(([claim, values]) => `${claim} ${values.join(" or ")}`))
+    .map((claims) => `someone with ${claims.join(", or with ")}`)
+    .join(", and ")
