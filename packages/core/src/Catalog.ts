@@ -41,6 +41,8 @@ export class Catalog extends Context.Service<
     readonly current: Effect.Effect<Toolset, CatalogUnavailable>
     /** Looks for changed tools now. It is offered where the one caller may be waiting for a new tool. */
     readonly reread?: Effect.Effect<void> | undefined
+    /** Tells of tools that come with no call asking, until the function that it gives is called. */
+    readonly onChange?: ((listener: () => void) => () => void) | undefined
   }
 >()("countersign/Catalog") {
   static readonly layerMemory = (tools: ReadonlyArray<Tool>): Layer.Layer<Catalog> =>

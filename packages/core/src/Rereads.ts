@@ -22,16 +22,19 @@ export interface Rereads {
 export const makeRereads = Effect.fnUntraced(function* ({
   current,
   reread,
+  onChange,
 }: Catalog["Service"]): Effect.fn.Return<Rereads | undefined, never, Scope> {
   if (!reread) return undefined
   const [scope, listeners] = [yield* Effect.scope, new Set<() => void>()]
   let [periodEnd, left] = [0, 0]
   let running: Fiber.Fiber<void> | undefined
 
+  const tell = () => listeners.forEach((listener) => listener())
+  onChange?.(tell)
   const readAndTell = Effect.gen(function* () {
     const before = yield* current
     yield* reread
-    if ((yield* current) !== before) for (const listener of listeners) listener()
+    if ((yield* current) !== before) tell()
   }).pipe(Effect.ignore)
 
   const after = Effect.fnUntraced(function* (stale: Toolset) {

@@ -1,4 +1,4 @@
-import type { JsonObject } from "@countersign/core"
+import type { Fetch, JsonObject } from "@countersign/core"
 import { connectClient, fakeApi, sharedConfirmations } from "@countersign/testing"
 import { expect, it, onTestFinished } from "vitest"
 import { documentOf, INTEGER, jsonBody, parameter } from "../../openapi/test/support.ts"
@@ -45,7 +45,7 @@ function notesAt(name: string, more: ApiOptions = {}) {
 async function serve(options: OneCallerOptions, answer?: "accept") {
   const servers = createCountersignServers({ observers: [], ...options })
   onTestFinished(() => servers.close())
-  return connectClient(servers, { answer })
+  return connectClient(servers, { answer, era: "2025" })
 }
 
 it("runs one script, one plan and its undo across two APIs, each with its own credential", async () => {
@@ -120,6 +120,33 @@ it("serves the others while one is down, and says so", async () => {
     down: expect.stringContaining("404"),
   })
   expect(client.getInstructions()).toContain("down, which is down")
+})
+
+it("keeps an API's history while it is down, and tells the client when it is up", async () => {
+  const confirmations = { ...sharedConfirmations(), level: "token" as const }
+  const [up, notes] = [notesAt("up").options, notesAt("late").options]
+  await (
+    await serve({ apis: { up, late: notes }, confirmations })
+  ).confirm("late_edit_note", { ...NOTE, body: { text: "New" } })
+  let isUp = false
+  const fetch: Fetch = async (url, init) =>
+    url.endsWith(".json")
+      ? isUp
+        ? Response.json(openapi)
+        : new Response(null, { status: 404 })
+      : (notes.fetch as Fetch)(url, init)
+  const late = { ...notes, openapi: "https://late.test/api.json", fetch }
+  const { call, client } = await serve({ apis: { up, late }, confirmations })
+  const [written] = (await call("confirmation_status")).structured.outcomes as Array<JsonObject>
+  expect((await call("plan_undo", { id: idOf(written) })).text).toContain(
+    "The API late has no tools just now",
+  )
+  const told = new Promise((resolve) =>
+    client.setNotificationHandler("notifications/tools/list_changed", resolve),
+  )
+  isUp = true
+  await told
+  expect((await call("plan_undo", { id: idOf(written) })).structured.plan).toMatchObject({ steps: 1 })
 })
 
 it("keeps a block and its history when an API is added, and shows neither to another base URL", async () => {

@@ -10,9 +10,12 @@ export class OAuthError extends Error {
   /** The provider's own word, such as `invalid_grant`, if it refused. */
   readonly code: string | undefined
 
-  constructor(message: string, code?: string) {
+  readonly status: number | undefined
+
+  constructor(message: string, code?: string, status?: number) {
     super(message)
     this.code = code
+    this.status = status
   }
 }
 

@@ -53,9 +53,8 @@ function failureOf(error: unknown, secrets: ReadonlyArray<string | null | undefi
     )
     return new OAuthError(said.filter(Boolean).join(", "), error.error)
   }
-  const status =
-    error instanceof Error && error.cause instanceof Response ? `HTTP ${error.cause.status}, ` : ""
-  return new OAuthError(status + messageOf(error))
+  const status = error instanceof Error && error.cause instanceof Response ? error.cause.status : undefined
+  return new OAuthError(`${status ? `HTTP ${status}, ` : ""}${messageOf(error)}`, undefined, status)
 }
 
 const parametersOf = ({ scopes = [], audience, resource }: Wanted): Record<string, string> => ({

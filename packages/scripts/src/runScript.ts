@@ -92,7 +92,10 @@ const PLANNED_ON_PART =
 const PART = "For more of a list, add pages: 50 to that read."
 const IDLE = "The script made no call and returned nothing. Give the body of the function, not a function."
 
-export const runScript = Effect.fnUntraced(function* (code: string): Effect.fn.Return<Reply, ToolRefused> {
+export const runScript = Effect.fnUntraced(function* (
+  args: JsonObject,
+): Effect.fn.Return<Reply, ToolRefused> {
+  const code = args.code as string
   if (code.length > LIMITS.codeCharacters)
     return yield* invalidArguments([
       { field: "code", problem: `must be at most ${LIMITS.codeCharacters} characters` },

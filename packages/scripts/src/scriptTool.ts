@@ -1,5 +1,4 @@
-import { checkFlat, type FlatSchema, OPEN_READ, type Tool } from "@countersign/core"
-import * as Effect from "effect/Effect"
+import { type FlatSchema, lazyRead, type Tool } from "@countersign/core"
 
 const SCHEMA: FlatSchema = {
   type: "object",
@@ -24,15 +23,5 @@ export const scriptTool = (writes: boolean): Tool => ({
   name: "run_script",
   title: "Run a script",
   description: writes ? READING + WRITING : READING,
-  ...OPEN_READ,
-  inputSchema: () => SCHEMA,
-  prepare: (args) =>
-    Effect.as(checkFlat(SCHEMA, args), {
-      args,
-      run: () =>
-        Effect.flatMap(
-          Effect.promise(() => import("./runScript.ts")),
-          ({ runScript }) => runScript(args.code as string),
-        ),
-    }),
+  ...lazyRead(SCHEMA, async () => (await import("./runScript.ts")).runScript),
 })

@@ -58,11 +58,12 @@ export async function run({ given, env, folder }: Invocation): Promise<number> {
   if (settings.apis) print(styled("bold", "The server"))
   if (settings.apis && problems === 0)
     await check("Tools", async () => ok(`${(await inspectAll(options)).tools.length} in all`))
-  const hasClient = Boolean(env.COUNTERSIGN_EXCHANGE_CLIENT_ID)
+  const { COUNTERSIGN_EXCHANGE_CLIENT_ID: clientId, COUNTERSIGN_EXCHANGE_CLIENT_SECRET: clientSecret } = env
+  const client = clientId ? { clientId, clientSecret } : undefined
   const exchange = eachApi(settings, env).some((api) => !api.settings["service-credential"])
   for (const issuer of settings.issuer ?? [])
     await check("Issuer", () =>
-      checkIssuer(issuer, { keys: true, exchange, hasClient }, providerFetch(settings, env)),
+      checkIssuer(issuer, { keys: true, exchange, client }, providerFetch(settings, env)),
     )
   await check("Ledger", async () => checkLedger(await confirmationOptions(settings, env)))
   await check("Approval", async () =>

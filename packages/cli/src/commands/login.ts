@@ -40,17 +40,18 @@ function chosenApi(apis: ReadonlyArray<OneApi>, name: string | undefined): OneAp
 export async function run({ given, positionals: [name], env: shared, folder }: Invocation): Promise<void> {
   // With several APIs, a flag such as --client-id is for the one that is named.
   const { config, ...flags } = given
-  const chosen = chosenApi(
-    eachApi(await loadSettings(name ? { ...(config && { config }) } : given, folder), shared),
-    name,
+  const written = await loadSettings(
+    { ...(config && { config }), ...(flags.openapi && { openapi: flags.openapi }) },
+    folder,
   )
+  const chosen = chosenApi(eachApi(written.apis ? written : await loadSettings(given, folder), shared), name)
   const { settings, env } = name ? { ...chosen, settings: { ...chosen.settings, ...flags } } : chosen
   const { "client-id": clientId, "token-issuer": issuer, scope: scopes = [] } = settings
   let reading: ReturnType<typeof inspect> | undefined
   const api = () => (reading ??= inspect(apiOptions(settings, env)))
   const baseUrl = settings["base-url"] ?? (await api()).baseUrl().href
   const fetch = providerFetch(settings, env)
-  if (given.logout) return logout(baseUrl, { env, print }, fetch)
+  if (given.logout) return logout(baseUrl, { env, print, api: name }, fetch)
   if (!clientId)
     throw new UsageError(
       "Give --client-id: the id under which Countersign is registered at the API's issuer.",
@@ -70,6 +71,6 @@ export async function run({ given, positionals: [name], env: shared, folder }: I
       device: given.device === true,
       port,
     },
-    { env, print },
+    { env, print, api: name },
   )
 }

@@ -28,6 +28,8 @@ export interface Client {
   readonly secrets: SecretPassing
   /** Set when it starts a server with only a few of the variables that the user's shell has. */
   readonly filtersVariables?: boolean
+  /** Set when it expands a variable's value again, and so would drop `$word` from a secret. */
+  readonly expandsTwice?: boolean
 }
 
 const applicationData = ({ env, home, platform }: Machine) => {
@@ -84,6 +86,7 @@ export const clients: ReadonlyMap<string, Client> = new Map(
       file: ({ env, cwd, home }) => resolve(cwd, env.GEMINI_CLI_HOME || home, ".gemini", "settings.json"),
       typed: false,
       secrets: { by: "expansion", reference: (variable) => `\${${variable}}` },
+      expandsTwice: true,
     },
     inspector: {
       ...usual,

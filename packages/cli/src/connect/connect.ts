@@ -31,11 +31,13 @@ const SHORTEST_RECOGNISED_SECRET = 8
 
 /** Adds the server to a client's configuration, or brings its entry up to date. */
 export const connect = async (options: ConnectOptions, io: ConnectIo): Promise<void> => {
-  const client = clients.get(options.client)
-  if (!client)
+  const known = clients.get(options.client)
+  if (!known)
     throw new UsageError(
       `Unknown client ${JSON.stringify(options.client)}. Choose one of: ${[...clients.keys()].join(", ")}.`,
     )
+  const isMangled = known.expandsTwice && options.variables.some((name) => io.env[name]?.includes("$"))
+  const client: Client = isMangled ? { ...known, secrets: { by: "file" } } : known
   const requested = { ...checkedServer(options, io.env), surroundings: surroundingsFor(client, io.env) }
   const { args, files } =
     client.secrets.by === "file"

@@ -1,9 +1,11 @@
 import { PG_TLS_VARIABLES } from "../settings/postgresTls.ts"
 import type { Client } from "./clients.ts"
 
-/** By these a server finds the ledger that `approve` and `ledger` use, and a browser to show its page in. */
+/** By these a server finds its ledger, its stored sign-ins, its way out and a browser to show its page in. */
 const LASTING = [
   "XDG_STATE_HOME",
+  "XDG_CONFIG_HOME",
+  "NODE_EXTRA_CA_CERTS",
   "BROWSER",
   "DISPLAY",
   "WAYLAND_DISPLAY",
@@ -11,6 +13,8 @@ const LASTING = [
   "XDG_CURRENT_DESKTOP",
   "WSL_DISTRO_NAME",
 ]
+
+const PROXIES = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()])
 
 /** These change at each login, so they are passed on by name or not at all. */
 const OF_THIS_LOGIN = ["XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "WSL_INTEROP", "VSCODE_IPC_HOOK_CLI"]
@@ -20,7 +24,10 @@ export function surroundingsFor(client: Client, env: NodeJS.ProcessEnv): Record<
   if (!client.filtersVariables) return {}
   const names = [
     ...LASTING,
-    ...(client.secrets.by === "forwarding" ? OF_THIS_LOGIN : []),
+    // A proxy's URL may hold a password, which must not be written into the client's file.
+    ...(client.secrets.by === "forwarding"
+      ? [...OF_THIS_LOGIN, ...PROXIES]
+      : PROXIES.filter((name) => !env[name]?.includes("@"))),
     ...(env.COUNTERSIGN_DATABASE_URL ? [...Object.keys(PG_TLS_VARIABLES), "PGREQUIRESSL"] : []),
   ]
   return Object.fromEntries(names.flatMap((name) => (env[name] ? [[name, env[name]]] : [])))

@@ -31,10 +31,11 @@ const LOCKING = { stale: 10_000, retries: { retries: 400, factor: 1, minTimeout:
 /** Whether this user has ever signed in, to any API. */
 export const hasLogins = (env: NodeJS.ProcessEnv): boolean => existsSync(join(configFolder(env), "logins"))
 
-export const loginFile = (baseUrl: string, env: NodeJS.ProcessEnv): LoginFile => {
+/** Several APIs of one server may share an origin, so each of those has a sign-in under its own name. */
+export const loginFile = (baseUrl: string, env: NodeJS.ProcessEnv, api?: string): LoginFile => {
   const origin = URL.parse(baseUrl)?.origin
   if (!origin?.startsWith("http")) throw new UsageError("--base-url must be an http or https URL.")
-  const path = join(configFolder(env), "logins", `${encodeURIComponent(origin)}.json`)
+  const path = join(configFolder(env), "logins", `${encodeURIComponent(origin)}${api ? `@${api}` : ""}.json`)
   const open = () => changingFile(path, (text) => parseLogin(text, path))
   let read = open()
   return {

@@ -18,12 +18,14 @@ export type LoginOptions = ClientOptions &
 
 export interface LoginIo {
   readonly env: NodeJS.ProcessEnv
+  /** The name of the API, where the settings have several. */
+  readonly api?: string | undefined
   readonly print: (line: string) => void
 }
 
 /** Signs the user in, and stores the tokens for the origin of `baseUrl`. */
 export const login = async (options: LoginOptions, io: LoginIo): Promise<void> => {
-  const file = loginFile(options.baseUrl, io.env)
+  const file = loginFile(options.baseUrl, io.env, io.api)
   const oauth = clientAt(options)
   const server = await oauth.metadata().catch((error: unknown) => {
     throw new UsageError(`Cannot read the provider's metadata: ${messageOf(error)}. Check --token-issuer.`)
@@ -55,7 +57,7 @@ export const login = async (options: LoginOptions, io: LoginIo): Promise<void> =
 
 /** Forgets the sign-in for the origin of `baseUrl`, and revokes it where the server offers that. */
 export const logout = async (baseUrl: string, io: LoginIo, fetch?: Fetch): Promise<void> => {
-  const file = loginFile(baseUrl, io.env)
+  const file = loginFile(baseUrl, io.env, io.api)
   if (!file.exists()) return io.print(`You are not signed in to ${file.origin}.`)
   await file.locked(async () => {
     await revoke(file, fetch).catch((error: unknown) =>

@@ -8,9 +8,9 @@ import { accessTokenOf, clientAt } from "./provider.ts"
 export const storedLogin = (
   origin: string,
   env: NodeJS.ProcessEnv,
-  fetch?: Fetch,
+  { fetch, api }: { readonly fetch?: Fetch | undefined; readonly api?: string | undefined } = {},
 ): CredentialSource | undefined => {
-  const file = loginFile(origin, env)
+  const file = loginFile(origin, env, api)
   if (!file.exists()) return undefined
 
   let refused: string | undefined

@@ -1,14 +1,14 @@
-import { type Fetch, isList } from "@countersign/core"
-import { makeProvider, textOf } from "@countersign/oauth"
+import { type Fetch, isList, messageOf } from "@countersign/core"
+import { type ClientIdentity, makeProvider, oauthClient, textOf } from "@countersign/oauth"
 import { type Finding, ok, problem, warning } from "./Finding.ts"
 
 const TOKEN_EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange"
 
 interface Needs {
-  /** Whether its tokens are to be checked here, whether they are exchanged, and whether we have a client there. */
+  /** Whether its tokens are to be checked here, whether they are exchanged, and our client there. */
   readonly keys: boolean
   readonly exchange: boolean
-  readonly hasClient?: boolean
+  readonly client?: ClientIdentity | undefined
 }
 
 /** Gitea and Forgejo leave `iss` and `aud` out of their access tokens. Nothing but this path tells them apart. */
@@ -25,13 +25,20 @@ export async function checkIssuer(issuer: string, needs: Needs, fetch: Fetch | u
     )
   if (keys && !isList((await provider.send(keys)).body?.keys))
     return problem(`${keys} does not give the issuer's keys.`)
-  if ((!keys || namesNoIssuer(keys)) && !needs.hasClient)
+  if ((!keys || namesNoIssuer(keys)) && !needs.client)
     return problem(
       `The tokens of ${issuer} name no issuer, so only it can check them. Set COUNTERSIGN_EXCHANGE_CLIENT_ID and COUNTERSIGN_EXCHANGE_CLIENT_SECRET to a client there.`,
     )
   if (needs.exchange && !(isList(grants) && grants.includes(TOKEN_EXCHANGE)))
     return (grants ? problem : warning)(
       `${issuer} does not list token exchange. Turn that on there, or say --service-credential.`,
+    )
+  const asking =
+    needs.client && metadata.introspection_endpoint && oauthClient({ metadata, fetch, ...needs.client })
+  const refusal = asking && (await asking.introspect("countersign-doctor").then(() => undefined, messageOf))
+  if (refusal)
+    return warning(
+      `${issuer} refused to introspect a made-up token (${refusal}), so our client's id and secret are not proven.`,
     )
   return ok(`${issuer} is discovered, and its tokens can be checked`)
 }

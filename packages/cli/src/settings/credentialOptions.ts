@@ -76,6 +76,9 @@ export async function callerCredential(
   const named = await namedCredential(settings, env)
   if (named || !hasLogins(env)) return named
   const url = settings["base-url"] ?? (await baseUrl())
-  const login = url && URL.canParse(url) ? storedLogin(url, env, providerFetch(settings, env)) : undefined
+  const login =
+    url && URL.canParse(url)
+      ? storedLogin(url, env, { fetch: providerFetch(settings, env), api: settings.apiName })
+      : undefined
   return login && credentialOf(login)
 }

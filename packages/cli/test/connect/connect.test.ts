@@ -77,7 +77,7 @@ test.each<[ClientName, unknown]>([
   expect(JSON.stringify(mcpServers ?? mcp_servers ?? servers)).not.toContain(TOKEN)
 })
 
-test.each<ClientName>(["claude-desktop", "inspector"])(
+test.each<ClientName>(["claude-desktop", "inspector", "gemini"])(
   "%s gets its secrets from private files",
   async (client) => {
     const { run, config, text, home } = laptop(client)

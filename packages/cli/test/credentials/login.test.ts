@@ -57,6 +57,7 @@ test.each([false, true])("signs in (device: %s), for one origin and the owner on
   expect(output + source.identity).not.toContain(token)
   const { path } = loginFile(API, env)
   expect([path, dirname(path)].map((entry) => statSync(entry).mode & 0o777)).toEqual([0o600, 0o700])
+  expect(storedLogin(API, env, { api: "another" })).toBeUndefined()
   for (const other of ["http://api.example", `${API}:8443`]) expect(storedLogin(other, env)).toBeUndefined()
 })
 

@@ -1,6 +1,7 @@
 // Each loads its code at its first call.
 import * as Effect from "effect/Effect"
 import { checkFlat, type FlatSchema } from "../arguments.ts"
+import { lazyRead } from "../lazyRead.ts"
 import { OPEN_READ, type Tool } from "../Tool.ts"
 
 const APPLY_SCHEMA: FlatSchema = {
@@ -49,15 +50,5 @@ export const planUndoTool: Tool = {
   title: "Plan an undo",
   description:
     "Makes a plan that takes back a write or a whole plan, and lists what cannot be. Sends nothing.",
-  ...OPEN_READ,
-  inputSchema: () => UNDO_SCHEMA,
-  prepare: (args) =>
-    Effect.as(checkFlat(UNDO_SCHEMA, args), {
-      args,
-      run: () =>
-        Effect.flatMap(
-          Effect.promise(() => import("./undo.ts")),
-          ({ answerUndo }) => answerUndo(args.id as string),
-        ),
-    }),
+  ...lazyRead(UNDO_SCHEMA, async () => (await import("./undo.ts")).answerUndo),
 }

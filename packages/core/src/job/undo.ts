@@ -1,11 +1,12 @@
 // Turns what the ledger recorded into a new plan, in reverse order. It only reads.
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
-import { type CallScope, CurrentCall, readContext } from "../CallScope.ts"
+import { type CallScope, CurrentCall, readContext, toolNamed } from "../CallScope.ts"
+import { prefixOf } from "../Catalog.ts"
 import { asToolRefused, type LedgerUnavailable, ToolRefused } from "../errors.ts"
 import type { Json, JsonObject } from "../json.ts"
 import { type DetailedEntry, withDetails } from "../ledger/Details.ts"
-import { ownEntry, ownership } from "../ledger/history.ts"
+import { downNote, ownEntry, ownership } from "../ledger/history.ts"
 import { EVERY_STEP } from "../ledger/resolve.ts"
 import { withSharedReads } from "../plan/inspect.ts"
 import { SIDE_BY_SIDE } from "../plan/Plan.ts"
@@ -60,7 +61,10 @@ function undoingOf(
 ): Effect.Effect<Undoing> {
   if (entry.state === "unknown")
     return Effect.succeed(irreversible("It is not known whether it took effect."))
-  if (!tool) return Effect.succeed(irreversible("Its tool is no longer offered."))
+  if (!tool)
+    return Effect.succeed(
+      irreversible("Its tool is not offered here, or it was made with another credential."),
+    )
   if (!tool.undo) return Effect.succeed(irreversible("Its tool has no way to take a call back."))
   if (record === undefined)
     return Effect.succeed(irreversible("Nothing was kept by which to take it back, or that has expired."))
@@ -102,20 +106,26 @@ const planUndo = Effect.fnUntraced(function* (
   }
 })
 
-export const answerUndo = Effect.fnUntraced(function* (id: string): Effect.fn.Return<Reply, Refusal> {
+export const answerUndo = Effect.fnUntraced(function* ({ id }: JsonObject): Effect.fn.Return<Reply, Refusal> {
   const scope = withSharedReads(yield* CurrentCall)
-  const entry = yield* ownEntry(scope, id)
+  const entry = yield* ownEntry(scope, id as string)
   if (!entry)
     return yield* new ToolRefused({
       code: "not_found",
-      message: "None of your writes has this id. confirmation_status lists them.",
+      message: `None of your writes has this id. ${downNote(scope) || "confirmation_status lists them."}`,
     })
   if (entry.state === "dispatched")
     return yield* new ToolRefused({
       code: "blocked",
       message: "It may still be running. Wait for its end, or stop it, and ask again.",
     })
-  const planned = yield* planUndo(scope, yield* writesOf(scope, entry))
+  const writes = yield* writesOf(scope, entry)
+  // An API that is down is no reason to call its writes irreversible.
+  const isDown = (name: string) =>
+    Object.keys(scope.toolset.unavailable).some((api) => name.startsWith(prefixOf(api)))
+  const waiting = writes.find((write) => isDown(write.entry.tool))
+  if (waiting) yield* toolNamed(scope, waiting.entry.tool)
+  const planned = yield* planUndo(scope, writes)
   return {
     ...jsonReply(planned),
     howToGet: "Ask for the undo of one step, by its id from confirmation_status.",

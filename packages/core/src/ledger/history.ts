@@ -26,6 +26,12 @@ const ownFilter = ({ call, toolset }: CallScope) =>
     upstreams: Object.values(toolset.baseUrls),
   }))
 
+/** For an answer that may lack the writes to an API which is down. */
+export function downNote({ toolset }: CallScope): string {
+  const unplaced = Object.keys(toolset.unavailable).filter((api) => !(api in toolset.baseUrls))
+  return unplaced.length > 0 ? `Writes to ${unplaced.join(" and ")} cannot be seen while it is down.` : ""
+}
+
 /** Tells the entries that are the caller's to see here. */
 export const ownership = (
   scope: CallScope,
@@ -134,7 +140,7 @@ const one = Effect.fnUntraced(function* (
       }
     return yield* new ToolRefused({
       code: "not_found",
-      message: "None of your writes has this id. Leave id out to list them.",
+      message: `None of your writes has this id. ${downNote(scope) || "Leave id out to list them."}`,
     })
   }
   const told = entry.isJob
@@ -155,5 +161,10 @@ export const answerStatus = Effect.fnUntraced(function* (args: JsonObject): Effe
     plan: filter.tool ? undefined : null,
   })
   const pending = filter.after ? [] : yield* pendingOf(scope)
-  return jsonReply({ pending: pending.length > 0 ? pending : undefined, outcomes, next_cursor })
+  return jsonReply({
+    pending: pending.length > 0 ? pending : undefined,
+    outcomes,
+    next_cursor,
+    warning: downNote(scope) || undefined,
+  })
 }, Effect.mapError(asToolRefused))

@@ -1,6 +1,6 @@
-import * as Effect from "effect/Effect"
-import { checkFlat, type FlatSchema } from "../arguments.ts"
-import { OPEN_READ, type Tool } from "../Tool.ts"
+import type { FlatSchema } from "../arguments.ts"
+import { lazyRead } from "../lazyRead.ts"
+import type { Tool } from "../Tool.ts"
 
 export const STATUS_TOOL = "confirmation_status"
 
@@ -26,15 +26,5 @@ export const statusTool: Tool = {
   title: "See what you changed",
   description:
     "Lists your writes, newest first, each with its target, time and outcome, and what waits for approval.",
-  ...OPEN_READ,
-  inputSchema: () => INPUT_SCHEMA,
-  prepare: (args) =>
-    Effect.as(checkFlat(INPUT_SCHEMA, args), {
-      args,
-      run: () =>
-        Effect.flatMap(
-          Effect.promise(() => import("./history.ts")),
-          ({ answerStatus }) => answerStatus(args),
-        ),
-    }),
+  ...lazyRead(INPUT_SCHEMA, async () => (await import("./history.ts")).answerStatus),
 }

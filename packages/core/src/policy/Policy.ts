@@ -52,6 +52,7 @@ const subjectOf = (
   tool: {
     name,
     effect,
+    api: endpoint?.api ?? "",
     method: endpoint?.method ?? "",
     path: endpoint?.path ?? "",
     tags: endpoint?.tags ?? [],

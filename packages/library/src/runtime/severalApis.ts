@@ -20,6 +20,7 @@ import {
   layerOpenApiCatalog,
   type OpenApiOptions,
   type OpenedApi,
+  parseBaseUrl,
   type Source,
   Transport,
 } from "@countersign/openapi"
@@ -42,8 +43,8 @@ import {
 import { present } from "./toolset.ts"
 import { layerTransport } from "./transport.ts"
 
-/** The first list waits so long for a document at a URL. After that no call waits for one. */
-const FIRST_WAIT_MS = 8000
+/** The first list waits so long for a document at a URL, which is less than a handshake waits for instructions. */
+const FIRST_WAIT_MS = 4000
 const RETRY_MS = 5000
 
 /** The options of one API, over those of its server that it inherits. */
@@ -89,7 +90,12 @@ export function toolsetOfApis(
   const parts = {
     title: apis.map(([name]) => name).join(" and "),
     summary: "",
-    baseUrls: Object.assign({}, ...[...opened].map(([name, api]) => baseUrlsOf(api, name))),
+    // The history of an API that is down is still known by the base URL that the settings give it.
+    baseUrls: Object.assign(
+      {},
+      ...apis.map(([name, { baseUrl }]) => baseUrl && { [name]: parseBaseUrl(baseUrl).href }),
+      ...[...opened].map(([name, api]) => baseUrlsOf(api, name)),
+    ),
     resultBudget: surroundings.resultBudget,
     operations,
     own,
@@ -101,36 +107,39 @@ export function toolsetOfApis(
 }
 
 const make = Effect.fnUntraced(function* (options: AnyOptions, { documentReader, units }: Entry) {
-  const [{ resultBudget }, { onNotice, onDefect }, scope] = [
-    yield* Settings,
-    yield* Observers,
-    yield* Effect.scope,
-  ]
+  const [{ resultBudget }, { onNotice }, scope] = [yield* Settings, yield* Observers, yield* Effect.scope]
   const opened = new Map<string, OpenedApi>()
   const failures = new Map<string, string>()
+  const listeners = new Set<() => void>()
   let known: Toolset | undefined
+  let isListed = false
 
   const open = Effect.fnUntraced(function* ([name, api]: readonly [string, ApiOptions]) {
     const own = optionsOfApi(options, name, api, documentReader)
     const network = yield* Layer.build(Layer.fresh(layerTransport(own)))
     const isLocal = !isRemote(own.openapi)
     failures.set(name, "Its description has not been read yet.")
+    let lastMessage = ""
     const catalog = layerOpenApiCatalog({
       ...own,
       transport: Context.get(network, Transport).exchange,
       toolsetOf: ({ tools }) => makeToolset({ tools }),
       onLoad(loaded) {
+        const wasMissed = isListed && !opened.has(name)
         opened.set(name, loaded)
         failures.delete(name)
         known = undefined
         options.onLoad?.({ api: name, ...loadedOf(loaded, own) })
+        if (wasMissed) for (const listener of listeners) listener()
       },
       onFailure(error) {
-        const message = `${name}: ${error.message}`
+        const message = `${name}: ${error.message.replaceAll("--base-url", "its base-url")}`
         const isSetting = error._tag === "InvalidSettings" || (isLocal && !opened.has(name))
         const failure = isSetting ? new InvalidSettings({ message }) : new CatalogUnavailable({ message })
+        if (message === lastMessage) return
+        lastMessage = message
         if (options.onLoadFailure) options.onLoadFailure(failure, name)
-        else onDefect(failure, "catalog")
+        else onNotice(message)
         // Over HTTP a caller must not learn our files' paths.
         const why = documentReader ? error.message : UNREADABLE
         if (opened.has(name) || failures.get(name) === why) return
@@ -152,7 +161,7 @@ const make = Effect.fnUntraced(function* (options: AnyOptions, { documentReader,
   const firstWait = yield* Effect.cached(
     Effect.uninterruptible(Effect.timeoutOption(Effect.interruptible(loadAll), FIRST_WAIT_MS)),
   )
-  let retryAt = 0
+  const retrying = Effect.repeat(Effect.delay(loadAll, RETRY_MS), { while: () => failures.size > 0 })
 
   const combine = Effect.gen(function* () {
     yield* firstWait
@@ -163,10 +172,8 @@ const make = Effect.fnUntraced(function* (options: AnyOptions, { documentReader,
           current,
           ({ message }) => new CatalogUnavailable({ message: `${name}: ${message}` }),
         )
-    if (failures.size > 0 && performance.now() >= retryAt) {
-      retryAt = performance.now() + RETRY_MS
-      yield* Effect.forkIn(loadAll, scope)
-    }
+    if (!isListed && failures.size > 0) yield* Effect.forkIn(retrying, scope)
+    isListed = true
     const unavailable = Object.fromEntries(failures)
     if (opened.size === 0)
       return yield* new CatalogUnavailable({
@@ -191,9 +198,13 @@ const make = Effect.fnUntraced(function* (options: AnyOptions, { documentReader,
     )
   const rereads = members.flatMap(({ reread }) => (reread ? [reread] : []))
   const reread = Effect.all(rereads, { concurrency: "unbounded", discard: true })
-  return Catalog.of({ current, reread: rereads.length > 0 ? reread : undefined })
+  function onChange(listener: () => void) {
+    listeners.add(listener)
+    return () => void listeners.delete(listener)
+  }
+  return Catalog.of({ current, onChange, reread: rereads.length > 0 ? reread : undefined })
 })
 
-/** An API that is down costs only its own tools, and is tried again as calls come. */
+/** An API that is down costs only its own tools, and is tried again until it is up. */
 export const layerSeveralApis = (options: AnyOptions, entry: Entry): Layer.Layer<Catalog, InvalidSettings> =>
   Layer.effect(Catalog, make(options, entry))
