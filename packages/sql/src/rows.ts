@@ -68,10 +68,22 @@ export function makeRowStore(database: Database): RowStore {
       where ${condition} order by ${literal(order)} desc limit 1
     ) as ${literal(name)}`
 
-  function conditionsOf({ owners, upstreams, caller, tool, plan, states, since, until, after }: RowFilter) {
+  function conditionsOf({
+    ids,
+    owners,
+    upstreams,
+    caller,
+    tool,
+    plan,
+    states,
+    since,
+    until,
+    after,
+  }: RowFilter) {
     const onlyUnsettled = states?.every((state) => UNSETTLED.includes(state))
     return [
       literal("true"),
+      ids && sql`id in (${joined(ids)})`,
       owners && sql`binding in (${joined(owners)})`,
       upstreams && sql`coalesce(upstream, '') in (${joined(["", ...upstreams])})`,
       caller !== undefined && sql`caller = ${caller}`,

@@ -64,7 +64,9 @@ describe.skipIf(!executablePath || !SERVER_URL)(
       await shows(caller, "Withdrawn")
       expect(await other.repeat()).toMatchObject({ outcome: { state: "declined" } })
 
-      const [one, two] = [await open(link, "ops-1"), await open(link, "ops-2")]
+      const [one, two] = [await open(link, "ops-1"), await open(link.replace(/\/\w+$/, ""), "ops-2")]
+      await two.getByRole("link", { name: "R-1042" }).first().press("Enter")
+      await button(two, "Approve").waitFor()
       await restart()
       await button(one, "Approve").click()
       await shows(one, "waiting for the caller")

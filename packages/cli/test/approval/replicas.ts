@@ -62,7 +62,9 @@ export async function overHttp({ replicas, flags = [], env: more, perHost, clien
   let log = ""
   const stops: Array<() => Promise<unknown>> = []
   const stop = () => Promise.all(stops.splice(0).map((one) => one()))
-  onTestFinished(async () => void (await stop()))
+  onTestFinished(async () => {
+    await stop()
+  })
   async function start() {
     const from = log.length
     for (let started = 0; started < replicas; started++) {

@@ -10,11 +10,19 @@ import { PENDING_PER_OWNER, type Stored } from "../ledger/LedgerStore.ts"
 import { Safe } from "../ledger/Safe.ts"
 import { type Observer, Observers } from "../Observers.ts"
 import { SIDE_BY_SIDE } from "../plan/Plan.ts"
-import { type Approvers, covers } from "../policy/Approvers.ts"
+import { type Approvers, claimsOf, covers } from "../policy/Approvers.ts"
 import type { Preview } from "../preview/Preview.ts"
 import { withHistory } from "../preview/withHistory.ts"
 import { entryIdOf, type Sealed } from "./Challenge.ts"
-import { type Docket, DOCKET_LIFETIME_MS, RECORDS, TRAYS, type WaitingCall } from "./Docket.ts"
+import {
+  type Docket,
+  DOCKET_LIFETIME_MS,
+  needsOthers,
+  realmOf,
+  RECORDS,
+  TRAYS,
+  type WaitingCall,
+} from "./Docket.ts"
 
 const POLL_MS = 250
 /** So many of an owner's latest approvals are looked through for those that have yet to run. */
@@ -61,8 +69,8 @@ export interface Standing {
 }
 
 /** The approvers of a pending call for whom nobody has approved yet. */
-export const awaitedIn = ({ filed, signatures = [] }: Standing): Array<Approvers> =>
-  (filed?.approvers ?? []).filter((_, rule) => signatures[rule] === undefined)
+export const awaitedIn = ({ filed, docket = filed, signatures = [] }: Standing): Array<Approvers> =>
+  (docket?.approvers ?? []).filter((_, rule) => signatures[rule] === undefined)
 
 const EXPIRED = { kind: "expired" } as const
 
@@ -110,11 +118,26 @@ const make = Effect.gen(function* () {
   const signaturesOf = ({ id, approvers = [] }: Docket) =>
     Effect.forEach(approvers, (_, rule) => safe.fetch<string>(RECORDS.signature(id, rule)))
 
-  const record = ({ id, entry, action }: Docket, decided: Decided) =>
-    Effect.flatMap(
-      safe.lock<Recorded>({ ...decided, owner: entry.owner, action }, `decision ${id}`),
-      (locked) => store.decide(id, locked),
-    )
+  /** Puts it where its caller's inbox, and its approvers', will find it. */
+  const distribute = Effect.fnUntraced(function* (docket: Docket) {
+    const { id, entry, approvers = [], askedAt, expiresAt } = docket
+    const [realm, keptUntil] = [realmOf(docket), askedAt + DOCKET_LIFETIME_MS]
+    const putIn = (tray: string, until: number) =>
+      safe.keepUntil(RECORDS.inTray(id, tray), docket, until, tray)
+    yield* safe.keepUntil(RECORDS.docket(id), docket, keptUntil, TRAYS.askedBy(entry.owner))
+    if (needsOthers(docket)) yield* putIn(TRAYS.waitingIn(realm), expiresAt)
+    const trays = new Set(approvers.flatMap(claimsOf).map((claim) => TRAYS.decidedBy(realm, claim)))
+    yield* Effect.forEach(trays, (tray) => putIn(tray, keptUntil), SIDE_BY_SIDE)
+  })
+
+  const record = Effect.fnUntraced(function* (docket: Docket, decided: Decided) {
+    const { id, entry, action } = docket
+    const locked = yield* safe.lock<Recorded>({ ...decided, owner: entry.owner, action }, `decision ${id}`)
+    if (!(yield* store.decide(id, locked))) return false
+    if (needsOthers(docket))
+      yield* ledger.records.remove(RECORDS.inTray(id, TRAYS.waitingIn(realmOf(docket))))
+    return true
+  })
 
   /** Each person writes before they read, so of two who sign at once, one sees both signatures. */
   const approve = Effect.fnUntraced(function* (filed: Filed, decided: Decided & { kind: "approved" }) {
@@ -132,16 +155,17 @@ const make = Effect.gen(function* () {
   })
 
   return Desk.of({
-    file: Effect.fnUntraced(function* (filed, call, lifetimeMs) {
+    file: Effect.fnUntraced(function* (filed, call) {
       const { preview: _preview, intents: _intents, token, terminal: _terminal, ...docket } = filed
       const { id, expiresAt, entry } = docket
       const content = yield* safe.lock(filed, `approval ${id}`)
       if (!(yield* store.add({ id, expiresAt, owner: entry.owner, content }))) yield* tooMany()
-      yield* safe.keep<Docket>(RECORDS.docket(id), docket, DOCKET_LIFETIME_MS, TRAYS.askedBy(entry.owner))
-      yield* safe.keep<WaitingCall>(RECORDS.call(entry.id), { ...call, id, token }, lifetimeMs)
-      yield* safe.keep(RECORDS.latest(call.sealed), { id, token }, lifetimeMs)
+      yield* distribute(docket)
+      yield* safe.keepUntil<WaitingCall>(RECORDS.call(entry.id), { ...call, id, token }, expiresAt)
+      yield* safe.keepUntil(RECORDS.latest(call.sealed), { id, token }, expiresAt)
     }, Effect.uninterruptible),
     docket: (id) => safe.fetch(RECORDS.docket(id)),
+    signatures: signaturesOf,
     waitingCall: (entryId) => safe.fetch(RECORDS.call(entryId)),
     latest: (sealed) => safe.fetch(RECORDS.latest(sealed)),
     approved: Effect.fnUntraced(function* (owner) {
@@ -206,9 +230,9 @@ export class Desk extends Context.Service<
     file(
       filed: Filed,
       call: Pick<WaitingCall, "sealed" | "args">,
-      lifetimeMs: number,
     ): Effect.Effect<void, ToolRefused | LedgerUnavailable>
     docket(id: string): Stored<Docket | undefined>
+    signatures(docket: Docket): Stored<Standing["signatures"]>
     waitingCall(entryId: string): Stored<WaitingCall | undefined>
     /** The last approval that was asked for this very call, until it expires. */
     latest(sealed: Sealed): Stored<Pick<Filed, "id" | "token"> | undefined>

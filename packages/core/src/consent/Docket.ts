@@ -3,7 +3,7 @@ import { hash } from "node:crypto"
 import type { Person } from "../Caller.ts"
 import type { JsonObject } from "../json.ts"
 import type { NewEntry } from "../ledger/Entry.ts"
-import type { Approvers } from "../policy/Approvers.ts"
+import type { Approvers, Claim } from "../policy/Approvers.ts"
 import type { Level } from "../policy/Level.ts"
 import type { Sealed } from "./Challenge.ts"
 
@@ -14,6 +14,7 @@ export interface Docket {
   /** The challenge's. */
   readonly id: string
   readonly level: Level
+  readonly askedAt: number
   readonly expiresAt: number
   /** The entry that a decline makes, which also says whose call this is. */
   readonly entry: NewEntry
@@ -40,13 +41,27 @@ export const needsOthers = ({ approvers = [] }: Pick<Docket, "approvers">): bool
 /** The ids of the safe's records. */
 export const RECORDS = {
   docket: (id: string): string => `docket ${id}`,
+  inTray: (id: string, tray: string): string => `docket ${id} ${tray}`,
   call: (entryId: string): string => `call ${entryId}`,
   latest: ({ binding, tool, digest }: Sealed): string =>
     `latest ${hash("sha256", JSON.stringify([binding, tool, digest]))}`,
   signature: (id: string, rule: number): string => `signature ${id} ${rule}`,
 }
 
+/** The people of one tenant at one resource. */
+export interface Realm {
+  readonly resource: string | undefined
+  readonly tenant: string | undefined
+}
+
+export const realmOf = ({ resource, person }: Docket): Realm => ({ resource, tenant: person?.tenant })
+
+const keyOf = ({ resource, tenant }: Realm, claim?: Claim) =>
+  hash("sha256", JSON.stringify([resource, tenant?.toLowerCase(), claim]))
+
 /** The names under which the safe lists dockets. */
 export const TRAYS = {
   askedBy: (owner: string): string => `asked by ${owner}`,
+  waitingIn: (realm: Realm): string => `waiting in ${keyOf(realm)}`,
+  decidedBy: (realm: Realm, claim: Claim): string => `decided by ${keyOf(realm, claim)}`,
 }

@@ -132,6 +132,7 @@ const atTheDesk = Effect.fnUntraced(function* (
     const filed = {
       id: challenge.id,
       level,
+      askedAt: challenge.expiresAt - lifetimeAt(venue, proposal),
       expiresAt: challenge.expiresAt,
       entry: yield* entryOfProposal(proposal, challenge, titleOf(inspection.preview)),
       approvers,
@@ -144,7 +145,7 @@ const atTheDesk = Effect.fnUntraced(function* (
       intents: plan.map((step) => intentOf(step, homeOf(step, actor, scope.toolset))),
       token,
     }
-    return yield* Effect.as(desk.file(filed, { sealed, args }, lifetimeAt(venue, proposal)), filed)
+    return yield* Effect.as(desk.file(filed, { sealed, args }), filed)
   })
 
   const { id, token } = (yield* alreadyFiled) ?? (yield* newlyFiled)

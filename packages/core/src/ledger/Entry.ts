@@ -60,6 +60,7 @@ export const UNSETTLED: ReadonlyArray<State> = ["dispatched", "unknown"]
 export const isUnsettled = ({ state }: Pick<Entry, "state">): boolean => UNSETTLED.includes(state)
 
 export interface EntryFilter {
+  readonly ids?: ReadonlyArray<string> | undefined
   readonly owners?: ReadonlyArray<string> | undefined
   /** Entries of these base URLs, and those that name none. */
   readonly upstreams?: ReadonlyArray<string> | undefined

@@ -48,12 +48,15 @@ const make = Effect.gen(function* () {
     return cipherOf<A>(inherited).decrypt(text, context)
   })
 
+  const keepUntil = <A>(id: string, value: A, expiresAt: number, owner?: string) =>
+    Effect.flatMap(lock(value, id), (content) => records.put({ id, owner, content, expiresAt }))
+
   return Safe.of({
     lock,
     unlock,
-    keep: Effect.fnUntraced(function* (id, value, lifetimeMs, owner) {
-      yield* records.put({ id, owner, content: yield* lock(value, id), expiresAt: (yield* now) + lifetimeMs })
-    }),
+    keep: (id, value, lifetimeMs, owner) =>
+      Effect.flatMap(now, (time) => keepUntil(id, value, time + lifetimeMs, owner)),
+    keepUntil,
     fetch: <A>(id: string) =>
       Effect.flatMap(records.content(id), (content) =>
         content === undefined ? Effect.undefined : unlock<A>(content, id),
@@ -91,6 +94,7 @@ export class Safe extends Context.Service<
     unlock<A>(text: string, context: string): Stored<A | undefined>
     /** Stores the value, locked, for this long. */
     keep<A>(id: string, value: A, lifetimeMs: number, owner?: string): Stored<void>
+    keepUntil<A>(id: string, value: A, expiresAt: number, owner?: string): Stored<void>
     fetch<A>(id: string): Stored<A | undefined>
     /** As `RecordStore.list`. */
     list<A>(owner: string, limit: number, before?: number): Stored<Array<{ value: A; expiresAt: number }>>

@@ -24,7 +24,11 @@ type Atomically = <A>(step: (now: number) => A) => Effect.Effect<A>
 
 const full = (what: string) => new LedgerUnavailable({ message: `The memory ledger is full, at ${what}.` })
 
-const passes = (row: Row, { owners, upstreams, states, plan, since, until, ...named }: RowFilter): boolean =>
+const passes = (
+  row: Row,
+  { ids, owners, upstreams, states, plan, since, until, ...named }: RowFilter,
+): boolean =>
+  (ids?.includes(row.id) ?? true) &&
   (owners?.includes(row.owner) ?? true) &&
   (states?.includes(row.state) ?? true) &&
   (!upstreams || row.upstream === undefined || upstreams.includes(row.upstream)) &&

@@ -25,18 +25,25 @@ export const covers = (met: ReadonlyArray<Approvers> = [], needed: ReadonlyArray
 const claimAt = (claims: JsonObject, name: string): Json | undefined =>
   memberOf(claims, name) ?? name.split(".").reduce<Json | undefined>(memberOf, claims)
 
-function holds(claims: JsonObject, name: string, values: ReadonlyArray<string>): boolean {
+/** A claim's name, and one value of it. */
+export type Claim = readonly [name: string, value: string]
+
+export const claimsOf = (approvers: Approvers): Array<Claim> =>
+  valuesOf(approvers).flatMap(([name, values]) => values.map((value) => [name, value] as const))
+
+function holds(claims: JsonObject, [name, wanted]: Claim): boolean {
   const held = [claimAt(claims, name)]
     .flat()
     .flatMap((value) => (value === undefined || typeof value === "object" ? [] : [String(value)]))
-  if (name !== "email") return held.some((value) => values.includes(value))
+  if (name !== "email") return held.includes(wanted)
   // Some issuers send this flag as text.
   const isVerified = claims.email_verified === true || claims.email_verified === "true"
-  return isVerified && held.some((email) => values.some((one) => one.toLowerCase() === email.toLowerCase()))
+  return isVerified && held.some((email) => email.toLowerCase() === wanted.toLowerCase())
 }
 
-export const isMetBy = (approvers: Approvers, claims: JsonObject): boolean =>
-  valuesOf(approvers).some(([name, values]) => holds(claims, name, values))
+/** By which of these approvers' claims a person is one of them. */
+export const claimsMet = (approvers: Approvers, claims: JsonObject): Array<Claim> =>
+  claimsOf(approvers).filter((claim) => holds(claims, claim))
 
 /** Such as `someone with groups ops or sre, and someone with email lead@example.com`. */
 export const describeApprovers = (all: ReadonlyArray<Approvers>): string =>

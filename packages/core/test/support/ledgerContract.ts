@@ -153,6 +153,12 @@ export function ledgerContract(current: () => Ledger["Service"]): void {
     expect(yield* records.list(owner, 2, first[1]?.expiresAt)).toMatchObject([{ content: "1" }])
   })
 
+  check("lists entries by id", function* (ledger) {
+    const [one, , three] = [yield* won(), yield* won(), yield* won()]
+    const found = yield* ledger.list({ ids: [one.id, three.id, randomUUID()], limit: 9 })
+    expect(found.map(({ id }) => id)).toEqual([three.id, one.id])
+  })
+
   check("a decline neither heeds, sets nor lifts a block", function* (ledger) {
     const { intent } = yield* won({ state: "declined" })
     const lost = yield* won({ intent, runMs: 0 })

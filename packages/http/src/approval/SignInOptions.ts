@@ -1,4 +1,4 @@
-import type { Fetch } from "@countersign/core"
+import type { Approvers, Fetch } from "@countersign/core"
 
 /** Our OpenID Connect client. Its redirect URI is the resource's URL and `/approvals/callback`. */
 export interface ApprovalClient {
@@ -12,8 +12,8 @@ export interface ApprovalClient {
 export interface SignInOptions {
   readonly issuer: string
   readonly client: ApprovalClient
-  /** Those that rules know approvers by. Many issuers give a claim only for the scope of its name. */
-  readonly claims: ReadonlyArray<string>
+  /** Those of every rule. */
+  readonly approvers: ReadonlyArray<Approvers>
   readonly fetch?: Fetch | undefined
 }
 

@@ -7,13 +7,18 @@ import type { Resource } from "../resource/ProtectedResource.ts"
 /** Names the approval in the endpoint's own URL, for an application that hands over no other. */
 export const APPROVAL_PARAMETER = "approval"
 
+/** Stands where an approval's id would. */
+export const INBOX = "inbox"
+
 export const isApprovalId = (text: string): boolean => /^[\da-f]{32,40}$/.test(text)
 
 /** Below the endpoint, so that whatever routes to it can route to them. */
 export const pagesAt = (endpoint = ""): string => `${withoutSlash(endpoint)}/approvals`
 
-export const pageOf = (endpoint: string, id: string, isInQuery: boolean): string =>
-  isInQuery ? `${endpoint}?${APPROVAL_PARAMETER}=${id}` : `${pagesAt(endpoint)}/${id}`
+export function pageOf(endpoint: string, id: string, isInQuery: boolean): string {
+  if (isInQuery) return `${endpoint}?${APPROVAL_PARAMETER}=${id}`
+  return id === INBOX ? pagesAt(endpoint) : `${pagesAt(endpoint)}/${id}`
+}
 
 /**
  * The endpoint's URL as this request's sender knows it. Any proxy is believed, since the answer goes back only to

@@ -34,6 +34,8 @@ export interface Frame {
   /** After which the browser is to load the page again. */
   readonly refreshSeconds?: number | undefined
   readonly cookie?: string | undefined
+  /** The address of the visitor's inbox. */
+  readonly inbox?: string | undefined
 }
 
 /** Another's text, kept from turning the direction of the words around it, or of an escape within it. */
@@ -60,7 +62,7 @@ const accountBar = ({ name, csrf }: Account) =>
   </form>`
 
 export const page = (
-  { title, status = 200, account, refreshSeconds, cookie }: Frame,
+  { title, status = 200, account, refreshSeconds, cookie, inbox }: Frame,
   content: Markup,
 ): Page =>
   Effect.promise(async () => {
@@ -74,7 +76,10 @@ export const page = (
           ${raw(`<style>${STYLE}</style>`)}
         </head>
         <body>
-          <header><b>Countersign</b>${account && accountBar(account)}</header>
+          <header>
+            <nav><b>Countersign</b>${inbox && html`<a href="${inbox}">All approvals</a>`}</nav>
+            ${account && accountBar(account)}
+          </header>
           <main>${content}</main>
         </body>
       </html>`

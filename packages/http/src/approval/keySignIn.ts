@@ -23,6 +23,7 @@ export interface Rejected {
 
 /** An unknown key and another caller's get one answer, so that the page cannot be used to test keys. */
 const NOT_THE_KEY: Rejected = { status: 403, why: "That is not the key with which this call was made." }
+const UNKNOWN_KEY: Rejected = { status: 403, why: "That key is not accepted." }
 const TOO_MANY: Rejected = { status: 429, why: "There were too many tries. Wait a minute, and try again." }
 const UNCHECKED: Rejected = { status: 503, why: "The key could not be checked. Try again shortly." }
 
@@ -31,12 +32,13 @@ export interface KeyFormOptions {
   readonly account?: Account | undefined
   /** Where to sign in at the issuer instead. */
   readonly issuerLink?: string | undefined
+  readonly isInbox?: boolean | undefined
 }
 
-export const keyForm = ({ rejected, account, issuerLink }: KeyFormOptions): Page =>
+export const keyForm = ({ rejected, account, issuerLink, isInbox }: KeyFormOptions): Page =>
   page(
     { status: rejected?.status ?? 200, title: "Sign in", account },
-    html`<h1>Sign in to see this call</h1>
+    html`<h1>Sign in to see ${isInbox ? "your approvals" : "this call"}</h1>
       <p>
         ${account && "This call was made with another key than the one you are signed in with."} Enter the API
         key that your assistant uses for this server. It is checked, and not kept.
@@ -62,19 +64,19 @@ function asClient({ request }: Arrival, endpointPath: string, [name, value]: rea
 
 export type KeyCheck = (
   arrival: Arrival,
-  attempt: { readonly key: string; readonly owner: string; readonly endpointPath: string },
+  attempt: { readonly key: string; readonly owner: string | undefined; readonly endpointPath: string },
 ) => Effect.Effect<SignedIn, Rejected>
 
-/** Runs the server's own authenticator on the key, and asks whether its holder is the call's owner. */
+/** Runs the server's own authenticator on the key, and asks whether its holder is the call's owner, if there is a call. */
 export function makeKeyCheck(authenticator: Authenticator): KeyCheck {
   const allowances = new LRUCache<string, Allowance>({
     max: REMEMBERED_OWNERS,
     memoMethod: () => new Allowance(TRIES.perSecond, TRIES.atOnce),
   })
   return Effect.fnUntraced(function* (arrival, { key: typed, owner, endpointPath }) {
-    if (allowances.memo(owner).spend(1) > 0) return yield* Effect.fail(TOO_MANY)
+    if (allowances.memo(owner ?? "").spend(1) > 0) return yield* Effect.fail(TOO_MANY)
     const key = typed.trim().replace(/^Bearer +/i, "")
-    let rejected = NOT_THE_KEY
+    let rejected = owner === undefined ? UNKNOWN_KEY : NOT_THE_KEY
     const fitsHeader = /^[ -~]+$/.test(key)
     for (const header of (fitsHeader && authenticator.keyHeaders?.(key)) || []) {
       const request = asClient(arrival, endpointPath, header)
@@ -85,8 +87,8 @@ export function makeKeyCheck(authenticator: Authenticator): KeyCheck {
       }
       const { caller } = tried.success
       const actor = yield* actorOf(caller)
-      if (caller.keySignIn && actor.owner === owner)
-        return { name: actor.label ?? actor.name, by: "key" as const, owners: [owner] }
+      if (caller.keySignIn && actor.owner === (owner ?? actor.owner))
+        return { name: actor.label ?? actor.name, by: "key" as const, owners: [actor.owner] }
     }
     return yield* Effect.fail(rejected)
   })

@@ -2,15 +2,17 @@ import { createHmac, randomBytes } from "node:crypto"
 import { once } from "node:events"
 import { createServer } from "node:http"
 import type { AddressInfo } from "node:net"
-import { Desk, type Ledger, type Safe } from "@countersign/core"
+import { Desk, type Ledger, type Safe, TRAYS } from "@countersign/core"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import { nodeRequest, writeAnswer } from "../adapters/node.ts"
 import type { EdgeRequest } from "../EdgeRequest.ts"
-import { isApprovalId, pageOf } from "./address.ts"
+import { INBOX, isApprovalId, pageOf } from "./address.ts"
 import { formOf, isSecret, queryOf } from "./form.ts"
 import { NOT_HERE, notice, STORE_DOWN } from "./html.ts"
+import { makeReadInbox } from "./inbox.ts"
+import { beforeIn, inboxPage } from "./inboxPage.ts"
 import { makeVisit } from "./visit.ts"
 
 /** Whoever has the secret. On this machine there is no other name for them. */
@@ -36,6 +38,7 @@ export async function startLoopbackServer(
   services: Context.Context<Desk | Ledger | Safe>,
 ): Promise<LoopbackServer> {
   const [desk, visit] = [Context.get(services, Desk), Effect.runSyncWith(services)(makeVisit)]
+  const readInbox = Effect.runSyncWith(services)(makeReadInbox)
   const server = createServer().listen(0, "127.0.0.1").unref()
   await once(server, "listening")
   const home = new URL(`http://127.0.0.1:${(server.address() as AddressInfo).port}`)
@@ -44,8 +47,26 @@ export async function startLoopbackServer(
   const secretOf = (id: string) => createHmac("sha256", key).update(id).digest("base64url")
   const urlOf = (id: string) => pageOf(home.origin, id, false)
   const secretUrlOf = (id: string) => `${urlOf(id)}?secret=${secretOf(id)}`
+  const inboxOf = (id: string) => `${secretUrlOf(id)}&${INBOX}`
   /** By approval, the time until which its browser may come back. */
   const expected = new Map<string, number>()
+
+  /** Other servers may share the ledger, so it holds what this approval's owner asked of the same API. */
+  const inboxBeside = Effect.fnUntraced(function* (id: string, before: number | undefined) {
+    const { owner, upstream } = (yield* desk.docket(id))?.entry ?? {}
+    if (owner === undefined) return yield* NOT_HERE
+    const found = yield* readInbox(
+      {
+        owners: [owner],
+        trays: [TRAYS.askedBy(owner)],
+        waitingTrays: [],
+        isOwn: ({ entry }) => entry.upstream === upstream,
+        among: () => [],
+      },
+      before,
+    )
+    return yield* inboxPage(found, before === undefined, { inbox: inboxOf(id), linkTo: secretUrlOf })
+  })
 
   const answer = Effect.fnUntraced(function* (request: EdgeRequest) {
     const id = request.path.replace(/^\/approvals\//, "")
@@ -53,10 +74,11 @@ export async function startLoopbackServer(
     const csrf = secretOf(id)
     if (!isSecret(queryOf(request).get("secret"), csrf))
       return yield* lookElsewhere(request.method === "POST" ? 403 : 200)
+    if (queryOf(request).has(INBOX)) return yield* inboxBeside(id, beforeIn(queryOf(request)))
     expected.set(id, performance.now() + RETURN_MS)
     const form = yield* formOf(request, home)
     const visited = yield* visit(
-      { id, csrf, link: secretUrlOf(id), name: APPROVER, among: [] },
+      { id, csrf, link: secretUrlOf(id), inbox: inboxOf(id), name: APPROVER, among: [] },
       yield* desk.read(id),
       form,
     )

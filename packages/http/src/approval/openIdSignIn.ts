@@ -79,7 +79,8 @@ export const makeOpenIdSignIn = Effect.fnUntraced(function* (
           redirectUri: callback,
           state: `${arrival.id}.${randomUUID()}`,
           identifies: true,
-          scopesIfListed: options.claims,
+          // Many issuers give a claim only for the scope of its name.
+          scopesIfListed: options.approvers.flatMap((approvers) => Object.keys(approvers)),
           afresh,
         }),
       )

@@ -11,7 +11,7 @@ import {
 import { html } from "hono/html"
 import { type Account, isolated, type Markup, type Page, page, warningBox, withdrawForm } from "./html.ts"
 import { timeLeft } from "./timeLeft.ts"
-import type { Visitor } from "./visit.ts"
+import type { Visitor } from "./Visitor.ts"
 
 interface Verdict {
   readonly title: string
@@ -196,7 +196,7 @@ export interface Outcome {
 
 export function outcomePage(
   { standing, steps, late }: Outcome,
-  { account, link, csrf, among }: Visitor,
+  { account, link, csrf, among, inbox }: Visitor,
 ): Page {
   const { decision, entry, docket } = standing
   const [isCaller, isForOthers] = [among.length === 0, docket !== undefined && needsOthers(docket)]
@@ -210,7 +210,7 @@ export function outcomePage(
   const seconds = isForOthers && !entry ? 10 : 2
   const status = late ? 409 : verdict === EXPIRED ? 410 : 200
   return page(
-    { title: verdict.title, status, account, refreshSeconds: refreshes ? seconds : undefined },
+    { title: verdict.title, status, account, inbox, refreshSeconds: refreshes ? seconds : undefined },
     html`${late && warningBox(whyNotTaken(late, standing))} ${verdictMarkup(verdict, action)}
     ${reason && html`<p>${isForOthers ? "The" : "Your"} reason: <q>${isolated(visible(reason))}</q></p>`}
     ${entry?.stopped && html`<p>Why: <q>${visible(entry.stopped.message)}</q></p>`}

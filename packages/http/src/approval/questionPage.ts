@@ -18,7 +18,7 @@ import { isolated, type Markup, type Page, page, withdrawForm } from "./html.ts"
 import { planSteps } from "./planMarkup.ts"
 import { headline, stepBlocks, stepSummary, warnings } from "./stepMarkup.ts"
 import { timeLeft } from "./timeLeft.ts"
-import type { Visitor } from "./visit.ts"
+import type { Visitor } from "./Visitor.ts"
 
 export const REASON_LENGTH = 500
 
@@ -45,7 +45,11 @@ const approverRows = ({ filed: { approvers = [] }, signatures = [] }: Question) 
       </dd>`
   })
 
-export function questionPage(question: Question, msLeft: number, { csrf, account, among }: Visitor): Page {
+export function questionPage(
+  question: Question,
+  msLeft: number,
+  { csrf, account, among, inbox }: Visitor,
+): Page {
   const { preview, entry, person, expiresAt } = question.filed
   const [awaited, isCaller] = [awaitedIn(question), among.length === 0]
   // With none awaited, the last approval was given but not recorded, and can be given again.
@@ -61,7 +65,7 @@ export function questionPage(question: Question, msLeft: number, { csrf, account
   const ofSteps = call ? steps.flatMap((step) => step.warnings) : stepWarnings(preview)
   const where = [api, entry.upstream && visible(entry.upstream)].filter(Boolean).join(", at ")
   return page(
-    { title: `${decides ? "Approve?" : "Waiting:"} ${titleOf(preview)}`, account },
+    { title: `${decides ? "Approve?" : "Waiting:"} ${titleOf(preview)}`, account, inbox },
     html`<h1>${call ? headline(call) : isolated(planHeadline(preview))}</h1>
       ${
         !decides &&

@@ -1,5 +1,5 @@
 // What someone who has signed in is to an approval: its caller, one of its approvers, or nobody.
-import { type Approvers, type Docket, isMetBy } from "@countersign/core"
+import { type Approvers, claimsMet, type Docket } from "@countersign/core"
 import { subjectOf, textOf } from "@countersign/oauth"
 import { isTenantOf } from "../oauth/audience.ts"
 import type { Resource } from "../resource/ProtectedResource.ts"
@@ -34,7 +34,7 @@ export function approversMet(
 ): Array<Approvers> {
   if (!vouched || owners.includes(docket.entry.owner) || mayBeTheCaller(vouched, docket)) return []
   if (!isInTenantOf(vouched, docket, resource)) return []
-  return (docket.approvers ?? []).filter((approvers) => isMetBy(approvers, vouched.claims))
+  return (docket.approvers ?? []).filter((approvers) => claimsMet(approvers, vouched.claims).length > 0)
 }
 
 /** A name can change hands, so the ledger gets the subject too. */

@@ -15,7 +15,7 @@ export const STYLE = `
 * { box-sizing: border-box; }
 body { margin: 0; padding: 2rem 1rem; background: var(--page); color: var(--text); font: 1rem/1.5 system-ui, sans-serif; }
 header, main { max-width: 44rem; margin: 0 auto; }
-header, .account { display: flex; flex-wrap: wrap; align-items: baseline; justify-content: space-between; gap: 0 .75rem; }
+header, nav, .account { display: flex; flex-wrap: wrap; align-items: baseline; justify-content: space-between; gap: 0 .75rem; }
 header { padding: 0 .25rem .75rem; font-size: .875rem; overflow-wrap: anywhere; }
 .account { color: var(--quiet); }
 .account button { flex: none; min-height: 0; padding: .25rem 0; border: 0; color: var(--accent); font-weight: 400; text-decoration: underline; }
@@ -73,6 +73,14 @@ dl + .block { margin-top: .75rem; }
 progress { display: block; width: 100%; margin-top: 1rem; accent-color: var(--accent); }
 .outcomes { margin: 0; padding: 0; list-style: none; font-size: .9375rem; }
 .outcomes li { display: flex; gap: .625rem; align-items: baseline; padding: .375rem 0; border-top: 1px solid var(--line); }
+.tag.pending, .tag.dispatched { color: var(--accent); }
+.inbox { margin: 0; padding: 0; list-style: none; }
+.inbox li { position: relative; display: grid; grid-template-columns: 1fr auto; gap: .125rem .75rem; align-items: baseline; padding: .75rem 0; border-top: 1px solid var(--line); }
+.inbox a { color: inherit; font-weight: 600; text-decoration: none; overflow: hidden; }
+.inbox a::after { content: ""; position: absolute; inset: 0; }
+.inbox a:hover { color: var(--accent); text-decoration: underline; }
+.inbox p, .inbox progress { grid-column: span 2; margin: 0; }
+.inbox p { display: flex; flex-wrap: wrap; gap: 0 1rem; font-size: .875rem; }
 .decision { margin-top: 1rem; border-top: 1px solid var(--line); }
 label { margin-top: 1rem; }
 textarea, input { display: block; width: 100%; padding: .5rem .75rem; border: 1px solid var(--quiet); border-radius: .5rem; background: none; color: inherit; font: inherit; resize: vertical; }

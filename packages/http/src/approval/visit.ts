@@ -1,6 +1,5 @@
 // What the person of an approval sees and does, however they came to be known.
 import {
-  type Approvers,
   type Decided,
   Desk,
   Ledger,
@@ -13,26 +12,13 @@ import {
 import type { HttpAnswer } from "@countersign/mcp"
 import * as Effect from "effect/Effect"
 import { isSecret } from "./form.ts"
-import { type Account, NOT_TAKEN, redirect } from "./html.ts"
+import { NOT_TAKEN, redirect } from "./html.ts"
 import { isFinal, type Outcome, outcomePage } from "./outcomePage.ts"
 import { questionPage, REASON_LENGTH } from "./questionPage.ts"
+import type { Visitor } from "./Visitor.ts"
 
 /** A plan's own steps are fewer, but their handlers may add creates. */
 const MOST_STEPS = 2000
-
-export interface Visitor {
-  /** The approval's id, and the address of its page. */
-  readonly id: string
-  readonly link: string
-  /** What only a page shown to this visitor holds. */
-  readonly csrf: string
-  /** What the ledger calls them as its approver. */
-  readonly name: string | undefined
-  /** Those of the call's approvers that they are among. With none, they are its caller. */
-  readonly among: ReadonlyArray<Approvers>
-  /** Absent where nobody signs in. */
-  readonly account?: Account | undefined
-}
 
 export interface Visited {
   readonly answer: HttpAnswer

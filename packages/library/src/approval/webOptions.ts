@@ -20,13 +20,13 @@ function signInOf(options: Given): SignInOptions | undefined {
   // A client belongs to one issuer, and its secret must not be shown to the others.
   const issuer = protectedResource?.issuers[0]
   if (!client || issuer === undefined) return undefined
-  const claims = allRulesOf(options).flatMap(({ approvers = {} }) => Object.keys(approvers))
-  if (claims.length > 0 && protectedResource && "servedHosts" in protectedResource && !client.tenantClaim)
+  const approvers = allRulesOf(options).flatMap((rule) => (rule.approvers ? [rule.approvers] : []))
+  if (approvers.length > 0 && protectedResource && "servedHosts" in protectedResource && !client.tenantClaim)
     throw new InvalidSettings({
       message:
         "With a host for each tenant, approvers need --tenant-claim (confirmations.approvalClient.tenantClaim), or one tenant's people could approve another's calls.",
     })
-  if (isSecureUrl(issuer)) return { issuer, client, claims, fetch: fetchThrough({ ca, proxy }) }
+  if (isSecureUrl(issuer)) return { issuer, client, approvers, fetch: fetchThrough({ ca, proxy }) }
   throw new InvalidSettings({ message: "The approval page needs an issuer on https, or http on loopback." })
 }
 
