@@ -95,6 +95,15 @@ describe("a plan", () => {
     expect(tracker.writes()).toEqual([])
   })
 
+  it("does not promise the undo of a step whose target is still to be made", async () => {
+    const { plan, call } = await trackerOf().serve({}, {})
+    const code =
+      "const made = await api.open({ body: {} }); await api.edit({ path: { number: made.number }, body: {} })"
+    expect((await call("apply_plan", { plan: await plan(code) })).text).toContain(
+      "1 of 2 may not be undoable",
+    )
+  })
+
   it("warns of a field that looks misspelt", async () => {
     const { call } = await trackerOf().serve(
       {

@@ -156,6 +156,14 @@ describe("a script that fails makes no plan, and names its line", () => {
   })
 })
 
+it("warns of pages only where the document shows some", async () => {
+  const tracker = trackerOf()
+  tracker.meddle = () => ({ number: 1, labels: [{ name: "stale" }] })
+  expect(await (await tracker.serve()).script("await api.get({ path: { number: 1 } }); return 1")).toEqual({
+    result: 1,
+  })
+})
+
 it("refuses a caller's fifth script at once, and runs another caller's", async () => {
   const tracker = trackerOf()
   const releases: Array<() => void> = []
