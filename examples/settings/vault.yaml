@@ -16,3 +16,18 @@ rules:
 
   - match: POST /sys/wrapping/unwrap
     redact: $.data.*
+
+  # A transit key's export holds the raw keys, by version.
+  - match: GET /*/export*
+    redact: $.data.keys.*
+
+  # So does its backup. The others are raw storage, one-time codes, and the credentials that some engines issue.
+  - match: GET /*/{*}
+    redact:
+      - $.data.backup
+      - $.data.value
+      - $.data.code
+      - $.data.token
+      - $.data.secret_id
+      - $.data.security_token
+      - $.data.private_key_data

@@ -325,3 +325,59 @@ describe("a mask", () => {
     expect(writes().map(({ text }) => text)).toEqual(['{"note":"[redacted]"}'])
   })
 })
+
+describe("JSON that a text quotes", () => {
+  const secret = JSON.stringify({ data: { x: SECRET }, kind: "Secret", note: 'a "}" \\' })
+  const once = JSON.stringify(secret)
+  const failing = (message: string) => () => Response.json({ message }, { status: 422 })
+
+  it.each([secret, once, JSON.stringify(once)])("is masked where it stands: %s", async (quote) => {
+    expect(await shown({ log: `got ${quote}: no` })).toEqual({
+      log: `got ${quote.replace(SECRET, MASK)}: no`,
+    })
+  })
+
+  it("does not leak from an error, wherever it is cut", async () => {
+    const cuts = [secret, once].flatMap((quote) => [
+      ...Array.from(quote, (_, at) => quote.slice(0, at)),
+      ...Array.from(quote, (_, at) => quote.slice(at)),
+    ])
+    const { call } = await serve(() => Response.json({ cuts }, { status: 422 }))
+    expect((await call("get", { select: "@" })).text).not.toContain("hunter")
+  })
+
+  it.each([
+    JSON.stringify({ data: { x: SECRET }, kind: "Renamed" }),
+    JSON.stringify({ Env: [{ Name: "DB_PASSWORD", Value: SECRET }] }),
+    `@@ -1 +1 @@\n-  "Name": "DB_PASSWORD",\n+  "Name": "X",\n   "Value": "${SECRET}",\n`,
+  ])("does not leak from an error, a script or the history: %s", async (quote) => {
+    const { call } = await serve(failing(`Invalid value: ${quote}`))
+    const told = [
+      await call("put", { body: {} }),
+      await call("run_script", { code: "await api.get({})" }),
+    ].map(({ text }) => text)
+    for (const text of told)
+      expect([text.includes("Invalid value"), text.includes(SECRET)]).toEqual([true, false])
+  })
+
+  it.each(['{"card":{"pin":"4711"}}', '"{\\"pin\\":\\"4711\\"}"', '{"card":{"pin":"4711'])(
+    "is held to a redact rule: %s",
+    async (log) => {
+      const { call } = await serve(() => ({ log }), { rules: [{ match: "get", redact: ["$.card.pin"] }] })
+      expect((await call("get")).structured.log).toMatch(/^[^4]*\[redacted\][^4]*$/)
+    },
+  )
+
+  it("stays as it is written if it holds no secret", async () => {
+    const answer = { config: '{\n  "a": 1.0\n}', code: 'send({"a": b})\n"title": "x"' }
+    expect(await shown(answer)).toEqual(answer)
+  })
+})
+
+it("masks the password in a URL, and no more", async () => {
+  const plain = ["https://h:8080?to=a@b.c", "ssh://git@h:22/a@b", "postgres://u:$(PASS)@db"]
+  expect(await shown({ urls: ["postgres://u:p@ss@db/x", "see redis://:pw@h", ...plain] })).toEqual({
+    urls: [`postgres://u:${MASK}@db/x`, `see redis://:${MASK}@h`, ...plain],
+  })
+  expect(await shown({ url: "amqp://u:pw@h" })).toEqual({ url: `amqp://u:${MASK}@h` })
+})

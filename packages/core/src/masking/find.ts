@@ -3,7 +3,15 @@ import { isList, isObject, type Json, type JsonObject } from "../json.ts"
 import { keysOf } from "../parseInSteps.ts"
 import { REDACTED } from "../result/Reply.ts"
 import { atOnce, type Steps } from "../turns.ts"
-import { isBlank, namesCursor, namesIdentifier, secrecyOf, withoutPrivateKeys } from "./signs.ts"
+import { mayHoldQuote, type QuoteMask, withQuotesMasked } from "./quotes.ts"
+import {
+  isBlank,
+  namesCursor,
+  namesIdentifier,
+  secrecyOf,
+  withoutPrivateKeys,
+  withoutUrlPasswords,
+} from "./signs.ts"
 
 export type Location = ReadonlyArray<string | number>
 
@@ -18,6 +26,10 @@ export interface Hints {
   readonly declared?: Declared | undefined
   /** Whether a random value under `key` or `token` here is no secret, as the way to the next page is not. */
   readonly isPublic?: ((location: Location) => boolean) | undefined
+  /** What is known of the JSON that the answer's texts quote. */
+  readonly quoted?: Hints | undefined
+  /** Set for what an error quotes. The request may have changed the `kind` or the `name` that marks a secret there. */
+  readonly isEcho?: boolean | undefined
 }
 
 /** A value, and the way back to the root. */
@@ -59,13 +71,15 @@ function copyHoldsSecrets(text: string): boolean {
   }
 }
 
-function isSecretText(holder: Place, name: string, text: string, { isPublic }: Hints): boolean {
+function isSecretText(holder: Place, name: string, text: string, { isPublic, isEcho }: Hints): boolean {
   const [record, { step, outer }] = [holder.value as JsonObject, holder]
-  if ((step === "data" || step === "stringData") && isKubernetesSecret(outer)) return text !== ""
+  const isValue = name === "value" || name === "Value"
+  if ((step === "data" || step === "stringData") && (isEcho || isKubernetesSecret(outer))) return text !== ""
+  if (isEcho && (isValue || name === LAST_APPLIED)) return text !== ""
   if (name === LAST_APPLIED) return isKubernetesSecret(outer?.outer) || copyHoldsSecrets(text)
   if (name.length <= 2 && record.kty !== undefined) return PRIVATE_IN_JWK.test(name)
   // As an environment variable is listed.
-  const label = name === "value" ? (record.name ?? record.key) : name
+  const label = isValue ? (record.name ?? record.key ?? record.Name) : name
   const secrecy = typeof label === "string" ? secrecyOf(label, text) : undefined
   if (secrecy === undefined) return false
   // Such as `errors: {password: "is too short"}`.
@@ -80,6 +94,42 @@ const isDeclarable = (step: string | number, value: Json): boolean =>
   !(typeof value === "string" && isBlank(value)) &&
   !(typeof step === "string" && (namesCursor(step) || namesIdentifier(step)))
 
+/** Stands for a value that is not known, and so may be a random one. */
+const RANDOM = "0123456789abcdef".repeat(2)
+const TEXT_MEMBER = /"([^"]{1,200})"\s{0,9}:\s{0,9}"(?=([^"]{0,16000}))/g
+const HOLDER_OF_SECRETS = /"kind"\s{0,9}:\s{0,9}"Secret(List)?"|"kty"|"(data|stringData)":\{"[^"]{1,253}":"/
+
+/** For JSON that cannot be parsed, where a name and its value may be far apart. */
+function showsSignOfSecret(quote: string): boolean {
+  if (HOLDER_OF_SECRETS.test(quote)) return true
+  const members = [...quote.matchAll(TEXT_MEMBER)].map(([, name = "", text = ""]) => ({ name, text }))
+  const hasValue = members.some(({ name }) => /^value$/i.test(name))
+  return members.some(
+    ({ name, text }) =>
+      secrecyOf(name, text) ?? (hasValue && /^(name|key)$/i.test(name) && secrecyOf(text, RANDOM)),
+  )
+}
+
+const quoteMask = (hints: Hints = {}): QuoteMask => ({
+  masked(value) {
+    for (const { outer, step, shown } of atOnce(secretsIn(value, hints))) {
+      if (!outer) return shown
+      Object.defineProperty(outer.value, step, { value: shown })
+    }
+    return value
+  },
+  withholds: (quote) => hints.isEcho === true || showsSignOfSecret(quote),
+})
+
+/** Masks the secrets in the JSON that a text quotes. */
+export const withoutQuotedSecrets = (text: string, { quoted }: Hints = {}): Steps<string> =>
+  withQuotesMasked(text, quoteMask(quoted))
+
+function withoutSecretParts(whole: string, hints: Hints): string {
+  const text = withoutUrlPasswords(withoutPrivateKeys(whole))
+  return mayHoldQuote(text) ? atOnce(withoutQuotedSecrets(text, hints)) : text
+}
+
 export function* secretsIn(root: Json, hints: Hints = {}): Steps<Array<Secret>> {
   const found: Array<Secret> = []
   const pending: Array<Place> = []
@@ -89,7 +139,7 @@ export function* secretsIn(root: Json, hints: Hints = {}): Steps<Array<Secret>> 
     if (declared?.isSecret && isDeclarable(step, value)) found.push({ value, step, outer, shown: REDACTED })
     else if (typeof value === "string") {
       const isSecret = outer && typeof step === "string" && isSecretText(outer, step, value, hints)
-      const shown = isSecret ? REDACTED : withoutPrivateKeys(value)
+      const shown = isSecret ? REDACTED : withoutSecretParts(value, hints)
       if (shown !== value) found.push({ value, step, outer, shown })
     } else if (typeof value === "object" && value !== null) pending.push({ value, step, outer, declared })
   }

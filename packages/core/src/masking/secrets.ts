@@ -3,8 +3,8 @@ import { fieldName } from "../arguments.ts"
 import type { Json } from "../json.ts"
 import { type Body, REDACTED, type Reply, valueOf } from "../result/Reply.ts"
 import type { Steps } from "../turns.ts"
-import { type Hints, type Location, locationOf, type Place, secretsIn } from "./find.ts"
-import { mayHoldPrivateKey, secrecyOf, withoutPrivateKeys } from "./signs.ts"
+import { type Hints, type Location, locationOf, type Place, secretsIn, withoutQuotedSecrets } from "./find.ts"
+import { mayHoldPrivateKey, secrecyOf, withoutPrivateKeys, withoutUrlPasswords } from "./signs.ts"
 import { placesOfMasks } from "./writeBack.ts"
 
 /** Finds what a rule's JSONPath matches. */
@@ -106,7 +106,10 @@ export function* withoutSecrets(body: Body, secrecy: Secrecy, hints?: Hints): St
   }
   // Of all paths, only `$` matches a text.
   if (body.kind !== "text" || revealed.some((locate) => locate(body.text).length > 0)) return body
-  return { ...body, text: yield* maskedText(body.text, body.mediaType ?? "", secrecy) }
+  const byNames = yield* maskedText(body.text, body.mediaType ?? "", secrecy)
+  const text = yield* withoutQuotedSecrets(withoutUrlPasswords(byNames), hints)
+  if (text !== byNames) note(secrecy, "a part of the text")
+  return { ...body, text }
 }
 
 const HOW_TO_SEE = {

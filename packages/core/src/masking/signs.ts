@@ -111,7 +111,7 @@ export function alsoInBase64(text: string): RegExp {
 const SHORTEST_KEY = 80
 const SIGN_OF_KEY = alsoInBase64("PRIVATE KEY")
 const SIGN_OF_SECRET = new RegExp(
-  `${MAY_BE_SECRET.source}|"kty"|last-applied|\\\\u00[2-7]|${SIGN_OF_KEY.source}`,
+  `${MAY_BE_SECRET.source}|"kty|last-applied|\\\\":|:[^\\s"@:/]{1,500}@|\\\\u00[2-7]|${SIGN_OF_KEY.source}`,
   "i",
 )
 const SEARCHED_AT_ONCE = 1024 * 1024
@@ -139,3 +139,15 @@ export function withoutPrivateKeys(text: string): string {
   if (/[^\w\r\n+/=]/.test(text)) return text.replace(PRIVATE_KEY, REDACTED)
   return Buffer.from(text, "base64").toString("latin1").search(PRIVATE_KEY) < 0 ? text : REDACTED
 }
+
+/** A port that a query or a list follows is no password. */
+const PASSWORD_IN_URL = /(:\/\/[^\s:/?#"<>[]{0,200}:)(?!\d+[?#,;)'])([^\s/"<>]{1,500})(?=@)/g
+/** Such as `$PASSWORD`, `$(PASSWORD)` or `{{password}}`. */
+const PLACEHOLDER = /^(\$[A-Z_]+|\$\(\w+\)|\$?\{+[\w.]+\}+|%s)$/
+
+export const withoutUrlPasswords = (text: string): string =>
+  text.includes("@")
+    ? text.replace(PASSWORD_IN_URL, (whole, lead: string, password: string) =>
+        isBlank(password) || PLACEHOLDER.test(password) ? whole : lead + REDACTED,
+      )
+    : text

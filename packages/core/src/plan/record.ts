@@ -6,9 +6,11 @@ import type { Written } from "../job/Draft.ts"
 import { entriesOf, isObject, type Json, type JsonObject, memberOf, printJson } from "../json.ts"
 import type { Details } from "../ledger/Details.ts"
 import type { Stored } from "../ledger/LedgerStore.ts"
+import { withoutSecrets } from "../masking/secrets.ts"
 import { clipped } from "../preview/visible.ts"
 import { valueOf } from "../result/Reply.ts"
 import type { Step } from "../Tool.ts"
+import { atOnce } from "../turns.ts"
 import type { Performed } from "./perform.ts"
 
 /** After a step's own deadline, the time to record its outcome before its entry reads as `unknown`. */
@@ -39,6 +41,13 @@ function identifiersIn(answer: Json): JsonObject | undefined {
   return found && Object.fromEntries(found)
 }
 
+/** A yes to `reveal` is for one answer, and not for whoever reads the history. */
+function masked(value: Json): Json {
+  const body = { kind: "json", value: structuredClone(value) } as const
+  const secrecy = { revealed: [], masked: new Set<string>() }
+  return valueOf({ body: atOnce(withoutSecrets(body, secrecy, { quoted: { isEcho: true } })) })
+}
+
 /** What the history gains from the answer: what was made, or why it did not succeed. */
 export function learnedFrom(
   { tool, request }: Step,
@@ -51,7 +60,7 @@ export function learnedFrom(
     const made = isNew ? identifiersIn(answer) : undefined
     return made && { made }
   }
-  const said = printJson(memberOf(answer, "body") ?? answer)
+  const said = printJson(masked(memberOf(answer, "body") ?? answer))
   const message = refusal?.message ?? `The API answered ${outcome.status ?? "with an error"}: ${said}`
   return { stopped: { code: refusal ? refusal.code : "api_error", message: clipped(message, 600) } }
 }

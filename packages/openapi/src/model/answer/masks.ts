@@ -58,9 +58,11 @@ export function* maskedAnswer(
   const lines = decoded.isLines && isList(value) ? value : undefined
   const body = !mask ? decoded.body : lines ? yield* redactedLines(lines, mask) : mask(decoded.body)
   if (staysWhole(answer)) return { ...decoded, body }
-  // The declared schema is that of a success.
-  const hints = response.status < 300 ? hintsOf(value, lines !== undefined) : undefined
-  if (decoded.looksHarmless && !hints?.declared) return { ...decoded, body }
+  const ofSuccess = hintsOf(value, lines !== undefined)
+  // The declared schema is that of a success, and so of the thing that an error may quote.
+  const hints: Hints =
+    response.status < 300 ? ofSuccess : { quoted: { declared: ofSuccess.declared, isEcho: true } }
+  if (decoded.looksHarmless && !hints.declared && !hints.quoted) return { ...decoded, body }
   return { ...decoded, body: yield* withoutSecrets(body, lines ? forLines(secrecy, lines) : secrecy, hints) }
 }
 
