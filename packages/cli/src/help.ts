@@ -12,6 +12,8 @@ const VARIABLES = {
   COUNTERSIGN_EXCHANGE_CLIENT_ID: "With COUNTERSIGN_EXCHANGE_CLIENT_SECRET, our client at the issuer",
   COUNTERSIGN_APPROVAL_CLIENT_ID:
     "With COUNTERSIGN_APPROVAL_CLIENT_SECRET, the client that signs people in to approve",
+  COUNTERSIGN_NOTIFY_URL: "In place of --notify, for a URL that is a secret",
+  COUNTERSIGN_NOTIFY_SECRET: "Signs the events of --notify: whsec_ and base64",
   BROWSER: "The program that opens an approval or sign-in page",
 }
 

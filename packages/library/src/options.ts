@@ -213,6 +213,19 @@ export const CONFIRMATION_OPTIONS = {
   terminal: text(),
   /** Over HTTP: offers the approval page, with sign-in at the first issuer of `protectedResource`. */
   approvalClient: object<ApprovalClient>(),
+  /** Is sent an event when an approval is asked for, is decided or expires, and when an outcome is unknown. */
+  notify: text({
+    flag: "notify",
+    value: "url",
+    help: "A webhook that is told of approvals and of unknown outcomes",
+  }),
+  /** Standard Webhooks by default, or a message for a Slack incoming webhook. */
+  notifyFormat: setting.choice(["standard", "slack"], {
+    flag: "notify-format",
+    help: "Standard Webhooks, the default, or a Slack message",
+  }),
+  /** Signs the events: `whsec_` and base64. */
+  notifySecret: opaque<string>("text", (value) => typeof value === "string"),
   /** How long a person has to decide on the page. 15 minutes by default, and 24 hours for a rule's approvers. */
   approvalTimeoutMs: defaulting(
     15 * 60_000,

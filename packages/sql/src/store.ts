@@ -1,4 +1,10 @@
-import { type ApprovalStore, type LedgerStore, PENDING_PER_OWNER, type RecordStore } from "@countersign/core"
+import {
+  type ApprovalStore,
+  type KeptRecord,
+  type LedgerStore,
+  PENDING_PER_OWNER,
+  type RecordStore,
+} from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { type Database, literal, query, sql } from "./Database.ts"
 import { makeRowStore } from "./rows.ts"
@@ -64,15 +70,23 @@ function makeApprovalStore(database: Database): ApprovalStore {
 
 function makeRecordStore(database: Database): RecordStore {
   const isLive = sql`expires_at > ${literal(database.now)}`
+  const upsert = ({ id, owner, expiresAt, content }: KeptRecord) =>
+    sql`insert into countersign_records (id, binding, expires_at, content)
+      values (${id}, ${owner}, ${database.time(expiresAt)}, ${content})
+      on conflict (id) do update
+      set binding = excluded.binding, expires_at = excluded.expires_at, content = excluded.content`
   return {
-    put: ({ id, owner, expiresAt, content }) =>
-      query(
-        database,
-        sql`insert into countersign_records (id, binding, expires_at, content)
-          values (${id}, ${owner}, ${database.time(expiresAt)}, ${content})
-          on conflict (id) do update
-          set binding = excluded.binding, expires_at = excluded.expires_at, content = excluded.content`,
-      ).pipe(Effect.asVoid),
+    put: (record) => Effect.asVoid(query(database, upsert(record))),
+    swap(record, expected) {
+      const { id, owner, expiresAt, content } = record
+      const change =
+        expected === undefined
+          ? sql`${upsert(record)} where countersign_records.expires_at <= ${literal(database.now)}`
+          : sql`update countersign_records
+              set binding = ${owner}, expires_at = ${database.time(expiresAt)}, content = ${content}
+              where id = ${id} and content = ${expected} and ${isLive}`
+      return Effect.map(query(database, sql`${change} returning 1`), (changed) => changed.length > 0)
+    },
     content: (id) =>
       query<{ content: string }>(
         database,

@@ -28,6 +28,7 @@ function approvalOptions(settings: ServeSettings, env: Environment): Confirmatio
     throw new UsageError(`${nameOf(settings, "confirm")} approval needs a browser, but ${obstacle}.`)
   return {
     approvalClient: id ? { id, secret, tenantClaim: settings["tenant-claim"] } : undefined,
+    notifySecret: env.COUNTERSIGN_NOTIFY_SECRET,
     openBrowser: obstacle
       ? undefined
       : async (url) => (await import("../credentials/openBrowser.ts")).openBrowser(url, env),
@@ -42,6 +43,7 @@ export async function confirmationOptions(
   return {
     ...approvalOptions(settings, env),
     ...optionsFrom(optionTables.CONFIRMATION_OPTIONS, settings),
+    notify: settings.notify ?? (env.COUNTERSIGN_NOTIFY_URL || undefined),
     ...storage,
     terminal: storage.ledger && terminalOf(env),
   }

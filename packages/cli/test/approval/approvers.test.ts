@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto"
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
@@ -6,7 +7,7 @@ import { beforeAll, describe, expect, onTestFinished, test } from "vitest"
 import { SERVER_URL } from "../../../postgres/test/databases.ts"
 import { ACCOUNT } from "../../../testing/test/issuer.ts"
 import { overHttp } from "./replicas.ts"
-import { CHANGE, OTHER_CHANGE } from "./world.ts"
+import { CHANGE, listening, OTHER_CHANGE } from "./world.ts"
 
 const executablePath = process.env.TEST_CHROMIUM
 
@@ -84,8 +85,15 @@ describe.skipIf(!executablePath || !SERVER_URL)(
       ]).toContainEqual([...lost, api.writes])
     })
 
-    test("an approval after the expiry is not taken", async () => {
-      const { ask, api } = await deployed(["--approval-timeout", "3"])
+    test("an approval after the expiry is not taken, and each event is sent once", async () => {
+      const events: Array<unknown> = []
+      const receiver = await listening(({ headers }, response) => {
+        events.push(String(headers["webhook-id"]).split("_").at(-1))
+        response.end()
+      })
+      const { ask, api } = await deployed(["--approval-timeout", "3", "--notify", receiver], {
+        COUNTERSIGN_NOTIFY_SECRET: `whsec_${randomBytes(32).toString("base64")}`,
+      })
       const page = await open("about:blank", "ops-1")
       const { link, repeat } = await ask()
       await page.goto(link)
@@ -93,6 +101,7 @@ describe.skipIf(!executablePath || !SERVER_URL)(
       await button(page, "Approve").click()
       await shows(page, "Expired")
       expect(api.writes).toBe(0)
+      await expect.poll(() => events, { timeout: 10_000 }).toEqual(["requested", "expired"])
     })
   },
 )

@@ -8,6 +8,7 @@ import type { NewEntry } from "../ledger/Entry.ts"
 import { Ledger } from "../ledger/Ledger.ts"
 import { PENDING_PER_OWNER, type Stored } from "../ledger/LedgerStore.ts"
 import { Safe } from "../ledger/Safe.ts"
+import { type Ending, makeAnnouncer } from "../notify/announcer.ts"
 import { type Observer, Observers } from "../Observers.ts"
 import { SIDE_BY_SIDE } from "../plan/Plan.ts"
 import { type Approvers, claimsOf, covers } from "../policy/Approvers.ts"
@@ -96,7 +97,7 @@ export const recordDecline = Effect.fnUntraced(function* (
 
 const make = Effect.gen(function* () {
   const [ledger, safe, observers] = [yield* Ledger, yield* Safe, yield* Observers]
-  const store = ledger.approvals
+  const [store, announcer] = [ledger.approvals, yield* makeAnnouncer]
 
   const decisionNow = Effect.fnUntraced(function* (
     id: string,
@@ -130,12 +131,17 @@ const make = Effect.gen(function* () {
     yield* Effect.forEach(trays, (tray) => putIn(tray, keptUntil), SIDE_BY_SIDE)
   })
 
-  const record = Effect.fnUntraced(function* (docket: Docket, decided: Decided) {
+  const record = Effect.fnUntraced(function* (
+    docket: Docket,
+    decided: Decided,
+    ending: Ending = decided.kind,
+  ) {
     const { id, entry, action } = docket
     const locked = yield* safe.lock<Recorded>({ ...decided, owner: entry.owner, action }, `decision ${id}`)
     if (!(yield* store.decide(id, locked))) return false
     if (needsOthers(docket))
       yield* ledger.records.remove(RECORDS.inTray(id, TRAYS.waitingIn(realmOf(docket))))
+    yield* announcer.ended(id, ending, ending === "withdrawn" ? undefined : decided.by)
     return true
   })
 
@@ -182,14 +188,28 @@ const make = Effect.gen(function* () {
         schedule: Schedule.spaced(POLL_MS),
         times: Math.floor(waitMs / POLL_MS),
       }),
-    discard: (id) => Effect.andThen(store.remove(id), ledger.records.remove(RECORDS.docket(id))),
+    announce: Effect.fnUntraced(function* (docket, url) {
+      yield* announcer.asked(docket, url)
+      // A quick person decides while their browser is still being opened.
+      const decision = yield* decisionNow(docket.id)
+      if ("by" in decision) yield* announcer.ended(docket.id, decision.kind, decision.by)
+    }, Effect.uninterruptible),
+    discard: Effect.fnUntraced(function* (id) {
+      yield* store.remove(id)
+      yield* ledger.records.remove(RECORDS.docket(id))
+      yield* announcer.ended(id, "withdrawn")
+    }),
     withdraw: Effect.fnUntraced(function* (docket) {
       const { entry, expiresAt } = docket
       const known = yield* safe.unlock<Details>(entry.details ?? "", entry.id)
       const details = yield* safe.lock<Details>({ ...known, isWithdrawn: true }, entry.id)
       // The entry is what stops the call, also one that is approved.
       if (yield* recordDecline(ledger, observers, { ...entry, details }, expiresAt)) return false
-      yield* record(docket, { kind: "declined", by: entry.caller, reason: "The caller withdrew it." })
+      yield* record(
+        docket,
+        { kind: "declined", by: entry.caller, reason: "The caller withdrew it." },
+        "withdrawn",
+      )
       yield* ledger.records.remove(RECORDS.call(entry.id))
       return true
     }, Effect.uninterruptible),
@@ -231,6 +251,8 @@ export class Desk extends Context.Service<
       filed: Filed,
       call: Pick<WaitingCall, "sealed" | "args">,
     ): Effect.Effect<void, ToolRefused | LedgerUnavailable>
+    /** Notifies of an approval that was just filed, and whose person has been invited. */
+    announce(docket: Docket, url: string | undefined): Stored<void>
     docket(id: string): Stored<Docket | undefined>
     signatures(docket: Docket): Stored<Standing["signatures"]>
     waitingCall(entryId: string): Stored<WaitingCall | undefined>

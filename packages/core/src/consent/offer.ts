@@ -148,8 +148,11 @@ const atTheDesk = Effect.fnUntraced(function* (
     return yield* Effect.as(desk.file(filed, { sealed, args }), filed)
   })
 
-  const { id, token } = (yield* alreadyFiled) ?? (yield* newlyFiled)
+  const joined = yield* alreadyFiled
+  const filed = joined ?? (yield* newlyFiled)
+  const { id, token } = filed
   const url = yield* Effect.tapError(venue.invite(id, level, caller), () => desk.discard(id))
+  if (!joined) yield* desk.announce(filed, url)
   const preview = withHistory(inspection.preview, histories)
   if (!url || !reach?.url || needsOthers(proposal))
     return pendingReply(pendingOf(proposal, id, token, url), textFor(proposal, preview, ROOM.relaying))

@@ -82,6 +82,8 @@ export interface KeptRecord {
 export interface RecordStore {
   /** Replaces one with the same id. */
   put(record: KeptRecord): Stored<void>
+  /** One atomic write, which is made only if the id has this content now, or with `undefined` has none. */
+  swap(record: KeptRecord, expected: string | undefined): Stored<boolean>
   content(id: string): Stored<string | undefined>
   count(owner: string): Stored<number>
   /** The last to expire first, from those that expire before `before`. */

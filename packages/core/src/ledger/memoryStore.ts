@@ -199,6 +199,8 @@ function makeRecords(atomically: Atomically): RecordStore {
         atomically((now) => put(record, now)),
         (isKept) => (isKept ? Effect.void : full("200 MB of plans and earlier values")),
       ),
+    swap: (record, expected) =>
+      atomically((now) => records.get(record.id, now)?.content === expected && put(record, now)),
     content: (id) => atomically((now) => records.get(id, now)?.content),
     count: (owner) =>
       atomically((now) => records.entries(now).filter(([, one]) => one.owner === owner).length),

@@ -159,6 +159,23 @@ export function ledgerContract(current: () => Ledger["Service"]): void {
     expect(found.map(({ id }) => id)).toEqual([three.id, one.id])
   })
 
+  check(
+    "of racing swaps of a record one wins, and an expired record counts as none",
+    function* ({ records }) {
+      const [id, expiresAt] = [randomUUID(), Date.now() + HOUR]
+      yield* records.put({ id, content: "old", expiresAt: Date.now() - 1000 })
+      const race = (contents: Array<string>, expected: string | undefined) =>
+        Effect.filter(contents, (content) => records.swap({ id, content, expiresAt }, expected), {
+          concurrency: "unbounded",
+        })
+      expect(yield* race(["a"], "old")).toEqual([])
+      const first = yield* race(["a", "b", "c"], undefined)
+      expect([yield* records.content(id)]).toEqual(first)
+      const second = yield* race(["d", "e", "f"], first[0])
+      expect([yield* records.content(id)]).toEqual(second)
+    },
+  )
+
   check("a decline neither heeds, sets nor lifts a block", function* (ledger) {
     const { intent } = yield* won({ state: "declined" })
     const lost = yield* won({ intent, runMs: 0 })

@@ -16,6 +16,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import manifest from "../../../../package.json" with { type: "json" }
 import { allRulesOf, apisOf } from "../apis.ts"
+import { notifyingOf } from "../approval/notify.ts"
 import type { StartError } from "../options.ts"
 import { REQUEST_RULE_KEYS, type Rule } from "../ruleKeys.ts"
 import { type AnyOptions, checkNames, type Entry, layerCatalog } from "./catalog.ts"
@@ -88,7 +89,8 @@ export function layerRuntime(
   for (const url of [baseUrl, ...apisOf(options).map(([, api]) => api.baseUrl)])
     if (url !== undefined) parseBaseUrl(url)
   const scopes = layers.scopes ?? Scopes.layerGranted({ naming: options.scopeNaming })
-  return Mcp.layer({ info, resourceUri }).pipe(
+  const { outbox, courier } = notifyingOf(options)
+  return Layer.merge(Mcp.layer({ info, resourceUri }), courier).pipe(
     Layer.provideMerge(Pipeline.layer),
     Layer.provide([
       layers.catalog ?? catalogFor(options, entry),
@@ -96,6 +98,7 @@ export function layerRuntime(
     ]),
     Layer.provide([layerTransport(options), venue, layerInheritKeys]),
     Layer.provideMerge([Desk.layer, Layer.provide(Policy.layer(allRulesOf(options)), scopes)]),
+    Layer.provide(outbox),
     Layer.provideMerge(layerStorage(options)),
     Layer.provideMerge(layerSettings(options)),
   )
