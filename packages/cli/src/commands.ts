@@ -194,10 +194,14 @@ Environment:
     examples: [
       "ledger list --state unknown",
       "ledger list --tool delete_order --since 2h --json",
+      "ledger list --since 30d --format csv",
       "ledger resolve 5f0c… failed",
     ],
     groups: {
-      Options: JSON_FLAG,
+      Options: {
+        ...JSON_FLAG,
+        format: choice(["jsonl", "csv"], { help: "Export the list, whole unless --limit is given" }),
+      },
       Filters: {
         caller: text({ value: "name", help: "The caller, as the list names them" }),
         tool: text({ value: "name", help: "The tool" }),

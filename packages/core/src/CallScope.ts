@@ -106,9 +106,10 @@ export const auditRefusal = (
   tool: string,
   refusal: Parameters<typeof asToolRefused>[0],
 ): Effect.Effect<void> =>
-  Effect.map(call.caller.identity, ({ name: caller }) =>
-    observers.onAudit({ caller, tool, outcome: "refused", reason: asToolRefused(refusal).code ?? "refused" }),
-  )
+  Effect.map(call.caller.identity, ({ name: caller }) => {
+    const { code: reason = "refused", rule } = asToolRefused(refusal)
+    observers.onAudit({ caller, callerName: call.caller.label, tool, outcome: "refused", reason, rule })
+  })
 
 export const notCleared = (what: string, why: string): ToolRefused =>
   new ToolRefused({ code: "write_not_cleared", message: `${what} was not sent: ${why}.` })

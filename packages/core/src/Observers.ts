@@ -3,10 +3,18 @@ import type { RefusalCode } from "./errors.ts"
 import type { State } from "./ledger/Entry.ts"
 import type { Level } from "./policy/Level.ts"
 
-/** A write or a refusal. It holds identifiers only: no argument, body or credential. */
+/** A write or a refusal. It names its target, and holds no other argument, no body and no credential. */
 export interface AuditEvent {
   readonly caller: string
+  /** What a person would know the caller by, such as an email. */
+  readonly callerName?: string | undefined
   readonly tool: string
+  /** Such as `Delete repository alice/demo`. */
+  readonly target?: string | undefined
+  /** The method and path, without the query. */
+  readonly request?: string | undefined
+  /** Where the rules were written that denied it, or asked for its confirmation. */
+  readonly rule?: string | undefined
   readonly outcome: Exclude<State, "dispatched"> | "refused"
   /** The code of a refusal. */
   readonly reason?: RefusalCode | undefined

@@ -62,6 +62,8 @@ export class ToolRefused extends Data.TaggedError("ToolRefused")<{
   readonly code?: RefusalCode | undefined
   /** More for the model, beside the message. */
   readonly details?: JsonObject | undefined
+  /** Where the rule was written that denied the call. It is for the audit trail, and not for the model. */
+  readonly rule?: string | undefined
   /** What the message lists, when the arguments were refused. */
   readonly problems?: ReadonlyArray<Problem> | undefined
 }> {}

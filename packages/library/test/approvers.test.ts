@@ -31,7 +31,13 @@ describe("approvers", () => {
     expect(writes()).toBe(1)
     expect((await operator.visit(link)).text).toMatch(/Done.*Approved by operator@example.com/)
     expect((await as("outsider").visit(link)).status).toBe(403)
-    expect(audit.at(-1)).toMatchObject({ caller: "caller", approver: "operator@example.com (operator)" })
+    expect(audit.at(-1)).toMatchObject({
+      caller: "caller",
+      target: expect.stringMatching(/^remove/i),
+      request: "DELETE /rooms/1",
+      rule: "rule 1",
+      approver: "operator@example.com (operator)",
+    })
   })
 
   it("every matching rule must be met, also in a plan, and an email only when verified", async () => {

@@ -18,14 +18,20 @@ import {
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import type { Invocation } from "../Command.ts"
+import { type Cells as Shown, csvOf } from "../csv.ts"
 import { localUser } from "../settings/ledgerOptions.ts"
 import type { Given } from "../settings/parse.ts"
 import { withStorage } from "../storage.ts"
 import { print, table } from "../terminal.ts"
 import { UsageError } from "../UsageError.ts"
 
-type Shown = Readonly<Record<string, string | number | undefined>>
 type Action<A> = Effect.Effect<A, UsageError | LedgerUnavailable, Ledger | Safe | Desk>
+
+const EXPORTED_AT_ONCE = 1000
+const COLUMNS =
+  "id claimed_at state tool action method path api caller caller_name level approver rule plan steps status request_id because digest expires_at blocks_until was resolved_by resolved_at".split(
+    " ",
+  )
 
 function timeOf(flag: string, given: Given, now: number): number | undefined {
   const text = given[flag]
@@ -55,6 +61,7 @@ const shownEntry = (entry: DetailedEntry): Shown => ({
   caller_name: entry.callerLabel,
   level: entry.level,
   approver: entry.approver,
+  rule: entry.rule,
   plan: entry.plan,
   steps: entry.steps,
   status: entry.status,
@@ -88,18 +95,43 @@ const shownPending = ({ entry, preview, level, expiresAt }: Filed): Shown => {
 
 const shown = (entry: Entry) => Safe.use((safe) => Effect.map(withDetails(entry, safe), shownEntry))
 
+const pendingFor = Effect.fnUntraced(function* (filter: EntryFilter) {
+  const waiting = filter.state || filter.until ? [] : yield* (yield* Desk).pending()
+  return waiting
+    .filter(({ entry }) =>
+      (["caller", "tool"] as const).every((key) => (filter[key] ?? entry[key]) === entry[key]),
+    )
+    .map(shownPending)
+    .reverse()
+})
+
 const list = Effect.fnUntraced(function* (given: Given) {
   const ledger = yield* Ledger
   const filter = filterOf(given, yield* ledger.now)
   const entries = given.state === "pending" ? [] : yield* ledger.list(filter)
-  const waiting = filter.state || filter.until ? [] : yield* (yield* Desk).pending()
-  const pending = waiting.filter(({ entry }) =>
-    (["caller", "tool"] as const).every((key) => (filter[key] ?? entry[key]) === entry[key]),
-  )
-  return [...pending.map(shownPending).reverse(), ...(yield* Effect.forEach(entries, shown))].slice(
-    0,
-    filter.limit,
-  )
+  return [...(yield* pendingFor(filter)), ...(yield* Effect.forEach(entries, shown))].slice(0, filter.limit)
+})
+
+/** A page at a time, so that a ledger of any size fits in memory. */
+const exportList = Effect.fnUntraced(function* (given: Given) {
+  const ledger = yield* Ledger
+  const filter = filterOf(given, yield* ledger.now)
+  let left = Number(given.limit ?? Infinity)
+  const write = (rows: ReadonlyArray<Shown>, isFirst: boolean) => {
+    const text =
+      given.format === "csv"
+        ? csvOf(rows, COLUMNS, isFirst)
+        : rows.map((row) => `${JSON.stringify(row)}\n`).join("")
+    left -= rows.length
+    return Effect.promise(() => new Promise((written) => process.stdout.write(text, written)))
+  }
+  yield* write((yield* pendingFor(filter)).slice(0, left), true)
+  for (let after: string | undefined; given.state !== "pending" && left > 0;) {
+    const entries = yield* ledger.list({ ...filter, after, limit: Math.min(left, EXPORTED_AT_ONCE) })
+    if (entries.length === 0) return
+    after = entries.at(-1)?.id
+    yield* write(yield* Effect.forEach(entries, shown), false)
+  }
 })
 
 const show = Effect.fnUntraced(function* (id: string) {
@@ -119,8 +151,13 @@ const resolve = Effect.fnUntraced(function* (id: string, state: "succeeded" | "f
   )
 })
 
-function actionOf([verb, id, state]: ReadonlyArray<string>, given: Given): Action<Shown | Array<Shown>> {
-  if (verb === "list" && id === undefined) return list(given)
+function actionOf(
+  [verb, id, state]: ReadonlyArray<string>,
+  given: Given,
+): Action<Shown | Array<Shown> | void> {
+  if (given.format && (verb !== "list" || given.json))
+    throw new UsageError("--format goes with ledger list, and without --json.")
+  if (verb === "list" && id === undefined) return given.format ? exportList(given) : list(given)
   if (verb === "show" && id && state === undefined) return show(id)
   if (verb === "resolve" && id && (state === "succeeded" || state === "failed")) return resolve(id, state)
   throw new UsageError(
@@ -143,6 +180,7 @@ export async function run({ given, positionals, env }: Invocation): Promise<void
   const found = await withStorage(env, actionOf(positionals, given))
   if (env.COUNTERSIGN_DATABASE_URL && !env.COUNTERSIGN_SEAL_KEYS)
     console.error("Set COUNTERSIGN_SEAL_KEYS as the servers have it, to see each target and what is pending.")
+  if (!found) return
   if (given.json) return print(JSON.stringify(found, null, 2))
   if (Array.isArray(found)) return print(found.length > 0 ? listTable(found) : "No confirmation matches.")
   const fields = Object.entries(found).flatMap(([field, value]) =>

@@ -1,4 +1,4 @@
-import { type Instrument, type InvalidSettings, Ledger } from "@countersign/core"
+import { Desk, type Instrument, type InvalidSettings, Ledger } from "@countersign/core"
 import type { ServeOptions } from "@countersign/library"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -15,7 +15,7 @@ export interface Metrics {
   hooksBeside(others: Hooks): Hooks
   around(inner: Instrument): Instrument
   /** Answers scrapes until the scope closes. */
-  readonly serve: Effect.Effect<void, InvalidSettings, Ledger | Scope.Scope>
+  readonly serve: Effect.Effect<void, InvalidSettings, Ledger | Desk | Scope.Scope>
 }
 
 /** Later tools are counted together, so that a large or changing document cannot make series without end. */
@@ -30,6 +30,8 @@ const audits = counter("audit_events_total", "Writes and refusals, by outcome.")
 const requests = counter("http_requests_total", "Requests other than probes, by status.")
 const defects = counter("defects_total", "Unexpected failures, each of which is in the log.")
 const unknown = gauge("unknown_outcomes", "Confirmed writes that may or may not have happened.")
+const pending = gauge("pending_approvals", "Calls that wait for a decision.")
+const oldest = gauge("oldest_pending_approval_seconds", "How long the oldest of them has waited.")
 const ledgerUp = gauge("ledger_up", "Whether the ledger answered during this scrape.")
 const stale = gauge("document_stale", "Whether the document as last read could not be used.")
 const duration = Metric.histogram("countersign_tool_call_duration_seconds", {
@@ -46,17 +48,24 @@ function record<State>(
   series.updateUnsafe(value, Context.empty())
 }
 
-const scrape = Ledger.use((ledger) => Effect.timeout(ledger.unknownCount, "2 seconds")).pipe(
-  Effect.match({
-    onSuccess(count) {
-      record(unknown, count)
-      record(ledgerUp, 1)
-    },
-    // The count keeps its last value, so that an outage does not clear the alert.
-    onFailure: () => record(ledgerUp, 0),
-  }),
-  Effect.andThen(PrometheusMetrics.format()),
-)
+/** `askedAt` remembers when each pending approval was asked for, so that a scrape reads only the new ones. */
+const readLedger = Effect.fnUntraced(function* (askedAt: Map<string, number>) {
+  const [ledger, desk] = [yield* Ledger, yield* Desk]
+  record(unknown, yield* ledger.unknownCount)
+  const [ids, now] = [new Set(yield* ledger.approvals.undecided()), yield* ledger.now]
+  for (const id of askedAt.keys()) if (!ids.has(id)) askedAt.delete(id)
+  for (const id of ids) if (!askedAt.has(id)) askedAt.set(id, (yield* desk.docket(id))?.askedAt ?? now)
+  record(pending, ids.size)
+  record(oldest, (now - Math.min(now, ...askedAt.values())) / 1000)
+})
+
+const scrapeWith = (askedAt: Map<string, number>) =>
+  readLedger(askedAt).pipe(
+    Effect.timeout("2 seconds"),
+    // The counts keep their last values, so that an outage does not clear an alert.
+    Effect.match({ onSuccess: () => record(ledgerUp, 1), onFailure: () => record(ledgerUp, 0) }),
+    Effect.andThen(PrometheusMetrics.format()),
+  )
 
 export function makeMetrics(address: MetricsAddress): Metrics {
   const named = new Set<string>()
@@ -64,7 +73,7 @@ export function makeMetrics(address: MetricsAddress): Metrics {
     named.has(tool) || (named.size < MAX_NAMED_TOOLS && named.add(tool)) ? tool : "(other)"
   record(defects, 0)
   return {
-    serve: serveMetrics(address, scrape),
+    serve: serveMetrics(address, scrapeWith(new Map())),
     hooksBeside: ({ observers = [], onLoad, onLoadFailure, onRequest }) => ({
       observers: [
         ...observers,

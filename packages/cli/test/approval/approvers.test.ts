@@ -51,8 +51,14 @@ describe.skipIf(!executablePath || !SERVER_URL)(
       page.getByRole("heading", { level: 1, name }).waitFor()
 
     test("a second person approves across a restart, the caller withdraws, and two approvers race", async () => {
-      const { ask, call, api, restart } = await deployed()
+      const { ask, call, api, restart, log } = await deployed(["--metrics-port", "0"])
       const [{ link }, other] = [await ask(), await ask(OTHER_CHANGE)]
+      const port = /"metricsPort":(\d+)/.exec(log())?.[1] ?? expect.unreachable()
+      const metrics = await (await fetch(`http://127.0.0.1:${port}/metrics`)).text()
+      expect(metrics).toContain("countersign_pending_approvals 2")
+      expect(Number(/^countersign_oldest_pending_approval_seconds (.+)/m.exec(metrics)?.[1])).toBeGreaterThan(
+        0,
+      )
       for (const account of ["guest-13", "ops-elsewhere"]) {
         const stranger = await open(link, account)
         await shows(stranger, "for someone else")

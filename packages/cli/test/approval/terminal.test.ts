@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs"
 import { expect, test } from "vitest"
 import { approveAt } from "../../src/commands/approve.ts"
+import { csvOf } from "../../src/csv.ts"
 import { type Way, whoIsAsked } from "../../src/settings/whoIsAsked.ts"
 import { countersign, served, stateHome } from "../support.ts"
 import { CHANGE, OTHER_CHANGE, startWorld } from "./world.ts"
@@ -87,4 +88,25 @@ test.each<[Way, Parameters<typeof whoIsAsked>[0]["confirmations"], string, boole
   ["oauth", { approvalClient: { id: "page" } }, "sign in at the issuer", true],
 ])("with %s and %j: %s", (way, confirmations, text, isAlwaysAPerson) => {
   expect(whoIsAsked({ confirmations }, way)).toEqual({ text: expect.stringContaining(text), isAlwaysAPerson })
+})
+
+test("the ledger is exported as JSON lines, and as CSV in which text stays text", async () => {
+  const { ask, approve, env } = await waiting()
+  await ask()
+  await approve("n")
+  await ask(OTHER_CHANGE)
+  const [jsonl, csv] = await Promise.all(
+    ["jsonl", "csv"].map(async (format) => {
+      const { stdout } = await countersign(["ledger", "list", "--format", format], { env })
+      return stdout.trimEnd().split("\n")
+    }),
+  )
+  expect(jsonl?.map((line) => JSON.parse(line))).toMatchObject([
+    { state: "pending" },
+    { state: "declined", action: expect.stringContaining("R-1042"), approver: expect.any(String) },
+  ])
+  expect(csv?.map((line) => line.split(",")[2])).toEqual(["state", "pending", "declined"])
+  expect(csvOf([{ a: "=1+1", b: '@x,"y"', c: "\u001b[2J", d: 204 }], ["a", "b", "c", "d", "e"], false)).toBe(
+    `'=1+1,"'@x,""y""",\\u001b[2J,204,\n`,
+  )
 })

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schedule from "effect/Schedule"
 import { type LedgerUnavailable, ToolRefused } from "../errors.ts"
-import { type DetailedEntry, type Details, withDetails } from "../ledger/Details.ts"
+import { auditFields, type DetailedEntry, type Details, withDetails } from "../ledger/Details.ts"
 import type { NewEntry } from "../ledger/Entry.ts"
 import { Ledger } from "../ledger/Ledger.ts"
 import { PENDING_PER_OWNER, type Stored } from "../ledger/LedgerStore.ts"
@@ -83,15 +83,16 @@ const tooMany = () =>
 
 /** Uses a confirmation up with a no. Gives the entry instead if it was used before. */
 export const recordDecline = Effect.fnUntraced(function* (
-  ledger: Ledger["Service"],
+  { ledger, safe }: { readonly ledger: Ledger["Service"]; readonly safe: Safe["Service"] },
   observers: Required<Observer>,
   entry: NewEntry,
   expiresAt: number,
 ) {
   const result = yield* ledger.claim({ ...entry, expiresAt, state: "declined", runMs: 0, blockMs: 0 })
-  const { id: confirmation, caller, tool, digest, level, approver } = entry
-  if (result.kind === "won")
-    observers.onAudit({ caller, tool, digest, level, approver, confirmation, outcome: "declined" })
+  if (result.kind === "won") {
+    const details = yield* safe.unlock<Details>(entry.details ?? "", entry.id)
+    observers.onAudit({ ...auditFields(entry, details), outcome: "declined" })
+  }
   return result.kind === "used" ? result.entry : undefined
 })
 
@@ -204,7 +205,7 @@ const make = Effect.gen(function* () {
       const known = yield* safe.unlock<Details>(entry.details ?? "", entry.id)
       const details = yield* safe.lock<Details>({ ...known, isWithdrawn: true }, entry.id)
       // The entry is what stops the call, also one that is approved.
-      if (yield* recordDecline(ledger, observers, { ...entry, details }, expiresAt)) return false
+      if (yield* recordDecline({ ledger, safe }, observers, { ...entry, details }, expiresAt)) return false
       yield* record(
         docket,
         { kind: "declined", by: entry.caller, reason: "The caller withdrew it." },
@@ -237,7 +238,8 @@ const make = Effect.gen(function* () {
       const { entry, expiresAt } = filed
       const isTaken = yield* record(filed, decided)
       // Here and not at the model's repeat, which may never come.
-      if (isTaken) yield* recordDecline(ledger, observers, { ...entry, approver: decided.by }, expiresAt)
+      if (isTaken)
+        yield* recordDecline({ ledger, safe }, observers, { ...entry, approver: decided.by }, expiresAt)
       return isTaken
     }, Effect.uninterruptible),
   })

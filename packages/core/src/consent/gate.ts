@@ -99,7 +99,7 @@ const approved = Effect.fnUntraced(function* (
 const declined = Effect.fnUntraced(function* (proposal: Proposal, challenge: Challenge): Passing {
   const { services, observers } = proposal.scope
   const entry = yield* entryOfProposal(proposal, challenge)
-  const used = yield* recordDecline(services.ledger, observers, entry, challenge.expiresAt)
+  const used = yield* recordDecline(services, observers, entry, challenge.expiresAt)
   return used ? yield* replyToUsed(proposal, used) : declinedReply(entry.id, undefined)
 })
 

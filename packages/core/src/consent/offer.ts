@@ -76,7 +76,7 @@ export const entryOfProposal = Effect.fnUntraced(function* (
   action?: string,
 ): Effect.fn.Return<NewEntry, LedgerUnavailable> {
   const entry = entryFor(scope, { id: entryIdOf(id), actor }, { step, position: 0 })
-  const details = { ...detailsOf(actor, step), ...(action && { action }) }
+  const details = { ...detailsOf(scope, step), ...(action && { action }) }
   return { ...entry, level, details: yield* scope.services.safe.lock(details, entry.id) }
 })
 

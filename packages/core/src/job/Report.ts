@@ -45,8 +45,8 @@ export const readReport = Effect.fnUntraced(function* (
 
   // Its process died between two steps, so every outcome is known after all.
   const ended = { ...report, state: stateOf(report), stopped: stopped ?? INTERRUPTED }
-  const { action, callerLabel, isJob } = own
-  const details = yield* safe.lock<Details>({ action, callerLabel, isJob, stopped: ended.stopped }, id)
+  const { action, callerLabel, rule, isJob } = own
+  const details = yield* safe.lock<Details>({ action, callerLabel, rule, isJob, stopped: ended.stopped }, id)
   yield* ledger.settle(id, { state: ended.state }, ended.state === "succeeded" ? undefined : details)
   return ended
 })

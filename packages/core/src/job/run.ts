@@ -15,6 +15,7 @@ import {
   entryFor,
   type Execution,
   executeStep,
+  ruleFor,
 } from "../plan/execute.ts"
 import { changedRefusal, ofStep } from "../plan/notices.ts"
 import { type Plan, planOf, positionsWithin } from "../plan/Plan.ts"
@@ -160,7 +161,7 @@ const runToItsEnd = Effect.fnUntraced(function* (run: Run, details: Details): Ef
   const total = job.drafts.length
   const state = stateOf({ steps, total })
   const { ledger, safe } = scope.services
-  audit(scope, entryFor(scope, execution, { step: plan[0], position: 0 }), { state })
+  audit(scope, entryFor(scope, execution, { step: plan[0], position: 0 }), details, { state })
   const locked = safe.lock<Details>({ ...details, stopped: why }, id)
   yield* recording(
     scope,
@@ -186,7 +187,12 @@ const begin = Effect.fnUntraced(function* (run: Run) {
   const { id, plan, actor, consent, baselines } = execution
   const [called] = plan
   const { lifts, success = null } = baselines.of(0)
-  const details: Details = { action: actionOf(called), callerLabel: actor.label, isJob: true }
+  const details: Details = {
+    action: actionOf(called),
+    callerLabel: actor.label,
+    rule: ruleFor(scope, called),
+    isJob: true,
+  }
   const claim = {
     ...entryFor(scope, execution, { step: called, position: 0 }),
     state: "dispatched" as const,

@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect"
 import type { RefusalCode } from "../errors.ts"
 import type { JsonObject } from "../json.ts"
-import type { Entry } from "./Entry.ts"
+import type { AuditEvent } from "../Observers.ts"
+import type { Entry, NewEntry } from "./Entry.ts"
 import type { Stored } from "./LedgerStore.ts"
 import type { Safe } from "./Safe.ts"
 import { isoTime } from "./time.ts"
@@ -11,6 +12,8 @@ export interface Details {
   /** Such as `Delete repository alice/demo`. */
   readonly action?: string | undefined
   readonly callerLabel?: string | undefined
+  /** Where the rules were written that asked for its confirmation. */
+  readonly rule?: string | undefined
   readonly method?: string | undefined
   /** With its query. */
   readonly path?: string | undefined
@@ -32,6 +35,14 @@ export const withDetails = ({ details, ...entry }: Entry, safe: Safe["Service"])
   details === undefined
     ? Effect.succeed(entry)
     : Effect.map(safe.unlock<Details>(details, entry.id), (opened) => ({ ...opened, ...entry }))
+
+/** Who did what, for an audit event. */
+export function auditFields(entry: NewEntry, details: Details = {}): Omit<AuditEvent, "outcome"> {
+  const { id: confirmation, plan, caller, tool, digest, level, approver } = entry
+  const { callerLabel: callerName, action: target, rule, method, path } = details
+  const request = path && `${method} ${path.split("?", 1)[0]}`
+  return { caller, callerName, tool, target, request, rule, confirmation, plan, digest, level, approver }
+}
 
 /** An entry as the model is told it. */
 export const outcomeFields = (entry: DetailedEntry): JsonObject => ({

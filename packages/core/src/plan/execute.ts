@@ -5,7 +5,7 @@ import { timeLeft } from "../ApiRequest.ts"
 import { type CallScope, needsConfirmation, notCleared, readContext, sendAs } from "../CallScope.ts"
 import { newId } from "../consent/Challenge.ts"
 import { asToolRefused, type LedgerUnavailable, ToolRefused } from "../errors.ts"
-import { type DetailedEntry, type Details, withDetails } from "../ledger/Details.ts"
+import { auditFields, type DetailedEntry, type Details, withDetails } from "../ledger/Details.ts"
 import type { NewEntry, Outcome } from "../ledger/Entry.ts"
 import type { Claim } from "../ledger/Ledger.ts"
 import { plainTime } from "../ledger/time.ts"
@@ -86,8 +86,14 @@ export type Ended =
 
 type Refusal = ToolRefused | LedgerUnavailable
 
-export const detailsOf = ({ label }: Actor, step: Step, found: Findings = {}): Details => ({
-  callerLabel: label,
+export function ruleFor({ services, call }: CallScope, step: Step): Details["rule"] {
+  const verdict = services.policy.judge(planOf(step), call.caller)
+  return (verdict.kind === "confirm" && verdict.rules.join(", ")) || undefined
+}
+
+export const detailsOf = (scope: CallScope, step: Step, found: Findings = {}): Details => ({
+  callerLabel: scope.call.caller.label,
+  rule: ruleFor(scope, step),
   action: headlineOf(namingOf(step, found)),
   method: step.request?.method,
   path: step.request && clipped(step.request.path, 2000),
@@ -121,21 +127,10 @@ export function entryFor(
 export function audit(
   { observers }: CallScope,
   entry: NewEntry,
-  { state, status, requestId }: Outcome,
+  details: Details,
+  { state: outcome, status, requestId: apiRequestId }: Outcome,
 ): void {
-  const { id: confirmation, plan, caller, tool, digest, level, approver } = entry
-  observers.onAudit({
-    caller,
-    tool,
-    confirmation,
-    plan,
-    digest,
-    level,
-    approver,
-    outcome: state,
-    status,
-    apiRequestId: requestId,
-  })
+  observers.onAudit({ ...auditFields(entry, details), outcome, status, apiRequestId })
 }
 
 /** Claims a step. Gives its entry if that had been claimed before, and nothing if it is ours now. */
@@ -211,7 +206,7 @@ export const executeStep = Effect.fnUntraced(function* (
     runMs: Math.ceil(timeLeft(scope.deadline)) + RECORDING_MS,
   }
   const before = Result.getOrUndefined(verified)
-  const details = { ...detailsOf(execution.actor, step, before), number }
+  const details = { ...detailsOf(scope, step, before), number }
   if (Result.isFailure(verified) && verified.failure.code === "unverified") return yield* verified.failure
   const used = yield* Result.isFailure(verified)
     ? useUp(scope, step, claim, details, verified.failure)
@@ -229,7 +224,7 @@ export const executeStep = Effect.fnUntraced(function* (
   const performed = yield* perform(step, context, sent, scope.observers)
 
   const { outcome, reply } = performed
-  audit(scope, entry, outcome)
+  audit(scope, entry, details, outcome)
   const { ledger, safe } = scope.services
   const learned = learnedFrom(step, performed)
   const locked = learned ? safe.lock({ ...details, ...learned }, entry.id) : Effect.undefined

@@ -18,7 +18,13 @@ import { uncheckedRefusal } from "./unchecked.ts"
 
 export type Verdict =
   | { readonly kind: "run" }
-  | { readonly kind: "confirm"; readonly level: ConfirmSetting; readonly approvers: ReadonlyArray<Approvers> }
+  | {
+      readonly kind: "confirm"
+      readonly level: ConfirmSetting
+      readonly approvers: ReadonlyArray<Approvers>
+      /** Where the rules were written that ask for it. */
+      readonly rules: ReadonlyArray<string>
+    }
   | { readonly kind: "refuse"; readonly refusal: ToolRefused }
 
 const RUN: Verdict = { kind: "run" }
@@ -39,8 +45,9 @@ export function whenConfirmed(tool: Tool, rules: ReadonlyArray<ToolRule>): NonNu
 export const isWatched = (tool: Tool, rules: ReadonlyArray<ToolRule>): boolean =>
   whenConfirmed(tool, rules) !== "never" || rulesOf(tool, rules).some(({ when }) => when !== undefined)
 
-const denial = ({ name }: Tool, { when }: ToolRule) =>
+const denial = ({ name }: Tool, { when }: ToolRule, rule: string) =>
   new ToolRefused({
+    rule,
     code: "denied",
     message: `A rule of the operator denies ${name}${when === undefined ? "" : ` when ${when.trim()}, or when that cannot be checked`}. Nothing was sent. Do not look for another way: tell the user.`,
   })
@@ -83,16 +90,19 @@ const make = Effect.fnUntraced(function* (rules: ReadonlyArray<ToolRule>) {
     }
   })
 
+  const placeOf = (rule: ToolRule) => placeOfRule(rule, rules.indexOf(rule))
+
   /** What holds for a tool whatever the call, worked out once. */
   const termsOf = keptWith((tool: Tool) => {
     const own = rulesOf(tool, rules)
     const always = own.filter(({ when }) => when === undefined)
-    const chosen = always.findLast(({ confirm }) => confirm)?.confirm ?? tool.confirm
+    const chooser = always.findLast(({ confirm }) => confirm)
+    const chosen = chooser?.confirm ?? tool.confirm
     const redacted = own.flatMap(({ redact = [] }) => redact)
     return {
       denier: always.find(({ deny }) => deny),
       level: chosen ?? (isDestructive(tool.effect) ? settings.confirm : undefined),
-      approvers: always.flatMap(({ approvers }) => (approvers ? [approvers] : [])),
+      asking: always.filter((rule) => rule === chooser || rule.approvers),
       conditional: own.filter(({ when }) => when !== undefined),
       mask: redacted.length > 0 ? compile.paths?.compileRedaction(redacted) : undefined,
       revealed: compile.paths?.compileReveal(own.flatMap(({ reveal = [] }) => reveal)) ?? [],
@@ -101,29 +111,38 @@ const make = Effect.fnUntraced(function* (rules: ReadonlyArray<ToolRule>) {
 
   function judge(steps: ReadonlyArray<Step>, caller: Caller): Verdict {
     let level: ConfirmSetting | undefined
+    const asking: Array<ToolRule> = []
     const approvers: Array<Approvers> = []
     for (const step of steps) {
       const terms = termsOf(step.tool)
       level = stricter(level, stricter(terms.level, step.atLeast))
-      approvers.push(...terms.approvers, ...(step.approvers ?? []))
+      asking.push(...terms.asking)
+      if (step.approvers) approvers.push(...step.approvers)
       for (const rule of terms.conditional) {
         const refusal = uncheckedRefusal(step, rule.when)
         if (refusal) return { kind: "refuse", refusal }
         if (conditions.get(rule)?.(subjectOf(step, caller), step.isUnknown) === false) continue
-        if (rule.deny) return { kind: "refuse", refusal: denial(step.tool, rule) }
+        if (rule.deny) return { kind: "refuse", refusal: denial(step.tool, rule, placeOf(rule)) }
         level = stricter(level, rule.confirm)
-        if (rule.approvers) approvers.push(rule.approvers)
+        asking.push(rule)
       }
     }
-    if (approvers.length > 0) return { kind: "confirm", level: "approval", approvers: distinct(approvers) }
-    return level ? { kind: "confirm", level, approvers } : RUN
+    for (const rule of asking) if (rule.approvers) approvers.push(rule.approvers)
+    if (approvers.length > 0) level = "approval"
+    if (!level) return RUN
+    return {
+      kind: "confirm",
+      level,
+      approvers: distinct(approvers),
+      rules: [...new Set(asking)].map(placeOf),
+    }
   }
 
   return Policy.of({
     judge,
     refusal(tool, caller) {
       const { denier } = termsOf(tool)
-      return denier ? denial(tool, denier) : scopes.refusal(tool, caller)
+      return denier ? denial(tool, denier, placeOf(denier)) : scopes.refusal(tool, caller)
     },
     adopt(tool) {
       const own = rulesOf(tool, rules)

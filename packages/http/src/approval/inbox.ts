@@ -16,7 +16,7 @@ import {
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 
-const PAGE = 15
+const PAGE = 10
 const MOST_WAITING = 500
 const SIDE_BY_SIDE = { concurrency: 4 }
 
@@ -80,11 +80,13 @@ export const makeReadInbox: Effect.Effect<ReadInbox, never, Desk | Ledger | Safe
   })
 
   const outcomesOf = Effect.fnUntraced(function* (reader: Reader, dockets: ReadonlyArray<Docket>) {
-    const [ids, now] = [dockets.map(({ entry }) => entry.id), yield* ledger.now]
+    const ids = dockets.map(({ entry }) => entry.id)
     const entries = ids.length > 0 ? yield* ledger.list({ ids, limit: ids.length }) : []
+    const now = entries.length < ids.length ? yield* ledger.now : 0
     const itemOf = Effect.fnUntraced(function* (docket: Docket) {
       const found = entries.find(({ id }) => id === docket.entry.id)
-      const entry = found && (yield* withDetails(found, safe))
+      // Of the details, a list needs only whether a decline was a withdrawal.
+      const entry: Item["entry"] = found?.state === "declined" ? yield* withDetails(found, safe) : found
       const isOver = entry !== undefined || docket.expiresAt <= now
       const decision = isOver ? { kind: "expired" as const } : yield* desk.decision(docket.id, 0)
       const isPartly = entry?.steps && entry.state !== "succeeded" && entry.state !== "declined"
