@@ -1,6 +1,15 @@
 import * as Effect from "effect/Effect"
 import { type Problem, ToolRefused } from "./errors.ts"
-import { isList, isObject, type Json, type JsonObject, memberOf, precisionOf } from "./json.ts"
+import {
+  isList,
+  isObject,
+  type Json,
+  type JsonObject,
+  memberOf,
+  parseJson,
+  plainJson,
+  precisionOf,
+} from "./json.ts"
 import { keysOf } from "./parseInSteps.ts"
 
 export const MAX_ARGUMENT_DEPTH = 128
@@ -66,6 +75,16 @@ export function unusableValues(
 
   visit(args)
   return problems
+}
+
+/** The object or list that was given as JSON text, unless reading it would lose a digit. */
+export function structureIn(text: string): Json | undefined {
+  try {
+    const value = /^\s*[{[]/.test(text) ? parseJson(text) : undefined
+    return value && unusableValues(value).length === 0 && plainJson(value) === value ? value : undefined
+  } catch {
+    return undefined
+  }
 }
 
 /** The input of one of our own tools, which is simple enough to need no validator. */

@@ -200,3 +200,12 @@ describe("the question", () => {
     expect(gistOf(planOf(kinds)).isEnough).toBe(false)
   })
 })
+
+test.each([
+  [["#4 Fix in a/b", "#5 Log in twice in a/b"], "In a/b: #4 Fix, #5 Log in twice"],
+  [["default/web", "default/db"], "In default: web, db"],
+  [["#4 Fix in a/b", "#5 Try in a/c"], "On #4 Fix in a/b, #5 Try in a/c"],
+])("a plan's question says once the place that %j share", (targets, line) => {
+  const steps = targets.map((target, at) => stepOf({ target }, {}, at + 1))
+  expect(gistOf({ api: "Gitea", caller: "", warnings: [], steps }).text).toContain(line)
+})

@@ -106,6 +106,15 @@ describe("the search tools", () => {
     expect((await call("describe_operation", { name: "get_ordr" })).text).toContain("Did you mean get_order")
   })
 
+  it("take arguments as JSON text", async () => {
+    const { call, requests } = await serve(large)
+    await call("call_read", { name: "get_order", arguments: '{"path":{"id":1}}' })
+    expect(requests).toHaveLength(1)
+    expect((await call("call_read", { name: "get_order", arguments: "[1]" })).text).toContain(
+      "must be an object",
+    )
+  })
+
   it("let call_read only read, and call_write write only once confirmed", async () => {
     const { call, confirm, requests } = await serve(large, { exclude: ["get_order"] })
     const write = { name: "update_order", arguments: { path: { id: 1 }, body: { item: "tea" } } }

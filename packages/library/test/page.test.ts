@@ -120,6 +120,6 @@ it("shows a plan's odd step first, a row for each, its progress and its final co
   fail(Response.json({}, { status: 422 }))
   await running
   expect((await reload()).text).toMatch(
-    /Stopped.*19 of 30 succeeded, 1 failed, 10 not sent failed 20. Change room .*Suite 20/,
+    /Stopped.*19 of 30 succeeded, 1 failed, 10 not sent failed 20. Change room .*Suite 20.*not sent 21\. .*\/21.*not sent 30\./,
   )
 })

@@ -125,7 +125,7 @@ describe("a preview claims an outcome only when it is known", () => {
       { ...mergePatch, ...withFields({ a: { default: 5 } }) },
       { a: 1 },
       { a: null },
-      [UNCERTAIN, "a: 1 -> (absent)"],
+      [UNCERTAIN, "a: 1 -> (absent, or a default)"],
     ],
     [
       "patch",
@@ -314,4 +314,72 @@ describe("a masked value", () => {
     const text = await preview("patch", { name: "m" })
     expect([rowsOf(text), text.includes("1234")]).toEqual([[KNOWN, "name: n -> m"], false])
   })
+})
+
+describe("in Kubernetes' manner", () => {
+  const spec = { properties: { replicas: { type: "integer" }, type: STRING, port: STRING } }
+  const Thing = { properties: { kind: STRING, data: {}, stringData: {}, spec } }
+  const responses = { 200: { content: { "application/json": { schema: { $ref: "#/Thing" } } } } }
+  const patch = {
+    operationId: "patch",
+    "x-kubernetes-action": "patch",
+    parameters: [parameter("query", "dryRun")],
+    responses,
+    ...jsonBody({ type: "object" }, MERGE_PATCH),
+  }
+  const cluster = (thing: Json, options: StoreOptions = {}) =>
+    store(thing, {
+      schema: Thing,
+      patch: MERGE_PATCH,
+      operations: { "PATCH /things/{id}": patch },
+      ...options,
+    })
+
+  it("stringData overwrites a masked value, for good", async () => {
+    const { preview } = await cluster({ kind: "Secret", metadata: { name: "s" }, data: { x: "b2xk" } })
+    expect(await preview("patch", { stringData: { x: "new" } })).toMatch(
+      /stringData.x: "\[redacted\]" -> new.*cannot undo/s,
+    )
+    expect(await preview("patch", { data: { y: "bmV3" } })).toContain("cannot undo")
+  })
+
+  it("a port that only the dry run gave is not claimed", async () => {
+    const { preview } = await cluster(
+      { spec: { type: "ClusterIP" } },
+      {
+        rules: [{ match: "patch", dryRun: { parameter: "dryRun", value: "All" } }],
+        intercept: ({ method }) =>
+          method === "PATCH" ? { spec: { type: "NodePort", port: "80", nodePort: 32769 } } : undefined,
+      },
+    )
+    expect(rowsOf(await preview("patch", { spec: { type: "NodePort", port: "80" } }))).toEqual([
+      KNOWN,
+      "spec.type: ClusterIP -> NodePort",
+      'spec.port: (absent) -> "80"',
+      'spec.nodePort: (absent) -> "(chosen by the API)"',
+    ])
+  })
+
+  it("a removed field may get a default, and the caller's own dry run changes nothing", async () => {
+    const { preview, call } = await cluster({ spec: { replicas: 2 } })
+    const body = { spec: { replicas: null } }
+    expect(await preview("patch", body)).toContain("spec.replicas: 2 -> (absent, or a default)")
+    const { text } = await call("patch", { ...argumentsWith(body), query: { dryRun: "All" } })
+    expect(text).toContain("Only a dry run")
+    expect(text).not.toMatch(/->|undo/)
+  })
+
+  it("a merge patch takes its types from the thing", async () => {
+    const { write, held } = await cluster({ spec: {} })
+    await write("patch", { spec: { replicas: "3", port: 80, type: "4", other: "5" } })
+    expect(held()).toEqual({ spec: { replicas: 3, port: 80, type: "4", other: "5" } })
+  })
+})
+
+it("an issue is named with its repository", async () => {
+  const path = "/repos/{owner}/{repo}/issues/{index}"
+  const document = documentOf({ [`DELETE ${path}`]: { summary: "Delete an issue" }, [`GET ${path}`]: {} })
+  const { call } = await serve(document, {}, () => ({ id: 9, number: 4, title: "Fix" }))
+  const { text } = await call("op", { path: { owner: "a", repo: "b", index: "4" } })
+  expect(text).toContain("Delete issue #4 Fix in a/b (tool")
 })

@@ -17,7 +17,7 @@ import {
   executeStep,
   ruleFor,
 } from "../plan/execute.ts"
-import { changedRefusal, ofStep } from "../plan/notices.ts"
+import { changedRefusal, nameOfStep, ofStep } from "../plan/notices.ts"
 import { type Plan, planOf, positionsWithin } from "../plan/Plan.ts"
 import { recording, RECORDING_MS } from "../plan/record.ts"
 import { covers } from "../policy/Approvers.ts"
@@ -181,6 +181,8 @@ function actionOf({ steps = [] }: Step): string {
   return clipped([...counts].map(([title, count]) => `${count} × ${clipped(title, 60)}`).join(", "), 300)
 }
 
+const MOST_NAMED = 200
+
 /** Gives the running job, or its entry if it had been claimed before. */
 const begin = Effect.fnUntraced(function* (run: Run) {
   const { scope, execution, job } = run
@@ -192,6 +194,7 @@ const begin = Effect.fnUntraced(function* (run: Run) {
     callerLabel: actor.label,
     rule: ruleFor(scope, called),
     isJob: true,
+    planned: called.steps?.slice(0, MOST_NAMED).map((step) => clipped(nameOfStep(step), 160)),
   }
   const claim = {
     ...entryFor(scope, execution, { step: called, position: 0 }),

@@ -19,6 +19,8 @@ export interface Details {
   readonly path?: string | undefined
   /** Set on a plan that `apply_plan` took up. Each of its steps has a `number`, from 1. */
   readonly isJob?: boolean | undefined
+  /** What a plan's first steps are, since one that is never begun gets no entry. */
+  readonly planned?: ReadonlyArray<string> | undefined
   readonly number?: number | undefined
   /** Set when it was declined by its own caller taking it back. */
   readonly isWithdrawn?: boolean | undefined

@@ -16,6 +16,9 @@ const OPENING = /\{(?:\s|\\{1,16}[nrt]){0,200}(\\{0,15})"[^"\n]{0,300}"\s{0,9}:/
 const MEMBER = /"[^"\s]{1,200}"\s{0,9}:\s{0,9}(?:\\{0,15}"|[{[]|-?[\d.]{1,40}(?:[,}\n]|$))/
 const QUOTE = new RegExp(`${OPENING.source}|${MEMBER.source}`, "g")
 
+/** A parse that fails is slow. After so many, the rest of the text counts as one quote. */
+const MOST_FAILURES = 200
+
 export const mayHoldQuote = (text: string): boolean => /"\s{0,9}:/.test(text)
 
 /** Where the object ends, or the text that holds it. Each of its own quotation marks has `escapes` backslashes. */
@@ -64,7 +67,7 @@ function parsedAndMasked(quote: string, escapes: number, mask: QuoteMask): strin
 
 export function* withQuotesMasked(text: string, mask: QuoteMask): Steps<string> {
   const quotes = new RegExp(QUOTE)
-  let [shown, from] = ["", 0]
+  let [shown, from, failures] = ["", 0, 0]
   for (let found = quotes.exec(text); found; found = quotes.exec(text)) {
     const escapes = found[1]?.length
     let [start, end] = [
@@ -77,8 +80,10 @@ export function* withQuotesMasked(text: string, mask: QuoteMask): Steps<string> 
       while (start > from && /\S/.test(text.charAt(start - 1))) start--
       end = endOfMembers(text, end)
     }
+    if (failures > MOST_FAILURES) end = text.length
     const quote = text.slice(start, end)
     const masked = isWhole ? parsedAndMasked(quote, escapes, mask) : undefined
+    if (isWhole && masked === undefined) failures++
     shown += text.slice(from, start)
     shown += masked ?? (mask.withholds(quote.replaceAll("\\", "")) ? REDACTED : quote)
     from = quotes.lastIndex = end

@@ -32,6 +32,8 @@ export interface Findings {
   readonly warnings?: ReadonlyArray<string> | undefined
   /** Set when the write could give a masked value away, which only a person may allow. */
   readonly needsPerson?: boolean | undefined
+  /** Set when the call is itself only a dry run. */
+  readonly changesNothing?: boolean | undefined
   /** Set when the tool's `undo` will be able to take the write back. */
   readonly undoable?: boolean | undefined
   /** A strong ETag of what was read. It is sealed, and sent as `If-Match`. */

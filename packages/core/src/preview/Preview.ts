@@ -178,7 +178,8 @@ export function stepPreview(
   const { about = {}, current, dryRun, details, etag, warnings = [], mayLose = [] } = findings
   const share = Math.max(LEAST_SHARE, Math.min(1, ROOMY_STEPS / stepCount))
   const [sentRoom, partRoom] = [Math.floor(ROOM.sent * share), Math.floor(ROOM.part * share)]
-  const deletes = tool.effect === "delete" || request?.method === "DELETE"
+  const reads = tool.effect === "read" || findings.changesNothing
+  const deletes = !reads && (tool.effect === "delete" || request?.method === "DELETE")
   const part = (heading: string, value: Json | undefined) =>
     value === undefined ? [] : [{ heading, text: printed(value, partRoom), isSent: false }]
   const sent = [
@@ -216,7 +217,7 @@ export function stepPreview(
       ...(mayLose.length > 50 ? [`and ${mayLose.length - 50} more`] : []),
     ],
     request: request && clipped(`${request.method} ${request.path}`, 500),
-    effect: tool.effect === "read" ? "reads" : deletes ? "deletes" : "writes",
+    effect: reads ? "reads" : deletes ? "deletes" : "writes",
     canBeUndone,
     blocks: [
       ...part(deletes ? "What will be deleted" : "What it is now", current),

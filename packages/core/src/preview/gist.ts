@@ -115,6 +115,17 @@ function callGist({ api, warnings: general, steps }: Preview, call: StepPreview)
 /** The end of a long path says what the field is, and leaves room for the targets. */
 const withShortPath = (change: string): string => change.replace(/^[^\s:]{20,}?\.(?=[^\s:]{12,26}: )/, "…")
 
+/** The targets without the place that they all share, as in `#4 in a/b` or `default/web`, and what leads to them. */
+function placed(targets: ReadonlyArray<string>): { lead: string; names: ReadonlyArray<string> } {
+  const [first = ""] = targets
+  const [inner, outer] = [/^.+ in (\S+)$/.exec(first)?.[1], /^(\S+)\/\S+$/.exec(first)?.[1]]
+  if (targets.length > 1 && inner && targets.every((one) => one.endsWith(` in ${inner}`)))
+    return { lead: `In ${inner}: `, names: targets.map((one) => one.slice(0, -` in ${inner}`.length)) }
+  if (targets.length > 1 && outer && targets.every((one) => one.startsWith(`${outer}/`)))
+    return { lead: `In ${outer}: `, names: targets.map((one) => one.slice(outer.length + 1)) }
+  return { lead: "On ", names: targets }
+}
+
 function planGist(preview: Preview): Gist {
   const groups = groupsOf(preview)
   const warnings = [
@@ -134,12 +145,14 @@ function planGist(preview: Preview): Gist {
   const needed = [...(apart.length + warned.length < LINES ? apart : together), ...warned]
   const targets = [...new Set(groups.flatMap(({ steps }) => steps.flatMap(({ target }) => target ?? [])))]
   const undo = undoNote(preview.steps) ?? ""
+  const { lead, names } = placed(targets)
+  const where = lead.charAt(0).toLowerCase() + lead.slice(1)
   const room = Math.max(0, LINES - needed.length)
-  const lines = [...needed, ...(targets.length > 0 ? packed(targets, room, 0, `${undo}. On `) : [undo])]
+  const lines = [...needed, ...(targets.length > 0 ? packed(names, room, 0, `${undo}. ${lead}`) : [undo])]
   // With no line left, the targets go where the last one has room, or are at least counted.
   const tails = [
-    `on ${targets.join(", ")}`,
-    `on ${targets[0]}, +${targets.length - 1} more`,
+    where + names.join(", "),
+    `${where}${names[0]}, +${targets.length - 1} more`,
     `+${targets.length} targets`,
   ]
   const tail = tails.find((one) => widthOf(`${needed.at(-1)} ${one}`) <= COLUMNS)

@@ -38,6 +38,9 @@ function diffSize(diff: string): string {
 /** One change on one line, with each value in at most `room` characters. */
 export function changeLine(row: ChangeRow, changesAre: StepPreview["changesAre"], room: number): string {
   if (changesAre === "sent") return `${row.field}: ${clipped(row.after ?? ABSENT, 2 * room)}`
+  // The API may fill in a field that is removed, but not a list's item.
+  if (changesAre === "asked" && row.after === undefined && row.diff === undefined && !row.field.endsWith("]"))
+    return `${row.field}: ${sidesOf(row, room)[0]} -> (absent, or a default)`
   if (row.diff === undefined) return `${row.field}: ${sidesOf(row, room).join(" -> ")}`
   const [removed, added] = ["-", "+"].map(
     (sign) => row.diff?.split("\n").filter((line) => line.startsWith(sign)) ?? [],

@@ -127,11 +127,18 @@ function factsOf({ decision, docket, entry }: Standing): Markup {
   return html`<dl>${rows}</dl>`
 }
 
-const stepRow = ({ state, number, action, tool, status, stopped }: DetailedEntry) =>
+const stepRow = ({
+  state,
+  number,
+  action,
+  tool,
+  status,
+  stopped,
+}: Pick<DetailedEntry, "state"> & Partial<DetailedEntry>) =>
   html`<li>
     <span class="tag ${state}">${STEP_STATES[state]}</span>
     <span>
-      ${number && `${number}.`} ${isolated(action ?? tool)}
+      ${number && `${number}.`} ${isolated(action ?? tool ?? "")}
       <span class="gist"
         >${stopped ? visible(stopped.message) : state !== "succeeded" && status && `HTTP ${status}`}</span
       >
@@ -140,7 +147,7 @@ const stepRow = ({ state, number, action, tool, status, stopped }: DetailedEntry
 
 /** The counts, then the steps that need a look, and the ones that succeeded folded away. */
 function progressOf(
-  { steps: planned = 0, state }: DetailedEntry,
+  { steps: planned = 0, state, planned: names = [] }: DetailedEntry,
   steps: ReadonlyArray<DetailedEntry>,
 ): Markup {
   const total = Math.max(planned, steps.length)
@@ -158,10 +165,14 @@ function progressOf(
       .filter(({ stopped }) => stopped)
       .slice(0, 1),
   ]
+  const begun = new Set([...succeeded, ...notable].map(({ number }) => number))
+  const unsent = names
+    .map((action, at) => ({ state: "not_sent" as const, number: at + 1, action }))
+    .filter(({ number }) => state !== "dispatched" && !begun.has(number))
   return html`<progress max="${total}" value="${succeeded.length}"></progress>
     <p><b>${counts.join(", ")}</b></p>
     <ul class="outcomes">
-      ${notable.map(stepRow)}
+      ${[...notable, ...unsent].map(stepRow)}
     </ul>
     ${
       state !== "dispatched" &&

@@ -88,7 +88,7 @@ export function questionPage(
         }
         <dt>Asked by</dt>
         <dd>
-          An assistant acting as <b>${isolated(caller)}</b>
+          An assistant ${account ? "acting as" : "run by this machine's user"} <b>${isolated(caller)}</b>
           ${person?.tenant && html`in ${isolated(visible(person.tenant))}`} with
           <code>${visible(entry.tool)}</code>
         </dd>

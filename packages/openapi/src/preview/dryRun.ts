@@ -9,6 +9,7 @@ import {
   isList,
   isObject,
   type Json,
+  looksRandom,
   memberOf,
   REDACTED,
   ToolRefused,
@@ -16,13 +17,18 @@ import {
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { listOf, objectOf, textOf } from "../model/loose.ts"
+import { snakeCase } from "../model/names.ts"
+import { dryRunParameterOf } from "../model/Operation.ts"
+import { valueAt } from "../model/paths.ts"
+import { overridesMethod } from "../model/request/methodOverride.ts"
+import { argumentOf } from "../model/schema/input.ts"
 import type { Write } from "../tool/write.ts"
 import { type Edit, editOf, omittedBy } from "./Edit.ts"
 import { queryChanges } from "./look.ts"
 import { outcomeOf } from "./outcome.ts"
 import type { Place } from "./Place.ts"
 import { attempt } from "./read.ts"
-import { mediaTypeOf } from "./schemas.ts"
+import { isKubernetes, mediaTypeOf } from "./schemas.ts"
 import { holdsMask, idsOf, isApisOwn, isSame, movesByItself, overlapping, thingIn } from "./Thing.ts"
 
 /** A rule may mask a read and not the write, whose dry run answers the same values. `seen` is what was read here. */
@@ -67,9 +73,47 @@ function differencesIn(write: Write, edit: Edit | undefined, now: Json | undefin
     : differences(now, then).filter((one) => isTold(one) && !isApisOwn(one.steps) && !isNoise(one))
 }
 
+const CHOSEN = "(chosen by the API)"
+/** What a server hands out or reads from its clock, anew for each request. */
+const ASSIGNED = /(^|_)(port|ips?|i_ps|ip_address|id|uid|uuid|guid|serial|token|at|timestamp)$/
+
+const scalarsIn = (value: Json | undefined): Array<Json> =>
+  typeof value === "object" ? Object.values(value ?? {}).flatMap(scalarsIn) : [value ?? null]
+
+/** A dry run reserves nothing, so the write may be given another port or identifier than it was. */
+function withoutAssigned({ args }: Write, found: ReadonlyArray<Difference>): Array<Difference> {
+  const sent = new Set(scalarsIn(args).map(textOf))
+  function certain(value: Json, name: string): Json {
+    if (isList(value)) return value.map((item) => certain(item, name))
+    if (isObject(value))
+      return Object.fromEntries(entriesOf(value).map(([key, member]) => [key, certain(member, key)]))
+    if (!value || value === true || holdsMask(value) || sent.has(textOf(value))) return value
+    return ASSIGNED.test(snakeCase(name)) || looksRandom(textOf(value)) ? CHOSEN : value
+  }
+  return found.map((one) => {
+    const name = one.steps.findLast((step) => typeof step === "string") ?? ""
+    return one.after === undefined ? one : { ...one, after: certain(one.after, name) }
+  })
+}
+
 const readsValues = (write: Write): boolean =>
   mediaTypeOf(write).includes("json-patch") &&
   listOf(write.args.body).some((one) => /^(copy|move|test)$/.test(textOf(memberOf(one, "op"))))
+
+/** Whether the caller has itself asked for the API's dry run, in a way that the API heeds. */
+export function isOwnDryRun({ api, operation, args, request, isUnchecked }: Write): boolean {
+  const dryRun =
+    operation.dryRun ?? (isKubernetes(operation) ? { parameter: "dryRun", value: "All" } : undefined)
+  const parameter = dryRunParameterOf({ ...operation, dryRun })
+  // Kubernetes ignores the query of a DELETE that has a body.
+  if (!parameter || isUnchecked || overridesMethod(request) || (request.method === "DELETE" && request.body))
+    return false
+  const given = valueAt(
+    args,
+    argumentOf(parameter, api.headerArguments).filter((step) => step !== undefined),
+  )
+  return isSame(given, dryRun?.value ?? true)
+}
 
 export const foresee = Effect.fnUntraced(function* (
   context: CallContext,
@@ -96,6 +140,6 @@ export const foresee = Effect.fnUntraced(function* (
   const dryRun = maskLike([current ?? null])(value)
   const differing = differencesIn(write, edit, thingIn(current), thingIn(dryRun))
   if (!differing) return { ...found, dryRun }
-  const changes = [...asChanges(differing), ...queryChanges(write, own)]
+  const changes = [...asChanges(withoutAssigned(write, differing)), ...queryChanges(write, own)]
   return { ...found, changes, isUncertain: false, mayLose: undefined }
 })

@@ -89,13 +89,14 @@ const within = (name: string, place: string): string => (place ? `${name} in ${p
 export function targetOf(thing: Json | undefined, values: ReadonlyArray<string>): string {
   const [name, last] = [qualifiedName(thing) || nameOf(thing), values.at(-1)]
   if (!name) return values.join("/")
-  if (last === undefined || name.startsWith("#") || name === qualifiedName(thing)) return name
+  if (last === undefined || name === qualifiedName(thing)) return name
+  const outer = values.slice(0, -1).join("/")
+  if (name.startsWith("#")) return within(name, outer)
   // What does not know its own address may be a bag of the caller's data, in which `name` is anything.
   const knowsAddress = Object.values(objectOf(thing)).some(
     (value) => shown(value).toLowerCase() === last.toLowerCase(),
   )
   if (!knowsAddress) return `${values.join("/")} (${name})`
-  const outer = values.slice(0, -1).join("/")
   return within(name, name.toLowerCase().startsWith(`${outer.toLowerCase()}/`) ? "" : outer)
 }
 

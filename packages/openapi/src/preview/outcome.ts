@@ -107,7 +107,21 @@ function ofJsonPatch(write: Write, edit: Edit): Outcome {
   }
 }
 
+/** Kubernetes writes a Secret's `stringData` into its `data`, over what is there. */
+function withOverwritten({ operation }: Write, { base }: Edit, one: Difference): Difference {
+  const [field, key] = one.steps
+  const isAlias = isKubernetes(operation) && field === "stringData" && key !== undefined
+  const held = isAlias ? valueAt(base, ["data", String(key)]) : undefined
+  if (typeof held !== "string") return one
+  return { ...one, before: holdsMask(held) ? held : Buffer.from(held, "base64").toString() }
+}
+
 export function outcomeOf(write: Write, edit: Edit): Outcome {
+  const outcome = outcomeByMeaning(write, edit)
+  return { ...outcome, found: outcome.found?.map((one) => withOverwritten(write, edit, one)) }
+}
+
+function outcomeByMeaning(write: Write, edit: Edit): Outcome {
   const { meaning, base, body, gives } = edit
   const told = (found: Array<Difference>, isUncertain: boolean, lost: Array<Difference["steps"]> = []) => ({
     found,

@@ -1,9 +1,10 @@
-import { didYouMean, type Json, type PreparedCall } from "@countersign/core"
+import { didYouMean, type Findings, type Json, type PreparedCall } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { objectOf } from "../model/loose.ts"
 import type { Write } from "../tool/write.ts"
 import { isUndoable, remember } from "../undo/remember.ts"
-import { foresee } from "./dryRun.ts"
+import type { UndoRecord } from "../undo/UndoRecord.ts"
+import { foresee, isOwnDryRun } from "./dryRun.ts"
 import { look } from "./look.ts"
 import { actionOf } from "./naming.ts"
 import { placeOf } from "./Place.ts"
@@ -23,8 +24,18 @@ function slipsIn(write: Write): Array<string> {
     })
 }
 
+const ONLY_TRIED: Findings = {
+  changesNothing: true,
+  details: "Only a dry run: the API will check it, and change nothing.",
+  changes: undefined,
+  mayLose: undefined,
+  undoable: false,
+}
+const NOTHING_TO_UNDO: UndoRecord = { kind: "settled", drafts: [], irreversible: [] }
+
 export function previewerOf(write: Write): Previewer {
   const place = placeOf(write)
+  const changesNothing = isOwnDryRun(write)
   let last: Reading = {}
   return {
     look: Effect.fnUntraced(function* (context, answered) {
@@ -41,10 +52,15 @@ export function previewerOf(write: Write): Previewer {
         target: found.target || undefined,
         undoable: isUndoable(write, place, found),
         warnings: [...(found.warnings ?? []), ...slipsIn(write)],
+        ...(changesNothing && ONLY_TRIED),
       }
     }),
-    foresee: (context, found) => foresee(context, write, place, found),
+    foresee: (context, found) =>
+      changesNothing ? Effect.succeed(found) : foresee(context, write, place, found),
     remember: (context, written) =>
-      Effect.map(remember(context, write, place, written), (record) => record as unknown as Json),
+      Effect.map(
+        changesNothing ? Effect.succeed(NOTHING_TO_UNDO) : remember(context, write, place, written),
+        (record) => record as unknown as Json,
+      ),
   }
 }

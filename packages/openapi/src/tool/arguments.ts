@@ -26,6 +26,7 @@ import {
   withheldArguments,
   withholdsBody,
 } from "../model/schema/input.ts"
+import { withPatchTypes } from "../model/schema/patchTypes.ts"
 import type { Api } from "./Api.ts"
 import { fitFixed, withFixed } from "./fixed.ts"
 
@@ -154,7 +155,8 @@ export function argumentChecker(
     problems?: Array<Problem>,
   ): Effect.Effect<Checked, ToolRefused> {
     return Effect.flatMap(validatorFor(media ?? operation)(args), (verdict) => {
-      if ("args" in verdict) return Effect.succeed({ args: verdict.args, media })
+      if ("args" in verdict)
+        return Effect.succeed({ args: withPatchTypes(document, operation, media, verdict.args), media })
       const unexcused = verdict.problems.filter((problem) => !excuses?.(problem))
       if (unexcused.length === 0) return Effect.succeed({ args, media })
       const first = problems ?? unexcused

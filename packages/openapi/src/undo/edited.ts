@@ -1,12 +1,14 @@
 // What is kept of an edit: the fields that it changed, and how to send their earlier values.
 import {
   type CallContext,
+  type Difference,
   fieldName,
   isObject,
   type Json,
   type JsonObject,
   memberOf,
   type Reply,
+  secrecyOf,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { objectOf, textOf } from "../model/loose.ts"
@@ -105,11 +107,24 @@ function unseenBy(write: Write, edit: Edit, after?: Json): Array<Steps> {
   )
 }
 
+/** An undo could not see whether such a field still holds what we wrote. */
+function willBeMasked({ operation }: Write, { base }: Edit, { steps, after }: Difference): boolean {
+  const data = memberOf(base, "data")
+  if (
+    isKubernetes(operation) &&
+    memberOf(base, "kind") === "Secret" &&
+    /^(data|stringData)$/.test(String(steps[0]))
+  )
+    return data === undefined || holdsMask(data)
+  return typeof after === "string" && secrecyOf(String(steps.at(-1)), after) === "secret"
+}
+
 /** Whether all that the edit is expected to change could be sent back. */
 export function canRestore(write: Write, edit: Edit): boolean {
   const writer = writerOf(write, edit)
   const { found } = outcomeOf(write, edit)
   if (!writer || !found || unseenBy(write, edit).length > 0) return false
+  if (found.some((one) => willBeMasked(write, edit, one))) return false
   const ofThing = found.filter(({ steps: [name] }) => !isOption(edit, String(name)))
   const fields = ofThing.map(({ steps }) => {
     const list = steps.findIndex((step) => typeof step === "number")

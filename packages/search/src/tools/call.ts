@@ -6,6 +6,7 @@ import {
   REVEAL_SCHEMA,
   type Route,
   SELECT_SCHEMA,
+  structureIn,
   TOKEN_ARGUMENT,
   ToolRefused,
   type Toolset,
@@ -36,6 +37,12 @@ const TOKEN_SCHEMA = { [TOKEN_ARGUMENT]: { type: "string" } }
 const READ_SCHEMA = schemaWith({ pages: PAGES_SCHEMA, reveal: REVEAL_SCHEMA, ...TOKEN_SCHEMA })
 const WRITE_SCHEMA = schemaWith({ reveal: { type: "boolean" }, ...TOKEN_SCHEMA })
 
+/** Some clients write an object as JSON text. */
+const parsed = (args: JsonObject): JsonObject =>
+  typeof args.arguments === "string"
+    ? { ...args, arguments: structureIn(args.arguments) ?? args.arguments }
+    : args
+
 /** The operation's arguments, with ours beside them as a call by its own name has them. */
 function argumentsOf({ name: _name, arguments: own, ...ours }: JsonObject): JsonObject {
   const given = Object.entries(ours).filter(([, value]) => value !== null && value !== "" && value !== false)
@@ -53,9 +60,9 @@ export const callRead = (toolset: Toolset): Route => ({
   inputSchema: () => READ_SCHEMA,
   seeksTools: namesUnknownTool(toolset),
   resolve: (args) =>
-    Effect.flatMap(namedTool(toolset, READ_SCHEMA, args), (tool) =>
+    Effect.flatMap(namedTool(toolset, READ_SCHEMA, parsed(args)), (tool) =>
       tool.effect === "read"
-        ? Effect.succeed({ tool, args: argumentsOf(args) })
+        ? Effect.succeed({ tool, args: argumentsOf(parsed(args)) })
         : Effect.fail(
             new ToolRefused({
               code: "not_a_read",
@@ -75,5 +82,8 @@ export const callWrite = (toolset: Toolset): Route => ({
   inputSchema: () => WRITE_SCHEMA,
   seeksTools: namesUnknownTool(toolset),
   resolve: (args) =>
-    Effect.map(namedTool(toolset, WRITE_SCHEMA, args), (tool) => ({ tool, args: argumentsOf(args) })),
+    Effect.map(namedTool(toolset, WRITE_SCHEMA, parsed(args)), (tool) => ({
+      tool,
+      args: argumentsOf(parsed(args)),
+    })),
 })

@@ -11,11 +11,9 @@ import {
   keptWith,
   MAY_BE_ROUNDED,
   memberOf,
-  parseJson,
-  plainJson,
   precisionOf,
   type Problem,
-  unusableValues,
+  structureIn,
 } from "@countersign/core"
 import { listOf, objectOf, textOf, textsOf } from "../loose.ts"
 import { type Converter, DEFS } from "./Converter.ts"
@@ -36,7 +34,7 @@ const typesIn = ({ type, enum: values, const: only }: JsonObject): Array<string>
   type === undefined ? (only === undefined ? listOf(values) : [only]).map(typeOf) : textsOf(type)
 
 /** The scalar that the value spells in one of these types. A decimal is never made text, since 1.10 came as 1.1. */
-function respelled(value: Json, types: ReadonlySet<string>, long: (digits: string) => Json): Json {
+export function respelled(value: Json, types: ReadonlySet<string>, long: (digits: string) => Json): Json {
   if (typeof value === "string") {
     if (types.has("boolean") && /^(true|false)$/i.test(value)) return value.toLowerCase() === "true"
     const isWanted = types.has("number") || (types.has("integer") && /^-?\d+$/.test(value))
@@ -56,16 +54,6 @@ function mayHaveLostDigits(
   if (Number.isSafeInteger(number) || parts.some(({ format }) => format === "double" || format === "float"))
     return false
   return types.has("number") ? precisionOf(number) > 15 : Number.isInteger(number)
-}
-
-/** The object or list that was given as JSON text, unless reading it would lose a digit. */
-function structureIn(text: string): Json | undefined {
-  try {
-    const value = /^\s*[{[]/.test(text) ? parseJson(text) : undefined
-    return value && unusableValues(value).length === 0 && plainJson(value) === value ? value : undefined
-  } catch {
-    return undefined
-  }
 }
 
 /** Also takes what models and strict clients write for the arguments that `input` asks for. */
