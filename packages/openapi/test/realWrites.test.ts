@@ -44,7 +44,7 @@ describe.runIf(env.TEST_GITEA_URL)("on Gitea", SLOW, () => {
       tool: "issue_edit_issue",
       args: { ...issue, body },
       at: `${url}/issues/1`,
-      says: "Edit an issue #1 Fix the login",
+      says: `Edit an issue #1 Fix the login in ${name}`,
       shows: [shows],
       after: "uncertain",
       undoes,
@@ -67,7 +67,7 @@ describe.runIf(env.TEST_GITEA_URL)("on Gitea", SLOW, () => {
         tool: "issue_create_comment",
         args: { ...issue, body: { body: "Stale" } },
         at: `${url}/issues/1/comments`,
-        says: "Add a comment to an issue #1 Fix the login",
+        says: `Add a comment to an issue #1 Fix the login in ${name}`,
       },
       {
         tool: "issue_edit_comment",
@@ -95,7 +95,7 @@ describe.runIf(env.TEST_GITEA_URL)("on Gitea", SLOW, () => {
         tool: "repo_create_branch",
         args: { path, body: { new_branch_name: "next" } },
         at: `${url}/branches/next`,
-        says: `Create a branch in ${name}`,
+        says: `Create a branch "next" in ${name}`,
         undoes: true,
       },
       {
@@ -110,7 +110,7 @@ describe.runIf(env.TEST_GITEA_URL)("on Gitea", SLOW, () => {
         tool: "issue_clear_labels",
         args: issue,
         at: `${url}/issues/1/labels`,
-        says: "Remove all labels from an issue #1 Fix the login (1 item: bug)",
+        says: `Remove all labels from an issue #1 Fix the login in ${name} (1 item: bug)`,
       },
       {
         tool: "repo_update_topics",
@@ -155,7 +155,7 @@ describe.runIf(env.TEST_GITEA_URL)("on Gitea", SLOW, () => {
         tool: "repo_edit_pull_request",
         args: { path: { ...path, index: 2 }, body: { state: "closed" } },
         at: `${url}/issues/2`,
-        says: "Update a pull request #2 Add the docs",
+        says: `Update a pull request #2 Add the docs in ${name}`,
         after: "uncertain",
         undoes: true,
       },
@@ -169,7 +169,7 @@ describe.runIf(env.TEST_GITEA_URL)("on Gitea", SLOW, () => {
         tool: "issue_delete",
         args: issue,
         at: `${url}/issues/1`,
-        says: "Delete issue #1 Fix the login",
+        says: `Delete issue #1 Fix the login in ${name}`,
         shows: ["state: open"],
       },
     ])
@@ -183,7 +183,7 @@ describe.runIf(env.TEST_GITEA_URL)("on Gitea", SLOW, () => {
         tool: "repo_merge_pull_request",
         args: { path: { ...path, index: 2 }, body: { Do: "merge" } },
         at: `${url}/pulls/2`,
-        says: "Merge a pull request #2 Add the docs",
+        says: `Merge a pull request #2 Add the docs in ${name}`,
       },
       {
         tool: "repo_delete_branch",
