@@ -10,9 +10,11 @@ import {
   plainly,
   soundsLikeRead,
 } from "./intent.ts"
+import { synonymsIn } from "./lexicon.ts"
 import { indexTerms, usualRarity } from "./TermIndex.ts"
 import { termMatcher } from "./TermMatcher.ts"
 import { initials, shortForms, termReader } from "./terms.ts"
+import { withVariety } from "./variety.ts"
 import { readWordVectors } from "./WordVectors.ts"
 
 export interface SearchEntry {
@@ -55,6 +57,9 @@ const weights = {
   segment: -0.3,
   deprecated: -0.6,
 }
+
+/** What a word's synonyms together add to the meaning of a query, where the word itself adds 1. */
+const synonymShare = 0.5
 
 /** Bounds the work of one search. The rest of a longer query is ignored. */
 const longestQuery = 500
@@ -123,12 +128,22 @@ export function makeIndex(entries: readonly SearchEntry[]): SearchIndex {
     if (method && path) exact.set(exactKey(`${method} ${path}`), position)
   }
 
+  function meaningOf(wanted: ReadonlySet<string>, synonyms: ReadonlyMap<string, readonly string[]>) {
+    const shares = new Map([...wanted].map((term) => [term, 1]))
+    for (const term of wanted) {
+      const used = synonyms.get(term)?.filter((other) => postings.has(other) && !wanted.has(other)) ?? []
+      for (const other of used) shares.set(other, synonymShare / used.length)
+    }
+    return vectors.embed(shares.keys(), (term) => rarity(term) * (shares.get(term) ?? 0))
+  }
+
   function rank(query: string): number[] {
     // A reader of its own, so that the index does not grow with what is asked.
     const read = termReader()
     const wanted = new Set([...read(query), ...shortForms(query)])
-    const { scores, literal, likeness, related } = match(wanted)
-    const meaning = vectors.embed(wanted, rarity)
+    const synonyms = synonymsIn(query)
+    const { scores, literal, likeness, related } = match(wanted, synonyms)
+    const meaning = meaningOf(wanted, synonyms)
     const plural = hasPlural(query)
     const towardsChange = leaning(query)
     const asked = changeAskedFor(query)
@@ -159,12 +174,10 @@ export function makeIndex(entries: readonly SearchEntry[]): SearchIndex {
       (asked ? changeFit(operation, asked, record) : 0) +
       operation.prior
 
-    return operations
-      .flatMap((operation, position) =>
-        related[position] ? { position, score: score(operation, position) } : [],
-      )
-      .toSorted((a, b) => b.score - a.score)
-      .map(({ position }) => position)
+    const hits = operations.flatMap((operation, position) =>
+      related[position] ? { position, score: score(operation, position), meaning: operation.meaning } : [],
+    )
+    return withVariety(hits).map(({ position }) => position)
   }
 
   return {

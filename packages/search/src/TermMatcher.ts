@@ -16,8 +16,10 @@ export interface Matches {
 /** Cosines: below the first, two terms have nothing in common; above the second, it is no accident. */
 const unrelated = 0.15
 const clearlyRelated = 0.3
+/** The most that another term can stand in for the one asked for. */
+const synonymous = 0.85
 
-/** Matches each term of a query to itself and, for less, to the indexed terms that are near it in meaning. */
+/** Matches each term of a query to itself and, for less, to its synonyms and the terms near it in meaning. */
 export function termMatcher(postings: ReadonlyMap<string, Posting>, size: number, vectors: WordVectors) {
   const vocabulary = [...postings].map(([term, posting]) => ({
     term,
@@ -25,23 +27,24 @@ export function termMatcher(postings: ReadonlyMap<string, Posting>, size: number
     direction: vectors.direction(term),
   }))
 
-  function neighbours(wanted: string) {
+  function neighbours(wanted: string, synonyms: readonly string[] = []) {
     const aim = vectors.direction(wanted)
     const found = []
     for (const { term, posting, direction } of vocabulary) {
-      const cosine = term === wanted ? 1 : aim && direction ? dot(aim, direction) : 0
+      const cosine =
+        term === wanted || synonyms.includes(term) ? 1 : aim && direction ? dot(aim, direction) : 0
       if (cosine < unrelated) continue
       found.push({
         term,
         posting,
         cosine,
-        likeness: term === wanted ? 1 : Math.min(0.85, 2.5 * (cosine - 0.13)),
+        likeness: term === wanted ? 1 : Math.min(synonymous, 2.5 * (cosine - 0.13)),
       })
     }
     return found
   }
 
-  return (terms: Iterable<string>): Matches => {
+  return (terms: Iterable<string>, synonyms: ReadonlyMap<string, readonly string[]>): Matches => {
     const matches: Matches = {
       scores: new Float32Array(size),
       literal: new Uint16Array(size),
@@ -56,7 +59,7 @@ export function termMatcher(postings: ReadonlyMap<string, Posting>, size: number
         matches.literal[document] = 1 + (matches.literal[document] ?? 0)
       // A rare neighbour of a common word says no more than the word itself.
       const ceiling = own?.rarity ?? usualRarity
-      for (const { term, posting, cosine, likeness } of neighbours(wanted)) {
+      for (const { term, posting, cosine, likeness } of neighbours(wanted, synonyms.get(wanted))) {
         matches.likeness.set(term, Math.max(likeness, matches.likeness.get(term) ?? 0))
         const weight = likeness * Math.min(ceiling, posting.rarity)
         posting.documents.forEach((document, i) => {

@@ -8,7 +8,9 @@ const readVerbs = list(
 )
 const createVerbs = list("create add make post start open register submit send insert upload new")
 const updateVerbs = list("update change edit modify set rename move replace patch put correct fix adjust")
-const deleteVerbs = list("delete remove erase drop destroy discard cancel clear revoke stop purge kill")
+const deleteVerbs = list(
+  "delete remove erase drop destroy discard cancel clear revoke stop purge kill wipe scrap",
+)
 const writeVerbs = new Set([...createVerbs, ...updateVerbs, ...deleteVerbs])
 const questionWords = list("what which who whose where when why how is are am was were do does did has")
 /** What follows the verb of an order, as in "archive this" or "turn off". */
@@ -20,7 +22,9 @@ const politeness =
 
 /** Phrases whose first word alone would mislead. */
 const phrases: ReadonlyArray<readonly [RegExp, string]> = [
-  [/\b(get rid of|throw (away|out)|take down|do away with)\b/gi, "delete"],
+  [/\b(get rid of|throw (away|out)|take (down|away)|do away with)\b/gi, "delete"],
+  [/\b(I|we) (don['’]t|do not|no longer) (want|need)( to)?\b/gi, "remove"],
+  [/\b(I|we) (want|need) (a copy of|to (know|see))\b/gi, "get"],
   [/\b(give|tell|get) (me|us)\b/gi, "show"],
   [/\bset up\b/gi, "create"],
 ]

@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest"
 import { buildIndex, type SearchEntry } from "../src/index.ts"
 import { leaning } from "../src/intent.ts"
 import { words } from "../src/terms.ts"
+import { withVariety } from "../src/variety.ts"
 
 function entry(name: string, route: string, summary: string, more: Partial<SearchEntry> = {}): SearchEntry {
   const [method = "", path = ""] = route.split(" ")
@@ -75,6 +76,22 @@ describe("search", () => {
     expect((await search(query, tracker))[0]).toBe(name)
   })
 
+  it.each([
+    ["Do we have any chargebacks?", "list_disputes"],
+    ["turn the alarm off", "disable_alert"],
+    ["turn on the alarm", "enable_alert"],
+    ["I don't need this alert any more", "delete_alert"],
+  ])("knows what an API calls %j", async (query, name) => {
+    const shop = [
+      entry("list_charges", "GET /charges", "List charges"),
+      entry("list_disputes", "GET /disputes", "List disputes"),
+      entry("enable_alert", "POST /alerts/{id}/enable", "Enable an alert"),
+      entry("disable_alert", "POST /alerts/{id}/disable", "Disable an alert"),
+      entry("delete_alert", "DELETE /alerts/{id}", "Delete an alert"),
+    ]
+    expect((await search(query, shop))[0]).toBe(name)
+  })
+
   it("puts an exact name or route first, once", async () => {
     const twins = [
       entry("rooms", "GET /rooms", "Rooms"),
@@ -131,4 +148,19 @@ it.each([
   ["room prices", 0],
 ])("tells which way %j leans", (query, expected) => {
   expect(leaning(query)).toBe(expected)
+})
+
+it("lets a different hit pass a repeat of the best, but not from far behind", () => {
+  const [north, east, up] = [
+    Float32Array.of(1, 0, 0, 0),
+    Float32Array.of(0, 1, 0, 0),
+    Float32Array.of(0, 0, 1, 0),
+  ]
+  const hits = [
+    { position: 0, score: 5, meaning: north },
+    { position: 1, score: 4.9, meaning: north },
+    { position: 2, score: 4.8, meaning: east },
+    { position: 3, score: 2, meaning: up },
+  ]
+  expect(withVariety(hits).map(({ position }) => position)).toEqual([0, 2, 1, 3])
 })
