@@ -11,7 +11,7 @@ it("shows a script's plan, applies it with --yes, and undoes it in a later proce
   const api = await startApi(({ body }, response) =>
     answerWith(response, 200, { id: 1, text: (text = body ? JSON.parse(body).text : text) }),
   )
-  onTestFinished(api.close)
+  onTestFinished(() => api.close())
   const parameters = [parameter("path", "id", INTEGER)]
   const openapi = writeFiles({
     "notes.json": documentOf({
