@@ -91,6 +91,14 @@ describe("approvers", () => {
     expect(applied).toMatchObject({ waiting_for: "someone with groups ops" })
   })
 
+  it("the log names a claim that a refused visitor lacks altogether", async () => {
+    const notices: Array<string> = []
+    const observers = [{ onNotice: (message: string) => notices.push(message) }]
+    const { ask, as } = await team({ observers, rules: [{ ...OPS, approvers: { group: "ops" } }] })
+    expect((await as("operator").visit((await ask()).link)).status).toBe(403)
+    expect(notices).toContainEqual(expect.stringContaining("has no claim group."))
+  })
+
   it("a server that cannot identify people does not start, nor one whose rule names nobody", async () => {
     const options = { openapi, baseUrl: "https://api.example", rules: [OPS] }
     expect(() => createCountersignHandler(options)).toThrow(
@@ -155,6 +163,37 @@ describe("a call that waits", () => {
     expect((await caller.visit(two.link, form)).text).toContain("Withdrawn")
     for (const { repeat } of [one, two])
       expect(await repeat()).toMatchObject({ outcome: { state: "declined" } })
+    expect(await call("confirmation_status", { id: two.id })).toMatchObject({
+      outcome: { reason: "The caller withdrew it after operator@example.com (operator) had approved it." },
+    })
     expect(writes()).toBe(0)
+  })
+
+  it("tells why it was declined, however it is asked for, also when it is a plan", async () => {
+    const { ask, as, call } = await team()
+    const steps = [{ name: "remove", arguments: room("2") }]
+    for (const { id, link, repeat } of [await ask(), await ask("apply_plan", { steps })]) {
+      await as("operator").decide(link, "decline", "It is booked")
+      const answers = [
+        await repeat(),
+        await call("apply_plan", { plan: id }),
+        await call("confirmation_status", { id }),
+      ]
+      for (const answer of answers)
+        expect(answer).toMatchObject({
+          outcome: { state: "declined", reason: "It is booked" },
+          message: expect.stringContaining("Do not ask again"),
+        })
+    }
+  })
+
+  it("is known to have expired, to its caller alone", async () => {
+    const { ask, call, conversation } = await team({ confirmations: { approvalTimeoutMs: 1000 } })
+    const { id } = await ask()
+    await expect
+      .poll(() => call("confirmation_status", { id }), { timeout: 5000 })
+      .toMatchObject({ outcome: { id, state: "expired", tool: "remove" } })
+    const other = await conversation("operator/app")
+    expect(await other("confirmation_status", { id })).toMatchObject({ code: "not_found" })
   })
 })

@@ -7,7 +7,7 @@ import { sharedConfirmations } from "@countersign/testing"
 import { Webhook } from "standardwebhooks"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { type ConfirmationOptions, createCountersignHandler } from "../src/index.ts"
-import { openapi, OPS, room, useTeam } from "./team.ts"
+import { openapi, OPS, RESOURCE, room, useTeam } from "./team.ts"
 
 const team = useTeam()
 const notifySecret = `whsec_${randomBytes(32).toString("base64")}`
@@ -26,7 +26,10 @@ async function startReceiver() {
   onTestFinished(() => server.close().closeAllConnections())
   await once(server, "listening")
   const events = () =>
-    taken.map(({ body, headers }) => new Webhook(notifySecret).verify(body, headers) as { type: string })
+    taken.map(
+      ({ body, headers }) =>
+        new Webhook(notifySecret).verify(body, headers) as { type: string; data: { id: string } },
+    )
   const types = () =>
     events()
       .map(({ type }) => type)
@@ -83,6 +86,25 @@ describe("notifications", () => {
     state.status = 200
     await team({ confirmations })
     await expect.poll(types, SOON).toEqual(["approval.expired", "approval.requested"])
+  })
+
+  it("tell what becomes of an approved call that is not run, under a plan's own id", async () => {
+    const { notify, events } = await startReceiver()
+    const confirmations = { notify, notifySecret, approvalTimeoutMs: 4000 }
+    const { ask, as, call } = await team({ confirmations, callTimeoutMs: 9000 })
+    const { plan } = await call("run_script", { code: 'await api.remove({ path: { id: "3" } })' })
+    const operator = as("operator")
+    await operator.visit(`${RESOURCE}/approvals`)
+    const [run, withdrawn] = [await ask(), await ask("remove", room("2"))]
+    const left = await ask("apply_plan", { plan: (plan as { id: string }).id })
+    for (const { link } of [run, withdrawn, left]) await operator.decide(link, "approve")
+    await run.repeat()
+    await call("apply_plan", { plan: withdrawn.id, stop: true })
+    const endings = () =>
+      events().flatMap(({ type, data }) => (/withdrawn|expired/.test(type) ? `${type} ${data.id}` : []))
+    await expect
+      .poll(endings, SOON)
+      .toEqual([`approval.withdrawn ${withdrawn.id}`, `approval.expired ${(plan as { id: string }).id}`])
   })
 
   it("come in Slack's form, in which a name stays text", async () => {

@@ -169,9 +169,9 @@ describe("a later step's use of an earlier answer", () => {
     const { script, call, apply } = await tracker.serve({}, {})
     const { plan, result } = await script(OPEN_AND_USE)
     expect(result).toBe("{step 1: number}")
-    expect((await call("apply_plan", { plan: idOf(plan) })).text).toContain(
-      "Depends on step 1: body.milestone will be the number in its answer.",
-    )
+    const { text } = await call("apply_plan", { plan: idOf(plan) })
+    expect(text).toContain("Depends on step 1: body.milestone will be the number in its answer.")
+    expect(text).toContain("/issues/{step 1: number}/comments")
     expect(await apply(idOf(plan))).toMatchObject({ counts: counts(3), values: { "{step 1: number}": 4 } })
     expect(tracker.writes().slice(1)).toEqual([
       'PATCH /issues/1 {"milestone":4}',

@@ -14,7 +14,10 @@ export function handlerFor<Principal, Services = never>(options: HandlerOptions<
   const handler = createCountersignHandler({
     ...options,
     confirmations: { level: "auto", ...options.confirmations },
-    observers: [{ onDefect: (cause) => defects.push(cause), onAudit: (event) => audit.push(event) }],
+    observers: [
+      ...(options.observers ?? []),
+      { onDefect: (cause) => defects.push(cause), onAudit: (event) => audit.push(event) },
+    ],
   })
   onTestFinished(() => handler.close())
   return {

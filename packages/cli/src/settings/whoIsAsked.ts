@@ -1,3 +1,4 @@
+import { describeApprovers } from "@countersign/core"
 import type { CountersignOptions } from "@countersign/library"
 
 /** How callers come in. */
@@ -49,8 +50,12 @@ function byLevel(options: Options, way: Way): Asked {
 /** What a server says as it starts, and `doctor` too. */
 export function whoIsAsked(options: Options, way: Way): Asked {
   const asked = byLevel(options, way)
-  const differs = [options, ...Object.values(options.apis ?? {})].some((one) =>
-    one?.rules?.some(({ confirm, approvers }) => confirm ?? approvers),
-  )
-  return differs ? { ...asked, text: `${asked.text} Rules set another level for some tools.` } : asked
+  const rules = [options, ...Object.values(options.apis ?? {})].flatMap((one) => one?.rules ?? [])
+  const others = new Set(rules.flatMap(({ approvers }) => (approvers ? describeApprovers([approvers]) : [])))
+  const sentences = [
+    asked.text,
+    ...(rules.some(({ confirm }) => confirm) ? ["Rules set another level for some tools."] : []),
+    ...(others.size > 0 ? [`Some calls wait for a second person: ${[...others].join("; ")}.`] : []),
+  ]
+  return { ...asked, text: sentences.join(" ") }
 }

@@ -110,3 +110,8 @@ test("the ledger is exported as JSON lines, and as CSV in which text stays text"
     `'=1+1,"'@x,""y""",\\u001b[2J,204,\n`,
   )
 })
+
+test("a server says whom its rules wait for", () => {
+  const rules = [{ match: "DELETE /*", approvers: { groups: ["ops"] } }]
+  expect(whoIsAsked({ rules }, "oauth").text).toMatch(/wait for a second person: someone with groups ops\.$/)
+})

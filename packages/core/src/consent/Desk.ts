@@ -146,6 +146,20 @@ const make = Effect.gen(function* () {
     return true
   })
 
+  /** The entry is what stops the call, also one that is approved. Says whether it did. */
+  const stop = Effect.fnUntraced(function* (
+    { entry, expiresAt }: Docket,
+    approver: string | undefined,
+    why: Pick<Details, "isWithdrawn" | "reason">,
+  ) {
+    const known = yield* safe.unlock<Details>(entry.details ?? "", entry.id)
+    const details = yield* safe.lock<Details>({ ...known, ...why }, entry.id)
+    return !(yield* recordDecline({ ledger, safe }, observers, { ...entry, approver, details }, expiresAt))
+  })
+
+  const askedBy = (owner: string) =>
+    Effect.map(safe.list<Docket>(TRAYS.askedBy(owner), RECENT), (recent) => recent.map(({ value }) => value))
+
   /** Each person writes before they read, so of two who sign at once, one sees both signatures. */
   const approve = Effect.fnUntraced(function* (filed: Filed, decided: Decided & { kind: "approved" }) {
     const { id, approvers = [] } = filed
@@ -176,13 +190,14 @@ const make = Effect.gen(function* () {
     waitingCall: (entryId) => safe.fetch(RECORDS.call(entryId)),
     latest: (sealed) => safe.fetch(RECORDS.latest(sealed)),
     approved: Effect.fnUntraced(function* (owner) {
-      const [recent, now] = [yield* safe.list<Docket>(TRAYS.askedBy(owner), RECENT), yield* ledger.now]
-      const live = recent.map(({ value }) => value).filter(({ expiresAt }) => expiresAt > now)
+      const [recent, now] = [yield* askedBy(owner), yield* ledger.now]
+      const live = recent.filter(({ expiresAt }) => expiresAt > now)
       const hasYetToRun = Effect.fnUntraced(function* ({ id, entry }: Docket) {
         return !(yield* ledger.find(entry.id)) && (yield* decisionNow(id)).kind === "approved"
       })
       return yield* Effect.filter(live, hasYetToRun, SIDE_BY_SIDE)
     }),
+    askedBy,
     decision: (id, waitMs) =>
       Effect.repeat(decisionNow(id), {
         while: ({ kind }) => kind === "pending",
@@ -201,16 +216,13 @@ const make = Effect.gen(function* () {
       yield* announcer.ended(id, "withdrawn")
     }),
     withdraw: Effect.fnUntraced(function* (docket) {
-      const { entry, expiresAt } = docket
-      const known = yield* safe.unlock<Details>(entry.details ?? "", entry.id)
-      const details = yield* safe.lock<Details>({ ...known, isWithdrawn: true }, entry.id)
-      // The entry is what stops the call, also one that is approved.
-      if (yield* recordDecline({ ledger, safe }, observers, { ...entry, details }, expiresAt)) return false
-      yield* record(
-        docket,
-        { kind: "declined", by: entry.caller, reason: "The caller withdrew it." },
-        "withdrawn",
-      )
+      const { id, entry } = docket
+      const before = yield* decisionNow(id)
+      const reason = `The caller withdrew it${before.kind === "approved" ? ` after ${before.by} had approved it` : ""}.`
+      if (!(yield* stop(docket, undefined, { isWithdrawn: true, reason }))) return false
+      const withdrawal = { kind: "declined", by: entry.caller, reason } as const
+      // An approval stays on record as the decision.
+      if (!(yield* record(docket, withdrawal, "withdrawn"))) yield* announcer.ended(id, "withdrawn")
       yield* ledger.records.remove(RECORDS.call(entry.id))
       return true
     }, Effect.uninterruptible),
@@ -235,11 +247,9 @@ const make = Effect.gen(function* () {
     }),
     decide: Effect.fnUntraced(function* (filed, decided) {
       if (decided.kind === "approved") return yield* approve(filed, decided)
-      const { entry, expiresAt } = filed
       const isTaken = yield* record(filed, decided)
       // Here and not at the model's repeat, which may never come.
-      if (isTaken)
-        yield* recordDecline({ ledger, safe }, observers, { ...entry, approver: decided.by }, expiresAt)
+      if (isTaken) yield* stop(filed, decided.by, { reason: decided.reason })
       return isTaken
     }, Effect.uninterruptible),
   })
@@ -262,6 +272,8 @@ export class Desk extends Context.Service<
     latest(sealed: Sealed): Stored<Pick<Filed, "id" | "token"> | undefined>
     /** What is approved, and has yet to be run by its caller. */
     approved(owner: string): Stored<ReadonlyArray<Docket>>
+    /** An owner's latest approvals, whatever became of them, the newest first. */
+    askedBy(owner: string): Stored<ReadonlyArray<Docket>>
     /** Waits up to `waitMs` for the person. */
     decision(id: string, waitMs: number): Stored<Decision>
     /** Takes an approval away, and erases what it showed. */

@@ -19,6 +19,7 @@ export interface Report {
   readonly steps: ReadonlyArray<StepReport>
   /** Why it ended before a step was claimed. */
   readonly stopped?: Details["stopped"]
+  readonly reason?: Details["reason"]
 }
 
 export const countOf = ({ steps }: Pick<Report, "steps">, ...states: Array<State>): number =>
@@ -35,12 +36,12 @@ const INTERRUPTED = { code: "stopped", message: "The server that ran it has ende
 
 export const readReport = Effect.fnUntraced(function* (
   { services: { ledger, safe } }: CallScope,
-  { id, state, steps: total = 0, stopped, ...own }: DetailedEntry,
+  { id, state, steps: total = 0, stopped, reason, ...own }: DetailedEntry,
 ): Effect.fn.Return<Report, LedgerUnavailable> {
   const entries = yield* ledger.list({ plan: id, limit: MOST_STEPS })
   const steps = yield* Effect.forEach(entries, (entry) => withDetails(entry, safe))
   steps.sort((a, b) => (a.number ?? 0) - (b.number ?? 0))
-  const report = { id, state, total, steps, stopped }
+  const report = { id, state, total, steps, stopped, reason }
   if (state !== "unknown" || stateOf(report) === "unknown") return report
 
   // Its process died between two steps, so every outcome is known after all.

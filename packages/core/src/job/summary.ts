@@ -118,7 +118,8 @@ export const summaryOf = Effect.fnUntraced(function* (
     }
   const unknown = countOf(report, "unknown", "dispatched")
   const counts = { succeeded, failed, unknown, not_sent: total - succeeded - failed - unknown }
-  if (state === "declined") return { outcome, counts, message: meaningOf(report) }
+  if (state === "declined")
+    return { outcome: { ...outcome, reason: report.reason }, counts, message: meaningOf(report) }
   const made = steps.flatMap(({ number, made: names }) => (names ? [{ step: number, ...names }] : []))
   return {
     ...(succeeded < total && stopperOf(report)),

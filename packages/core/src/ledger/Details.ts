@@ -24,6 +24,8 @@ export interface Details {
   readonly number?: number | undefined
   /** Set when it was declined by its own caller taking it back. */
   readonly isWithdrawn?: boolean | undefined
+  /** Why it was declined, in the words of whoever did so. */
+  readonly reason?: string | undefined
   /** The identifiers of what it made. */
   readonly made?: JsonObject | undefined
   /** Why it was not sent, or did not succeed. */
@@ -59,6 +61,7 @@ export const outcomeFields = (entry: DetailedEntry): JsonObject => ({
   request_id: entry.requestId,
   at: isoTime(entry.claimedAt),
   made: entry.made,
+  reason: entry.reason,
   because: entry.stopped?.message,
   resolved_by: entry.resolvedBy,
 })
@@ -69,7 +72,7 @@ export const MAY_HAVE_HAPPENED =
   "The outcome is unknown: the write may have happened. Do not try it again. Check with a read whether it took effect, and tell the user."
 
 const MEANINGS: Record<Entry["state"], string> = {
-  declined: "It was declined, and nothing was sent.",
+  declined: "It was declined, and nothing was sent. Do not ask again unless the user wants it.",
   not_sent: "It was stopped before it was sent. To try again, start with a call that has no confirmation.",
   dispatched: `It was claimed, and may be running now. Ask ${STATUS} for its outcome, and do not start it again.`,
   succeeded: "It already ran, and succeeded.",

@@ -15,7 +15,8 @@ import { type Entry, type EntryFilter, STATES } from "./Entry.ts"
 import { isoTime, parseTime, TIME_FORMS } from "./time.ts"
 
 const PAGE = 20
-const RUN_IT = "To run it, give its id to apply_plan as plan, or make the same call again."
+const RUN_IT =
+  "To run it, give its id to apply_plan as plan, or make the same call again, from the client that made it."
 
 type Refusal = ToolRefused | LedgerUnavailable
 
@@ -119,6 +120,30 @@ const pendingOf = Effect.fnUntraced(function* (scope: CallScope) {
   ]
 })
 
+/** An approval whose time ran out leaves no entry. */
+const expiredOf = Effect.fnUntraced(function* (scope: CallScope, id: string) {
+  const [{ owners }, isOwn] = [yield* ownFilter(scope), yield* ownership(scope)]
+  const { desk, ledger } = scope.services
+  const [asked, now] = [
+    (yield* Effect.forEach(owners, (owner) => desk.askedBy(owner))).flat(),
+    yield* ledger.now,
+  ]
+  const docket = asked.find(({ entry, expiresAt }) => entry.id === id && expiresAt <= now && isOwn(entry))
+  return (
+    docket && {
+      outcome: {
+        id,
+        state: "expired",
+        tool: docket.entry.tool,
+        action: docket.action,
+        at: isoTime(docket.expiresAt),
+      },
+      message:
+        "Its approval expired, and nothing was sent under it, as far as the ledger goes back. If the user still wants it, make the call again.",
+    }
+  )
+})
+
 const jobOf = Effect.fnUntraced(function* (scope: CallScope, entry: DetailedEntry) {
   const report = yield* readReport(scope, entry)
   const { made: _made, more_made: _more, ...summary } = yield* summaryOf(scope, report)
@@ -138,6 +163,8 @@ const one = Effect.fnUntraced(function* (
         outcome: pending,
         message: `It ${pending.state === "pending" ? "waits for a person" : "is approved"}, and nothing has been sent.`,
       }
+    const expired = yield* expiredOf(scope, id)
+    if (expired) return expired
     return yield* new ToolRefused({
       code: "not_found",
       message: `None of your writes has this id. ${downNote(scope) || "Leave id out to list them."}`,

@@ -1,4 +1,4 @@
-// The events of an approval. Its expiry is posted ahead of time, and a decision takes that letter back.
+// The events of an approval. Its expiry is posted ahead of time, and a decline or a withdrawal takes that letter back.
 import * as Effect from "effect/Effect"
 import type { Docket } from "../consent/Docket.ts"
 import { Ledger } from "../ledger/Ledger.ts"
@@ -39,7 +39,8 @@ export const makeAnnouncer: Effect.Effect<Announcer, never, Ledger | Safe> = Eff
       const expiryId = letterIdOf({ type: "approval.expired", id })
       const expiry = yield* safe.fetch<Letter>(expiryId)
       if (!expiry) return
-      yield* ledger.records.remove(expiryId)
+      // What is approved can still be withdrawn, or expire before its caller comes back.
+      if (ending !== "approved") yield* ledger.records.remove(expiryId)
       const at = yield* ledger.now
       yield* post(ledger, safe, expiry.outbox, {
         ...expiry.notification,

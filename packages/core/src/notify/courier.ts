@@ -1,5 +1,7 @@
 // Delivers an outbox. Any number of processes may do so at once, since each takes a letter before it sends it.
 import * as Effect from "effect/Effect"
+import { entryIdOf } from "../consent/Challenge.ts"
+import { RECORDS, type WaitingCall } from "../consent/Docket.ts"
 import { withDetails } from "../ledger/Details.ts"
 import { Ledger } from "../ledger/Ledger.ts"
 import type { KeptRecord, Stored } from "../ledger/LedgerStore.ts"
@@ -45,7 +47,8 @@ export const makeCourier = Effect.fnUntraced(function* (
       const toolset = yield* Effect.orElseSucceed(pipeline.toolset, () => undefined)
       if (!toolset) return
       if (upstream !== undefined && !Object.values(toolset.baseUrls).includes(upstream)) continue
-      const asked = yield* safe.fetch<Letter>(letterIdOf({ type: "approval.requested", id }))
+      const approval = (yield* safe.fetch<WaitingCall>(RECORDS.call(id)))?.id ?? id
+      const asked = yield* safe.fetch<Letter>(letterIdOf({ type: "approval.requested", id: approval }))
       const { url, tenant } = asked?.notification ?? {}
       yield* post(ledger, safe, outbox, {
         type: "outcome.unknown",
@@ -63,6 +66,9 @@ export const makeCourier = Effect.fnUntraced(function* (
 
   /** False if the receiver failed. */
   const send = Effect.fnUntraced(function* (record: KeptRecord, letter: Letter) {
+    const { type, id } = letter.notification
+    if (type === "approval.expired" && (yield* ledger.find(entryIdOf(id))))
+      return yield* Effect.as(records.remove(record.id), true)
     const tries = letter.tries + 1
     const dueIn = Effect.fnUntraced(function* (ms: number) {
       const content = yield* safe.lock<Letter>(

@@ -45,6 +45,10 @@ function holds(claims: JsonObject, [name, wanted]: Claim): boolean {
 export const claimsMet = (approvers: Approvers, claims: JsonObject): Array<Claim> =>
   claimsOf(approvers).filter((claim) => holds(claims, claim))
 
+/** The claims that these approvers go by, and of which a person has no value at all. */
+export const claimsLacked = (all: ReadonlyArray<Approvers>, claims: JsonObject): Array<string> =>
+  [...new Set(all.flatMap(Object.keys))].filter((name) => claimAt(claims, name) === undefined)
+
 /** Such as `someone with groups ops or sre, and someone with email lead@example.com`. */
 export const describeApprovers = (all: ReadonlyArray<Approvers>): string =>
   all

@@ -1,5 +1,6 @@
 // The one model of what a person is shown. Its texts are bounded, and their only control character is our own
 // line break, so a printer has nothing left to guard against but its own format.
+import { unescape } from "node:querystring"
 import type { ApiRequest } from "../ApiRequest.ts"
 import { fieldName } from "../arguments.ts"
 import { firstSentence } from "../firstSentence.ts"
@@ -139,6 +140,14 @@ function rowsOf(changes: ReadonlyArray<Change>, share: number): Array<ChangeRow>
   return rows
 }
 
+/** What is not known yet stands in a path as it does everywhere else, such as `{step 1: id}`. */
+const withLabels = (request: ApiRequest, { isUnknown }: Step): ApiRequest => ({
+  ...request,
+  path: request.path.replaceAll(/%7Bstep%20.*?%7D/g, (escaped) =>
+    isUnknown?.(unescape(escaped)) ? unescape(escaped) : escaped,
+  ),
+})
+
 function requestText(request: ApiRequest, etag: string | undefined, room: number): string {
   const headers = { ...(request.takesIfMatch && etag && { "if-match": etag }), ...request.headers }
   const head = [
@@ -174,7 +183,8 @@ export function stepPreview(
   number: number,
   stepCount: number,
 ): StepPreview {
-  const { tool, input, request } = step
+  const { tool, input } = step
+  const request = step.request && withLabels(step.request, step)
   const { about = {}, current, dryRun, details, etag, warnings = [], mayLose = [] } = findings
   const share = Math.max(LEAST_SHARE, Math.min(1, ROOMY_STEPS / stepCount))
   const [sentRoom, partRoom] = [Math.floor(ROOM.sent * share), Math.floor(ROOM.part * share)]

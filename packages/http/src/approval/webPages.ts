@@ -2,10 +2,12 @@
 // as its owner or as one of its approvers.
 import {
   awaitedIn,
+  claimsLacked,
   covers,
   Desk,
   Ledger,
   needsOthers,
+  Observers,
   type Safe,
   type Sealer,
   type Standing,
@@ -85,6 +87,7 @@ export const makeWebPages = Effect.fnUntraced(function* ({
 }: WebOptions): Effect.fn.Return<WebPages, never, Desk | Ledger | Safe | Sealer | Authentication> {
   const [desk, { sharing }, authenticator] = [yield* Desk, yield* Ledger, yield* Authentication]
   const [sessions, visit, checkKey] = [yield* makeSessions, yield* makeVisit, makeKeyCheck(authenticator)]
+  const observers = yield* Observers
   const issuer = signIn && (yield* makeOpenIdSignIn(signIn))
 
   const mayHoldKey = (query: URLSearchParams) =>
@@ -183,6 +186,11 @@ export const makeWebPages = Effect.fnUntraced(function* ({
     }
     if (session?.by !== "issuer" || isStale || query.has(AFRESH))
       return yield* issuer.begin(arrival, query.has(AFRESH))
+    const lacked = claimsLacked(docket?.approvers ?? [], session.vouched?.claims ?? {})
+    if (lacked.length > 0)
+      observers.onNotice(
+        `An approval page refused someone whose ID token has no claim ${lacked.join(" or ")}. If they are an approver, check the claim's name in the rule, and that the issuer puts it in ID tokens.`,
+      )
     return yield* notice(
       { status: 403, title: "This approval is for someone else", account: session },
       "Only the person whose assistant made the call can see it, and those whom a rule names to approve it, signed in to the same organization.",

@@ -2,6 +2,7 @@
 import { createHmac } from "node:crypto"
 import {
   type Deliver,
+  entryIdOf,
   type Fetch,
   isoTime,
   type Notification,
@@ -20,10 +21,10 @@ export interface Receiver {
   readonly fetch: Fetch
 }
 
-const standard = ({ type, at, waitingFor, expiresAt, ...about }: Notification) => ({
+const standard = ({ type, id, at, waitingFor, expiresAt, ...about }: Notification) => ({
   type,
   timestamp: isoTime(at),
-  data: { ...about, waiting_for: waitingFor, expires_at: expiresAt && isoTime(expiresAt) },
+  data: { id: entryIdOf(id), ...about, waiting_for: waitingFor, expires_at: expiresAt && isoTime(expiresAt) },
 })
 
 function sentenceOf({ type, tool, caller, waitingFor, approver, expiresAt = 0, id }: Notification): string {
@@ -33,7 +34,7 @@ function sentenceOf({ type, tool, caller, waitingFor, approver, expiresAt = 0, i
     "approval.approved": `${approver} approved ${call}.`,
     "approval.declined": `${approver} declined ${call}.`,
     "approval.withdrawn": `${call} was withdrawn.`,
-    "approval.expired": `${call} expired before it was decided.`,
+    "approval.expired": `${call} expired, and nothing was sent.`,
     "outcome.unknown": `${call} may or may not have happened. Check it, and resolve ledger entry ${id}.`,
   }
   return visible(sentences[type])
