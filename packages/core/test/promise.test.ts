@@ -222,8 +222,10 @@ test("7. a repeat answers the outcome to a caller who is still allowed, from ide
   })
   const demoted = { ...callerWithKey("key-of-caller-1"), scopes: new Set<string>() }
   expect(await server.call(confirmed, { caller: demoted })).toEqual({ failure: "InsufficientScope" })
-  const kept = JSON.stringify([Effect.runSync(server.ledger.list({ limit: 9 })), server.audits])
-  expect(kept).not.toMatch(/private words|key-of-caller|\/rooms/)
+  const stored = Effect.runSync(server.ledger.list({ limit: 9 }))
+  expect(JSON.stringify(stored)).not.toMatch(/private words|key-of-caller|\/rooms/)
+  // The audit trail says what was done to what.
+  expect(JSON.stringify(server.audits)).not.toMatch(/private words|key-of-caller/)
 })
 
 describe("8. the block", () => {

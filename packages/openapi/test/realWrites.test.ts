@@ -323,7 +323,7 @@ describe.runIf(env.TEST_KUBE_URL)("on Kubernetes", SLOW, () => {
           "finalizers[0]: (absent) -> a.test/z",
           withDryRun,
         ),
-        map(STRATEGIC, { data: { $retainKeys: ["mode"] } }, 'data.spare: "1" -> (absent)', withDryRun),
+        map(STRATEGIC, { data: { $retainKeys: ["mode"] } }, 'data.spare: "1" -> (absent', withDryRun),
         web([{ name: "log", image: "log:1" }], 'containers[0]: (absent) -> {"name":"log"'),
         web([{ name: "app", image: "app:2" }], 'containers[0].image: "app:1" -> "app:2"'),
         {

@@ -27,10 +27,15 @@ async function apply(
     ),
   )
   const words: Array<Told> = []
+  // A stop that comes before the plan has begun stops nothing, so it is sent again.
+  async function stop(racer: Order["racers"][number], tries = 10): ReturnType<CallOn> {
+    const result = await call(racer, "apply_plan", { plan, stop: true })
+    return told(result).code === "not_found" && tries > 1 ? stop(racer, tries - 1) : result
+  }
   async function race() {
     const results = await Promise.all([
       ...racers.map((racer) => call(racer, "apply_plan", { plan, confirmation_token })),
-      ...(stops ? racers.map((racer) => call(racer, "apply_plan", { plan, stop: true })) : []),
+      ...(stops ? racers.map((racer) => stop(racer)) : []),
     ])
     words.push(...results.map(told).filter(hasEnded))
     return results.slice(0, racers.length)
@@ -51,7 +56,7 @@ async function work(job: readonly [Order, ...Array<Order>], call: CallOn, words:
       (result) => Boolean(told(result).plan),
     ),
   )
-  for (let stops = first.tampered; plan; stops = false) {
+  for (let stops = first.id % 3 === 0; plan; stops = false) {
     const last = await apply(plan.id, first, stops, call)
     words.push(...last)
     plan = last.findLast((word) => word.plan)?.plan

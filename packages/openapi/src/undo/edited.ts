@@ -108,7 +108,7 @@ function unseenBy(write: Write, edit: Edit, after?: Json): Array<Steps> {
 }
 
 /** An undo could not see whether such a field still holds what we wrote. */
-function willBeMasked({ operation }: Write, { base }: Edit, { steps, after }: Difference): boolean {
+function willBeMasked({ operation }: Write, { base }: Edit, { steps, before, after }: Difference): boolean {
   const data = memberOf(base, "data")
   if (
     isKubernetes(operation) &&
@@ -116,7 +116,11 @@ function willBeMasked({ operation }: Write, { base }: Edit, { steps, after }: Di
     /^(data|stringData)$/.test(String(steps[0]))
   )
     return data === undefined || holdsMask(data)
-  return typeof after === "string" && secrecyOf(String(steps.at(-1)), after) === "secret"
+  const isSecret = (value: Json | undefined) =>
+    typeof value === "string" && secrecyOf(String(steps.at(-1)), value) === "secret"
+  // A secret that can be read now is one that a rule reveals.
+  const isRevealed = isSecret(before) && !holdsMask(before)
+  return isSecret(after) && !isRevealed
 }
 
 /** Whether all that the edit is expected to change could be sent back. */
