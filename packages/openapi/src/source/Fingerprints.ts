@@ -7,7 +7,7 @@ import type { File, Read } from "./read.ts"
 export interface Fingerprints {
   /** Forgets the last load, and notes what this one reads. */
   noting(read: Read): Read
-  /** Reads those files again. If one differs, it gives a reader that does not fetch them a second time. */
+  /** Reads again those files that may have changed. If one differs, it gives a reader that does not fetch them a second time. */
   changed(read: Read): Promise<Read | undefined>
 }
 
@@ -28,21 +28,38 @@ function deferredFingerprintOf(reading: Promise<File>): () => Promise<string> {
 const isPipe = async (url: URL): Promise<boolean> =>
   url.protocol === "file:" && (await stat(url).catch(() => undefined))?.isFile() === false
 
+/** Some file systems keep times to two seconds, so a newer file may change again and keep its time. */
+const SETTLED_MS = 2000
+
+/** What any change to a local file would alter. Nothing where only its bytes can tell. */
+async function stampOf(url: URL): Promise<string | undefined> {
+  const stats = url.protocol === "file:" ? await stat(url).catch(() => undefined) : undefined
+  const isSettled = stats && Date.now() - stats.ctimeMs > SETTLED_MS
+  return isSettled ? [stats.dev, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join() : undefined
+}
+
+interface Noted {
+  readonly stamp: Promise<string | undefined>
+  readonly fingerprint: () => Promise<string>
+}
+
 export function makeFingerprints(): Fingerprints {
-  const noted = new Map<string, () => Promise<string>>()
+  const noted = new Map<string, Noted>()
   return {
     noting(read) {
       noted.clear()
       return (url) => {
         const reading = read(url)
-        noted.set(url.href, deferredFingerprintOf(reading))
+        noted.set(url.href, { stamp: stampOf(url), fingerprint: deferredFingerprintOf(reading) })
         return reading
       }
     },
     async changed(read) {
       const fresh = new Map<string, Promise<File>>()
       for (const href of noted.keys()) if (await isPipe(new URL(href))) return undefined
-      for (const [href, fingerprint] of noted) {
+      for (const [href, { stamp, fingerprint }] of noted) {
+        const before = await stamp
+        if (before !== undefined && before === (await stampOf(new URL(href)))) continue
         const reading = read(new URL(href))
         fresh.set(href, reading)
         if ((await fingerprintOf(reading)) !== (await fingerprint()))
