@@ -112,6 +112,16 @@ function apiNamedIn(query: string, apis: ReadonlyArray<string>): readonly [strin
   return api && !other ? [api, query.replace(wordFor(api), " ").trim()] : [undefined, query]
 }
 
+/** Each kind of query takes its own way through the ranking, which V8 has to compile. */
+const WARMING_QUERIES = [
+  "list the users",
+  "create or update an item",
+  "delete a file",
+  "add a comment",
+  "get a project by its name",
+  "create a user",
+]
+
 export function searchTool(tools: ReadonlyArray<Tool>, unavailable: JsonObject = {}): Tool {
   const byApi = searchesByApi(tools)
   const apis = [...byApi.keys()]
@@ -175,9 +185,7 @@ export function searchTool(tools: ReadonlyArray<Tool>, unavailable: JsonObject =
     ...OPEN_READ,
     inputSchema: () => schema,
     seeksTools: () => true,
-    warmUp: Effect.ignore(
-      Effect.forEach(["list the users", "create or update an item"], (query) => answer({ query })),
-    ),
+    warmUp: Effect.ignore(Effect.forEach(WARMING_QUERIES, (query) => answer({ query }))),
     prepare: (args) =>
       Effect.as(checkFlat(schema, args), {
         args,
