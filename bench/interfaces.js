@@ -81,7 +81,12 @@ async function overHttp(server) {
       message(1, "tools/call", { name, arguments: args, _meta: { progressToken: 1 } }),
     )
     const [response] = await once(sent, "response")
-    return answerOf(JSON.parse(await text(response)))
+    const answer = await text(response)
+    // A long call answers with a stream, whose last event is the result.
+    const isStream = response.headers["content-type"]?.includes("event-stream")
+    return answerOf(
+      JSON.parse(isStream ? answer.slice(answer.lastIndexOf("\ndata:") + "\ndata:".length) : answer),
+    )
   }
   return { ...server, call }
 }
