@@ -2,14 +2,12 @@ import { randomBytes } from "node:crypto"
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import type { Browser, Page } from "playwright-core"
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest"
+import { describe, expect, onTestFinished, test } from "vitest"
 import { SERVER_URL } from "../../../postgres/test/databases.ts"
 import { ACCOUNT } from "../../../testing/test/issuer.ts"
+import { button, executablePath, shows, useChromium } from "./chromium.ts"
 import { overHttp } from "./replicas.ts"
 import { CHANGE, listening, OTHER_CHANGE } from "./world.ts"
-
-const executablePath = process.env.TEST_CHROMIUM
 
 async function deployed(flags: Array<string> = [], env: Record<string, string> = {}) {
   const folder = mkdtempSync(join(tmpdir(), "approvers-"))
@@ -32,23 +30,7 @@ describe.skipIf(!executablePath || !SERVER_URL)(
   "approvers in Chromium, on two replicas",
   { timeout: 60_000 },
   () => {
-    let browser: Browser
-    beforeAll(async () => {
-      browser = await (await import("playwright-core")).chromium.launch({ executablePath })
-      return () => browser.close()
-    })
-
-    async function open(url: string, account: string): Promise<Page> {
-      const context = await browser.newContext()
-      onTestFinished(() => context.close())
-      await context.addCookies([{ name: "account", value: account, url: "http://127.0.0.1" }])
-      const page = await context.newPage()
-      await page.goto(url)
-      return page
-    }
-    const button = (page: Page, name: string) => page.getByRole("button", { name })
-    const shows = (page: Page, name: string | RegExp) =>
-      page.getByRole("heading", { level: 1, name }).waitFor()
+    const open = useChromium()
 
     test("a second person approves across a restart, the caller withdraws, and two approvers race", async () => {
       const { ask, call, api, restart, log } = await deployed(["--metrics-port", "0"])

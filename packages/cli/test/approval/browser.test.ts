@@ -1,29 +1,12 @@
-import type { Browser, Page } from "playwright-core"
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest"
+import { describe, expect, test } from "vitest"
 import { SERVER_URL } from "../../../postgres/test/databases.ts"
 import { ACCOUNT } from "../../../testing/test/issuer.ts"
+import { button, executablePath, shows, useChromium } from "./chromium.ts"
 import { overHttp } from "./replicas.ts"
 import { auditsIn, CHANGE, overStdio } from "./world.ts"
 
-const executablePath = process.env.TEST_CHROMIUM
-
 describe.skipIf(!executablePath)("in Chromium", () => {
-  let browser: Browser
-  beforeAll(async () => {
-    browser = await (await import("playwright-core")).chromium.launch({ executablePath })
-    return () => browser.close()
-  })
-
-  async function open(url: string, account = ACCOUNT): Promise<Page> {
-    const context = await browser.newContext()
-    onTestFinished(() => context.close())
-    await context.addCookies([{ name: "account", value: account, url: "http://127.0.0.1" }])
-    const page = await context.newPage()
-    await page.goto(url)
-    return page
-  }
-  const button = (page: Page, name: string) => page.getByRole("button", { name })
-  const shows = (page: Page, name: string) => page.getByRole("heading", { level: 1, name }).waitFor()
+  const open = useChromium()
 
   describe.each([
     {
