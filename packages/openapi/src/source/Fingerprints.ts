@@ -24,16 +24,17 @@ function deferredFingerprintOf(reading: Promise<File>): () => Promise<string> {
   return take
 }
 
+const statsOf = async (url: URL) => (url.protocol === "file:" ? stat(url).catch(() => undefined) : undefined)
+
 /** What came through a pipe cannot be read a second time. */
-const isPipe = async (url: URL): Promise<boolean> =>
-  url.protocol === "file:" && (await stat(url).catch(() => undefined))?.isFile() === false
+const isPipe = async (url: URL): Promise<boolean> => (await statsOf(url))?.isFile() === false
 
 /** Some file systems keep times to two seconds, so a newer file may change again and keep its time. */
 const SETTLED_MS = 2000
 
 /** What any change to a local file would alter. Nothing where only its bytes can tell. */
 async function stampOf(url: URL): Promise<string | undefined> {
-  const stats = url.protocol === "file:" ? await stat(url).catch(() => undefined) : undefined
+  const stats = await statsOf(url)
   const isSettled = stats && Date.now() - stats.ctimeMs > SETTLED_MS
   return isSettled ? [stats.dev, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join() : undefined
 }
