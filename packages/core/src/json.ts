@@ -21,6 +21,9 @@ export const memberOf = (value: Json | undefined, key: string): Json | undefined
     ? (value as JsonObject)[key]
     : undefined
 
+export const valueAt = (root: Json | undefined, steps: ReadonlyArray<string>): Json | undefined =>
+  steps.reduce(memberOf, root)
+
 // A number that a double cannot hold travels as a string behind this mark, which no input can guess.
 const MARK = `exact-${randomUUID()}:`
 const MARKED = new RegExp(`"${MARK}(-?[\\d.eE+-]+)"|${MARK}`, "g")

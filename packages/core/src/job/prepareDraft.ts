@@ -7,7 +7,7 @@ import { planOf } from "../plan/Plan.ts"
 import { TOKEN_ARGUMENT } from "../publish.ts"
 import { REDACTED } from "../result/Reply.ts"
 import type { Step, Tool } from "../Tool.ts"
-import { labelOf, type Link, type Reference, type StepDraft } from "./Draft.ts"
+import { labelOf, type Link, type StepDraft } from "./Draft.ts"
 
 /** A value from an answer never chooses a header or a media type. */
 const LINKABLE = ["path", "query", "body"]
@@ -74,9 +74,6 @@ export const prepareDraft = Effect.fnUntraced(function* (
   const verdict = scope.services.policy.judge(planOf(step), scope.call.caller)
   return verdict.kind === "refuse" ? yield* verdict.refusal : step
 })
-
-export const valueAt = (answer: Json | undefined, { field }: Reference): Json | undefined =>
-  field.reduce<Json | undefined>(memberOf, answer)
 
 function withValue(within: Json | undefined, [key, ...rest]: Link["at"], value: Json): Json {
   if (key === undefined) return value

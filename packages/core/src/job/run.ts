@@ -5,7 +5,7 @@ import * as Option from "effect/Option"
 import { type CallScope, needsConfirmation, notCleared } from "../CallScope.ts"
 import { asToolRefused, internalError, type LedgerUnavailable, ToolRefused } from "../errors.ts"
 import { firstSentence } from "../firstSentence.ts"
-import type { Json, JsonObject } from "../json.ts"
+import { type Json, type JsonObject, valueAt } from "../json.ts"
 import type { Details } from "../ledger/Details.ts"
 import {
   audit,
@@ -27,7 +27,7 @@ import { type Reply, valueOf } from "../result/Reply.ts"
 import type { Step } from "../Tool.ts"
 import { type Job, labelOf, type Reference, type StepDraft } from "./Draft.ts"
 import { followJob, patienceOf, replyTo } from "./follow.ts"
-import { flawOf, prepareDraft, valueAt, withValueAt } from "./prepareDraft.ts"
+import { flawOf, prepareDraft, withValueAt } from "./prepareDraft.ts"
 import { type Report, stateOf, type StepReport } from "./Report.ts"
 import { AFTERMATH_MS, shelveBegun, unshelve } from "./shelf.ts"
 import { valuesShelfOf } from "./summary.ts"
@@ -106,7 +106,7 @@ function referencesByStep({ drafts, returns = [] }: Job): Map<number, Array<Refe
 
 /** They are stored too, since another process may have to offer the rest of the plan. */
 function keepValues({ scope, values }: Run, id: string, reply: Reply, references: ReadonlyArray<Reference>) {
-  const given = references.map((one) => [labelOf(one), valueAt(valueOf(reply), one)] as const)
+  const given = references.map((one) => [labelOf(one), valueAt(valueOf(reply), one.field)] as const)
   for (const [label, value] of given) values.set(label, value)
   const kept: JsonObject = Object.fromEntries(given)
   return recording(scope, scope.services.safe.keep(valuesShelfOf(id), kept, AFTERMATH_MS))

@@ -1,4 +1,4 @@
-import { type Json, type JsonObject, memberOf } from "../json.ts"
+import { type Json, type JsonObject, memberOf, valueAt } from "../json.ts"
 
 /** One rule's claims and their values. A person who has any one of them meets it. */
 export type Approvers = Readonly<Record<string, string | ReadonlyArray<string> | undefined>>
@@ -23,7 +23,7 @@ export const covers = (met: ReadonlyArray<Approvers> = [], needed: ReadonlyArray
 
 /** A claim's name may itself hold dots, as a URL does, so the whole name is tried before the path. */
 const claimAt = (claims: JsonObject, name: string): Json | undefined =>
-  memberOf(claims, name) ?? name.split(".").reduce<Json | undefined>(memberOf, claims)
+  memberOf(claims, name) ?? valueAt(claims, name.split("."))
 
 /** A claim's name, and one value of it. */
 export type Claim = readonly [name: string, value: string]

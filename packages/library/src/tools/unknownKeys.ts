@@ -8,6 +8,7 @@ import {
   type JsonObject,
   memberOf,
   type Problem,
+  valueAt,
 } from "@countersign/core"
 import { listOf, objectOf } from "@countersign/openapi"
 
@@ -61,8 +62,7 @@ export function unknownKeys(root: JsonObject, args: JsonObject, decoded: unknown
     if (!isObject(schema)) return [{}]
     if (seen.includes(schema)) return []
     const { $ref, anyOf, oneOf, allOf, properties } = schema
-    const target =
-      typeof $ref === "string" && $ref.split("/").slice(1).reduce<Json | undefined>(memberOf, root)
+    const target = typeof $ref === "string" && valueAt(root, $ref.split("/").slice(1))
     const others = [anyOf, oneOf, allOf].flatMap(listOf).concat(target ? [target] : [])
     const own = properties || schema.items || others.length === 0 ? [schema] : []
     return [...own, ...others.flatMap((other) => branchesOf(other, [...seen, schema]))]

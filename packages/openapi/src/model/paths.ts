@@ -1,9 +1,6 @@
 import { type Json, memberOf } from "@countersign/core"
 import { objectOf } from "./loose.ts"
 
-export const valueAt = (root: Json | undefined, steps: ReadonlyArray<string>): Json | undefined =>
-  steps.reduce(memberOf, root)
-
 /** A copy with the value set, and with any object on the way to it that was missing. */
 export function withValue(
   root: Json | undefined,

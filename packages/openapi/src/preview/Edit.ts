@@ -1,8 +1,7 @@
 // A write's body, laid beside what the GET of the same path gives.
-import { entriesOf, isList, isObject, type Json, memberOf } from "@countersign/core"
+import { entriesOf, isList, isObject, type Json, memberOf, valueAt } from "@countersign/core"
 import { listOf, objectOf, textsOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
-import { valueAt } from "../model/paths.ts"
 import { answerOf } from "../model/responses.ts"
 import type { Write } from "../tool/write.ts"
 import { stepsOfPointer } from "./patches.ts"

@@ -1,8 +1,7 @@
 // Which reads tell what a write acts on.
-import { isList, isObject, type Json, type JsonObject, memberOf } from "@countersign/core"
+import { isList, isObject, type Json, type JsonObject, memberOf, valueAt } from "@countersign/core"
 import { listOf, objectOf } from "../model/loose.ts"
 import { listPathsIn } from "../model/paging/signs.ts"
-import { valueAt } from "../model/paths.ts"
 import { answerOf } from "../model/responses.ts"
 import type { Write } from "../tool/write.ts"
 import { type Address, addressOf, isItem, itemReaderOf, parentReaderOf, readerAt, shapeOf } from "./routes.ts"

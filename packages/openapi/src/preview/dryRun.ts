@@ -13,13 +13,13 @@ import {
   memberOf,
   REDACTED,
   ToolRefused,
+  valueAt,
   valueOf,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { listOf, objectOf, textOf } from "../model/loose.ts"
 import { snakeCase } from "../model/names.ts"
 import { dryRunParameterOf } from "../model/Operation.ts"
-import { valueAt } from "../model/paths.ts"
 import { overridesMethod } from "../model/request/methodOverride.ts"
 import { argumentOf } from "../model/schema/input.ts"
 import type { Write } from "../tool/write.ts"

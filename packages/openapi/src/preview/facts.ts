@@ -8,10 +8,10 @@ import {
   type Json,
   type JsonObject,
   memberOf,
+  valueAt,
 } from "@countersign/core"
 import { objectOf } from "../model/loose.ts"
 import { snakeCase } from "../model/names.ts"
-import { valueAt } from "../model/paths.ts"
 import type { Write } from "../tool/write.ts"
 import { type Edit, isKept, omittedBy } from "./Edit.ts"
 import { nameOf } from "./naming.ts"

@@ -9,9 +9,9 @@ import {
   type Json,
   memberOf,
   REDACTED,
+  valueAt,
 } from "@countersign/core"
 import { listOf, objectOf } from "../model/loose.ts"
-import { valueAt } from "../model/paths.ts"
 import type { Write } from "../tool/write.ts"
 import { type Edit, isKept, omittedBy } from "./Edit.ts"
 import { jsonPatched, mergePatched, strategicallyPatched } from "./patches.ts"

@@ -1,8 +1,7 @@
 // What each kind of patch makes of a value.
-import { entriesOf, isList, isObject, type Json, memberOf } from "@countersign/core"
+import { entriesOf, isList, isObject, type Json, memberOf, valueAt } from "@countersign/core"
 import { applyPatch, type Operation } from "rfc6902"
 import { listOf, objectOf, textOf } from "../model/loose.ts"
-import { valueAt } from "../model/paths.ts"
 import type { Shape } from "./schemas.ts"
 import { holdsMask, isSame, type Steps } from "./Thing.ts"
 

@@ -1,8 +1,15 @@
 // Which operations speak of the same thing, by their paths.
-import { type Json, type JsonObject, keptWith, memberOf, plainJson, type StepDraft } from "@countersign/core"
+import {
+  type Json,
+  type JsonObject,
+  keptWith,
+  memberOf,
+  plainJson,
+  type StepDraft,
+  valueAt,
+} from "@countersign/core"
 import { objectOf, textOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
-import { valueAt } from "../model/paths.ts"
 import { parseTemplate, VARIABLE } from "../model/request/template.ts"
 import { argumentOf, withheldArguments } from "../model/schema/input.ts"
 import type { Api } from "../tool/Api.ts"

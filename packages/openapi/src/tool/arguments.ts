@@ -10,13 +10,13 @@ import {
   type PrepareContext,
   type Problem,
   type ToolRefused,
+  valueAt,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { validatorOf } from "../checking/validator.ts"
 import { objectOf } from "../model/loose.ts"
 import { essenceOf } from "../model/mediaTypes.ts"
 import type { Media, Operation } from "../model/Operation.ts"
-import { valueAt } from "../model/paths.ts"
 import { convertersOf } from "../model/schema/Converter.ts"
 import {
   argumentOf,

@@ -6,10 +6,11 @@ import {
   type Json,
   type JsonObject,
   memberOf,
+  valueAt,
 } from "@countersign/core"
 import type { OpenApiDocument } from "../model/Document.ts"
 import { objectOf, textsOf } from "../model/loose.ts"
-import { valueAt, withValue } from "../model/paths.ts"
+import { withValue } from "../model/paths.ts"
 import { fieldsOf, partsOf } from "../model/schema/inPlace.ts"
 
 /** The arguments that the operator sets, each by the steps that lead to it. */

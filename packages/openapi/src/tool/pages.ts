@@ -11,6 +11,7 @@ import {
   REDACTED,
   type Reply,
   type ToolRefused,
+  valueAt,
   valueOf,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
@@ -23,7 +24,6 @@ import { controlsOf } from "../model/paging/controls.ts"
 import { joined } from "../model/paging/joined.ts"
 import { itemsBefore, type NextPage, nextPageOf, type SoFar } from "../model/paging/nextPage.ts"
 import { lastIdOf, listPathsIn } from "../model/paging/signs.ts"
-import { valueAt } from "../model/paths.ts"
 import { mayServe } from "../model/request/rivals.ts"
 import type { Api } from "./Api.ts"
 import type { Sender } from "./send.ts"

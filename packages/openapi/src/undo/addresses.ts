@@ -8,10 +8,10 @@ import {
   memberOf,
   plainJson,
   type Reply,
+  valueAt,
 } from "@countersign/core"
 import { objectOf, textOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
-import { valueAt } from "../model/paths.ts"
 import { answerOf, followOrNothing, successesOf } from "../model/responses.ts"
 import { stepsOfPointer } from "../preview/patches.ts"
 import { withoutOptions } from "../preview/Place.ts"

@@ -1,7 +1,6 @@
 // The body that puts earlier values back, in each way that an API takes one.
-import { entriesOf, isList, isObject, type Json, memberOf } from "@countersign/core"
+import { entriesOf, isList, isObject, type Json, memberOf, valueAt } from "@countersign/core"
 import { objectOf } from "../model/loose.ts"
-import { valueAt } from "../model/paths.ts"
 import { pointerTo } from "../preview/patches.ts"
 import type { Shape } from "../preview/schemas.ts"
 import { holdsMask, isBookkeeping, type Steps } from "../preview/Thing.ts"

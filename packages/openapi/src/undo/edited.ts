@@ -9,12 +9,13 @@ import {
   memberOf,
   type Reply,
   secrecyOf,
+  valueAt,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { objectOf, textOf } from "../model/loose.ts"
 import { essenceOf } from "../model/mediaTypes.ts"
 import type { Operation } from "../model/Operation.ts"
-import { valueAt, withValue } from "../model/paths.ts"
+import { withValue } from "../model/paths.ts"
 import { type Edit, isKept, omittedBy, viewed } from "../preview/Edit.ts"
 import { outcomeOf } from "../preview/outcome.ts"
 import { isMaskedAt } from "../preview/patches.ts"

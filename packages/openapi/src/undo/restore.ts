@@ -7,12 +7,12 @@ import {
   type ToolRefused,
   type UndoContext,
   type Undoing,
+  valueAt,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { objectOf } from "../model/loose.ts"
 import { essenceOf } from "../model/mediaTypes.ts"
 import type { Operation } from "../model/Operation.ts"
-import { valueAt } from "../model/paths.ts"
 import { stepsOf, withheldArguments } from "../model/schema/input.ts"
 import { unviewed, viewed } from "../preview/Edit.ts"
 import { bodyShapeOf } from "../preview/schemas.ts"

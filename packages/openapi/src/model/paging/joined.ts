@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util"
-import { isObject, type Json } from "@countersign/core"
+import { isObject, type Json, valueAt } from "@countersign/core"
 import { listOf } from "../loose.ts"
-import { valueAt, withValue } from "../paths.ts"
+import { withValue } from "../paths.ts"
 import { listPathsIn } from "./signs.ts"
 
 type Path = ReadonlyArray<string>
