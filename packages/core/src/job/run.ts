@@ -5,6 +5,7 @@ import * as Option from "effect/Option"
 import { type CallScope, needsConfirmation, notCleared } from "../CallScope.ts"
 import { asToolRefused, internalError, type LedgerUnavailable, ToolRefused } from "../errors.ts"
 import { firstSentence } from "../firstSentence.ts"
+import { groupedBy } from "../groupedBy.ts"
 import { type Json, type JsonObject, valueAt } from "../json.ts"
 import type { Details } from "../ledger/Details.ts"
 import {
@@ -97,12 +98,8 @@ const linked = Effect.fnUntraced(function* (
   return isCovered ? step : yield* needsConfirmation(step.tool)
 })
 
-function referencesByStep({ drafts, returns = [] }: Job): Map<number, Array<Reference>> {
-  const byStep = new Map<number, Array<Reference>>()
-  for (const reference of [...drafts.flatMap(({ links = [] }) => links), ...returns])
-    if (!byStep.get(reference.step)?.push(reference)) byStep.set(reference.step, [reference])
-  return byStep
-}
+const referencesByStep = ({ drafts, returns = [] }: Job): ReadonlyMap<number, Array<Reference>> =>
+  groupedBy([...drafts.flatMap(({ links = [] }) => links), ...returns], ({ step }) => step)
 
 /** They are stored too, since another process may have to offer the rest of the plan. */
 function keepValues({ scope, values }: Run, id: string, reply: Reply, references: ReadonlyArray<Reference>) {

@@ -1,3 +1,4 @@
+import { groupedBy } from "../groupedBy.ts"
 import { type ChangeRow, headlineOf, type Preview, type StepPreview } from "./Preview.ts"
 import { clipped } from "./visible.ts"
 
@@ -11,14 +12,9 @@ export interface Group {
 
 const ABSENT = "(absent)"
 
-function groupedBy<A>(items: ReadonlyArray<A>, keyOf: (item: A) => string): Array<[A, ...Array<A>]> {
-  const groups = new Map<string, [A, ...Array<A>]>()
-  for (const item of items) {
-    const key = keyOf(item)
-    if (!groups.get(key)?.push(item)) groups.set(key, [item])
-  }
-  return [...groups.values()]
-}
+const alikeIn = <A>(items: ReadonlyArray<A>, keyOf: (item: A) => string) => [
+  ...groupedBy(items, keyOf).values(),
+]
 
 /** Both sides from just before the place where they part, since cutting both at the start could hide it. */
 function sidesOf({ before = ABSENT, after = ABSENT }: ChangeRow, room: number): [string, string] {
@@ -81,12 +77,12 @@ function changesOf([first, ...others]: Group["steps"]): Array<string> {
 
 /** The values that most of the steps share are one group, so that the few that differ stand out as another. */
 function byValues(family: Group["steps"]): Array<Group["steps"]> {
-  const variants = groupedBy(family, ({ changes }) =>
+  const variants = alikeIn(family, ({ changes }) =>
     JSON.stringify(changes.map(({ after, diff }) => diff ?? after)),
   )
   const usual = variants.find(({ length }) => length > 1 && length >= family.length / 2)
   const isUsual = new Set(usual)
-  return usual ? groupedBy(family, (step) => String(isUsual.has(step))) : [family]
+  return usual ? alikeIn(family, (step) => String(isUsual.has(step))) : [family]
 }
 
 const gravityOf = ({ steps: [{ effect, canBeUndone }] }: Group): number =>
@@ -94,7 +90,7 @@ const gravityOf = ({ steps: [{ effect, canBeUndone }] }: Group): number =>
 
 /** Deletes and what cannot be undone come first, and the rarer before the usual, so one odd step cannot hide. */
 export function groupsOf({ steps }: Preview): Array<Group> {
-  const families = groupedBy(steps, ({ tool, action, canBeUndone, isUndoInDoubt, changesAre, changes }) =>
+  const families = alikeIn(steps, ({ tool, action, canBeUndone, isUndoInDoubt, changesAre, changes }) =>
     JSON.stringify([tool, action, canBeUndone, isUndoInDoubt, changesAre, changes.map(({ field }) => field)]),
   )
   return families
@@ -118,7 +114,7 @@ export function stepWarnings({ steps }: Preview): Array<string> {
   const all = steps.flatMap(({ number, warnings }) =>
     warnings.map((text) => ({ number, point: text.split(/:|\.$/, 1).join() })),
   )
-  return groupedBy(all, ({ point }) => point).map((alike) => {
+  return alikeIn(all, ({ point }) => point).map((alike) => {
     const numbers = alike.map(({ number }) => number)
     const which =
       alike.length > 3

@@ -6,6 +6,7 @@ import {
   differences,
   entriesOf,
   type Findings,
+  groupedBy,
   isList,
   isObject,
   type Json,
@@ -39,10 +40,13 @@ function maskLike(seen: ReadonlyArray<Json>): (answer: Json) => Json {
     return (answer) => (shown.has(answer) ? answer : REDACTED)
   }
   const maskItem = maskLike(seen.flatMap(listOf))
-  const members = new Map<string, Array<Json>>()
-  for (const [key, member] of seen.flatMap((value) => entriesOf(objectOf(value))))
-    if (!members.get(key)?.push(member)) members.set(key, [member])
-  const masks = new Map([...members].map(([key, values]) => [key, maskLike(values)]))
+  const members = groupedBy(
+    seen.flatMap((value) => entriesOf(objectOf(value))),
+    ([key]) => key,
+  )
+  const masks = new Map(
+    [...members].map(([key, entries]) => [key, maskLike(entries.map(([, member]) => member))]),
+  )
   return (answer) => {
     if (isList(answer)) return answer.map(maskItem)
     if (!isObject(answer)) return answer

@@ -1,5 +1,5 @@
 // The body that puts earlier values back, in each way that an API takes one.
-import { entriesOf, isList, isObject, type Json, memberOf, valueAt } from "@countersign/core"
+import { entriesOf, groupedBy, isList, isObject, type Json, memberOf, valueAt } from "@countersign/core"
 import { objectOf } from "../model/loose.ts"
 import { pointerTo } from "../preview/patches.ts"
 import type { Shape } from "../preview/schemas.ts"
@@ -22,11 +22,7 @@ export function restoredIn(base: Json, fields: ReadonlyArray<ChangedField>): Jso
     const here = within.find(({ steps }) => steps.length === depth)
     if (here) return here.before
     if (!isObject(held) && within.every(({ before }) => before === undefined)) return held
-    const byKey = new Map<string, Array<ChangedField>>()
-    for (const field of within) {
-      const key = field.steps[depth] ?? ""
-      if (!byKey.get(key)?.push(field)) byKey.set(key, [field])
-    }
+    const byKey = groupedBy(within, ({ steps }) => steps[depth] ?? "")
     const members = [...byKey].map(([key, deeper]) => [key, restored(memberOf(held, key), deeper, depth + 1)])
     return Object.fromEntries(entriesOf({ ...objectOf(held), ...Object.fromEntries(members) }))
   }
