@@ -37,7 +37,7 @@ const NAME = /^(name|title|key|slug|number)$/
 const WRAPPER = /^(data|result|item|value|response|payload|d)$/
 
 /** The thing's own fields with those of its `metadata`, where Kubernetes and others keep its name. */
-const headOf = (thing: Json | undefined): JsonObject => ({
+export const headOf = (thing: Json | undefined): JsonObject => ({
   ...objectOf(memberOf(thing, "metadata")),
   ...objectOf(thing),
 })

@@ -26,7 +26,7 @@ import {
   variablesOf,
 } from "../preview/routes.ts"
 import { Shape } from "../preview/schemas.ts"
-import { birthOf, idsOf, isScalar, leavesOf } from "../preview/Thing.ts"
+import { birthOf, headOf, idsOf, isScalar, leavesOf } from "../preview/Thing.ts"
 import type { Api } from "../tool/Api.ts"
 import type { Write } from "../tool/write.ts"
 
@@ -116,7 +116,7 @@ function guessedFrom(write: Write, thing: Json | undefined): Array<Address> {
   const reader = itemReaderOf(write.api, shapeOf(write.operation))
   const variable = reader && variablesOf(reader).at(-1)
   if (!reader || !variable) return []
-  const fields = { ...objectOf(memberOf(thing, "metadata")), ...objectOf(thing) }
+  const fields = headOf(thing)
   const values = [variable, "number", "iid", "id", "uuid", "name", "slug", "key"].map((name) =>
     memberOf(fields, name),
   )
