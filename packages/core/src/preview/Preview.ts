@@ -250,9 +250,9 @@ export const NO_CHANGE: Readonly<Record<StepPreview["changesAre"], string | unde
   sent: undefined,
 }
 
-/** What can truthfully be said of taking these steps back. Nothing for reads. */
-export function undoNote(steps: ReadonlyArray<StepPreview>): string | undefined {
-  const writes = steps.filter(({ effect }) => effect !== "reads")
+/** What can truthfully be said of taking it back. Nothing for reads. */
+export function undoNote({ call, steps }: Preview): string | undefined {
+  const writes = (call && steps.length === 0 ? [call] : steps).filter(({ effect }) => effect !== "reads")
   const doubtful = writes.filter(({ isUndoInDoubt }) => isUndoInDoubt).length
   const lasting = writes.filter(({ canBeUndone, isUndoInDoubt }) => !canBeUndone && !isUndoInDoubt).length
   if (writes.length === 0) return undefined

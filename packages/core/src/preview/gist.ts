@@ -70,15 +70,13 @@ function warningLines(warnings: ReadonlyArray<string>, lineCount: number): Array
   return wrapped(`! ${warnings.map((warning) => warning.split(":", 1).join()).join("; ")}`)
 }
 
-function callGist({ api, warnings: general, steps }: Preview, call: StepPreview): Gist {
+function callGist(preview: Preview, call: StepPreview): Gist {
+  const { api, warnings: general, steps } = preview
   const head = headlineLines(call)
-  const warnings = [...general, ...call.warnings, ...stepWarnings({ api, caller: "", warnings: [], steps })]
+  const warnings = [...general, ...call.warnings, ...stepWarnings(preview)]
   // A tool with no preview of its own is known by the requests that it will send.
   const isKnownBySteps = call.changesAre === "sent" && steps.length > 0
-  const groups =
-    steps.length > 1 || isKnownBySteps
-      ? groupsOf({ api, caller: "", warnings: [], steps }).map(groupLine)
-      : []
+  const groups = steps.length > 1 || isKnownBySteps ? groupsOf(preview).map(groupLine) : []
   const lead = [...head, ...warningLines(warnings, LINES - head.length - 1)]
 
   const room = call.changes.length === 1 ? 30 : 22
@@ -102,7 +100,7 @@ function callGist({ api, warnings: general, steps }: Preview, call: StepPreview)
   )
   const about = packed(call.about, Math.max(0, Math.min(2, left - what.length - 1)), 0, "It has ")
   const where = [api, call.request ?? call.tool].filter(Boolean).join(": ")
-  const undo = undoNote(steps.length > 0 ? steps : [call])
+  const undo = undoNote(preview)
   const footer = undo ? `${fitted(where, COLUMNS - undo.length - 3)} (${undo})` : fitted(where)
   const lines = [...lead, ...what, ...about, footer].slice(0, LINES)
   const showsGroups = groups.every((group) => what.some((line) => line.includes(group.slice(0, 40))))
@@ -144,7 +142,7 @@ function planGist(preview: Preview): Gist {
   const together = wrapped(`${headline} ${texts.join(", ")}`)
   const needed = [...(apart.length + warned.length < LINES ? apart : together), ...warned]
   const targets = [...new Set(groups.flatMap(({ steps }) => steps.flatMap(({ target }) => target ?? [])))]
-  const undo = undoNote(preview.steps) ?? ""
+  const undo = undoNote(preview) ?? ""
   const { lead, names } = placed(targets)
   const where = lead.charAt(0).toLowerCase() + lead.slice(1)
   const room = Math.max(0, LINES - needed.length)

@@ -80,7 +80,7 @@ export function printPreview(preview: Preview, room: number): string {
         ]),
       ]
     : planLines(preview, room)
-  const undo = undoNote(steps.length > 0 || !call ? steps : [call])
+  const undo = undoNote(preview)
   return [
     `Action: ${call ? `${headlineOf(call)} (tool ${call.tool}${api && ` of ${api}`})` : planHeadline(preview)}`,
     ...warnings.map((warning) => `Warning: ${warning}`),

@@ -56,7 +56,7 @@ export function questionPage(
   const isAwaited = awaited.length === 0 || awaited.some((one) => covers(among, [one]))
   const decides = needsOthers(question.filed) ? !isCaller && isAwaited : true
   const { call, steps, api, caller } = preview
-  const undo = undoNote(call && steps.length === 0 ? [call] : steps)
+  const undo = undoNote(preview)
   const isOne = call !== undefined || steps.length === 1
   const order = isOne
     ? "it runs once"
