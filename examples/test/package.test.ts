@@ -23,7 +23,7 @@ import { connectClient } from "countersign/testing"
 import { Context, Effect, Layer, Schema } from "effect"
 
 const tool = defineTool({ name: "add", description: "", effect: "read", input: Schema.Struct({ n: Schema.Int }), handler: ({ n }) => Effect.succeed(n + 1) })
-const handler = createCountersignHandler({ authenticate: () => ({ binding: "b" }), tools: [tool] })
+const handler = createCountersignHandler({ authenticate: () => ({ binding: "b" }), tools: [tool], observers: { onAudit: ({ tool }) => void tool } })
 const { text } = await (await connectClient(handler)).call("add", { n: 1 })
 await handler.close()
 const sharesEffect = Object.getPrototypeOf(layerPostgres({ url: "" })) === Object.getPrototypeOf(Layer.empty)

@@ -6,6 +6,7 @@ import type { Caller } from "./Caller.ts"
 import type { ToolRefused } from "./errors.ts"
 import type { Upstream } from "./Upstream.ts"
 
+/** The service that sends a request to the API as a caller. */
 export class ApiClient extends Context.Service<
   ApiClient,
   {

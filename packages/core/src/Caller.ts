@@ -7,6 +7,7 @@ import type { ToolRefused } from "./errors.ts"
 import type { JsonObject } from "./json.ts"
 import { lazily } from "./memo.ts"
 
+/** A source of the caller's secret for the API, asked before each request. */
 export interface Credential {
   /** The secret to send now. */
   readonly get: Effect.Effect<Redacted.Redacted, ToolRefused>
@@ -14,6 +15,7 @@ export interface Credential {
   readonly rejected?: (secret: Redacted.Redacted) => void
 }
 
+/** A function that sends a request, as the global `fetch` does. */
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>
 
 /** A person whom an issuer vouches for, and who can therefore sign in to approve a call. */

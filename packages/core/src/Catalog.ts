@@ -24,6 +24,7 @@ export interface Toolset {
 /** What the names of an API's tools begin with. A server's only API has no name, and no prefix. */
 export const prefixOf = (api: string | undefined): string => (api ? `${api.replaceAll("-", "_")}_` : "")
 
+/** Makes what a `Catalog` answers from a list of tools. */
 export function makeToolset(parts: Partial<Omit<Toolset, "find">> & Pick<Toolset, "tools">): Toolset {
   const { title = "", instructions = "", baseUrls = {}, unavailable = {}, tools, listed = tools } = parts
   const byName = new Map<string, Tool | Route>([...tools, ...listed].map((tool) => [tool.name, tool]))
@@ -35,6 +36,7 @@ export function makeToolset(parts: Partial<Omit<Toolset, "find">> & Pick<Toolset
   return { title, instructions, baseUrls, unavailable, tools, listed, find: (name) => byName.get(name) }
 }
 
+/** The service that says which tools exist. */
 export class Catalog extends Context.Service<
   Catalog,
   {

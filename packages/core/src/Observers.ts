@@ -30,7 +30,9 @@ export interface AuditEvent {
   readonly requestId?: string | undefined
 }
 
+/** Callbacks that are told what the server does. */
 export interface Observer {
+  /** Called with each event of the audit trail. */
   readonly onAudit?: (event: AuditEvent) => void
   /** Something unexpected, whose cause the model is not told. `where` is a tool's name or a part of ours. */
   readonly onDefect?: (cause: unknown, where: string, requestId?: string) => void

@@ -16,6 +16,7 @@ const lacking = (scopes: ReadonlyArray<string>, granted: ReadonlySet<string>): n
 const nearest = (requirement: Requirement, granted: ReadonlySet<string>): ReadonlyArray<string> =>
   requirement.toSorted((a, b) => lacking(a, granted) - lacking(b, granted))[0] ?? []
 
+/** The service that says whether a caller may try a tool. */
 export class Scopes extends Context.Service<
   Scopes,
   {

@@ -62,6 +62,7 @@ export interface Endpoint {
   schemaOf(part: string, budget: number): JsonObject | undefined
 }
 
+/** Something that a model can call: an operation of a document, or a tool of your own. */
 export interface Tool extends Listed {
   /** Other names that call it, such as the operation id. */
   readonly aliases?: ReadonlyArray<string> | undefined
@@ -95,6 +96,7 @@ export interface PrepareContext {
   readonly prepare: (name: string, args: JsonObject) => Effect.Effect<Step, ToolRefused>
 }
 
+/** How far a call has come, for a client that asked to be told. */
 export interface Progress {
   readonly progress: number
   readonly total?: number

@@ -46,6 +46,7 @@ export const REFUSAL_CODES = {
   wrong_assumption: "A profile's idea of the API does not fit its answer",
 } as const
 
+/** Why a call was refused, as its result's `code` says it. */
 export type RefusalCode = keyof typeof REFUSAL_CODES
 
 export interface Problem {
@@ -82,10 +83,12 @@ export class InsufficientScope extends Data.TaggedError("InsufficientScope")<{
   }
 }
 
+/** The tools cannot be listed now, such as when their document cannot be read. */
 export class CatalogUnavailable extends Data.TaggedError("CatalogUnavailable")<{
   readonly message: string
 }> {}
 
+/** The ledger cannot be read or written. */
 export class LedgerUnavailable extends Data.TaggedError("LedgerUnavailable")<{ readonly message: string }> {}
 
 /** Any refusal as the model reads it. */

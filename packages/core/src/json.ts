@@ -1,14 +1,18 @@
 import { randomUUID } from "node:crypto"
 import canonicalize from "canonicalize"
 
+/** Any value that JSON can hold. */
 export type Json = null | boolean | number | string | ReadonlyArray<Json> | JsonObject
+/** An object of JSON values. */
 export interface JsonObject {
   readonly [key: string]: Json | undefined
 }
 
+/** Whether a value is an object, and neither null nor an array. */
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === "object" && value !== null && !Array.isArray(value)
 
+/** Whether a value is an array. */
 export const isList = (value: unknown): value is ReadonlyArray<Json> => Array.isArray(value)
 
 /** The members that have a value. */

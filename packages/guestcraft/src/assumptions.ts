@@ -82,10 +82,13 @@ type Renamed<Ours extends string> = { readonly [Name in Ours]?: string }
 
 /** The instance's own name for each of ours that differs. */
 export interface Assumptions {
+  /** The instance's own operation ids. */
   readonly operations?: Renamed<Operation>
+  /** The instance's own parameter names. */
   readonly parameters?: Renamed<Parameter>
   /** A field may be a dotted path, such as `guest.name`. */
   readonly fields?: Renamed<Field>
+  /** The instance's own words for states, such as `dirty`. */
   readonly values?: Renamed<Value>
 }
 

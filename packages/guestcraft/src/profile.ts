@@ -29,12 +29,14 @@ import { roomStatus } from "./tools/roomStatus.ts"
 interface Instance {
   /** The instance root, without `/api/v1`. */
   readonly baseUrl: string
+  /** The instance's own names, where they differ from those that the front-desk tools assume. */
   readonly assumptions?: Assumptions | undefined
 }
 
 export interface OneCaller {
   /** Give this or `organizationToken`. */
   readonly apiKey?: string | undefined
+  /** A `gc_org_…` token, in place of `apiKey`. */
   readonly organizationToken?: string | undefined
   /** For a call that names no `workspace_id`. */
   readonly workspaceId?: string | undefined
@@ -42,7 +44,9 @@ export interface OneCaller {
 
 type Fixed = "openapi" | "baseUrl" | "refreshMs"
 
+/** The options of GuestCraft servers for one caller. */
 export interface GuestCraftServerOptions extends Instance, OneCaller, Omit<CountersignOptions, Fixed> {}
+/** The options of a GuestCraft endpoint over HTTP. */
 export interface GuestCraftHandlerOptions extends Instance, Omit<HandlerOptions, Fixed> {}
 
 /** What the user calls each setting, for an error. */

@@ -23,6 +23,7 @@ export interface ListenOptions {
   readonly graceMs?: number | undefined
 }
 
+/** Where a server listens. */
 export interface Listening {
   readonly port: number
   /** The endpoint's address. */

@@ -21,6 +21,7 @@ export interface CallerOptions<Principal = unknown, Services = never> {
   readonly unit?: Layer.Layer<Services, unknown> | undefined
 }
 
+/** The options of servers that act for one caller, as on stdio. */
 export interface OneCallerOptions<Principal = unknown, Services = never>
   extends CountersignOptions<Principal, Services>, CallerOptions<Principal, Services> {}
 

@@ -74,6 +74,7 @@ export {
 } from "./oneCaller.ts"
 export type { ApiOptions, ConfirmationOptions, CountersignOptions, Loaded, StartError } from "./options.ts"
 export { type Inspection, inspect, inspectApis } from "./inspect.ts"
+/** The declarations that the command makes its flags from. They are no part of the documented interface. */
 export * as optionTables from "./optionTables.ts"
 export type { Rule } from "./ruleKeys.ts"
 export { layerStorage } from "./runtime/storage.ts"

@@ -18,6 +18,7 @@ import { optionsFor } from "./optionsFor.ts"
 import { documentOptions, toolsetFor } from "./runtime/catalog.ts"
 import { layerTransport } from "./runtime/transport.ts"
 
+/** What `inspect` made of a document. */
 export interface Inspection extends OpenedApi {
   /** What a server with these options would offer. */
   readonly toolset: Toolset

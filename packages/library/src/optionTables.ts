@@ -1,4 +1,3 @@
-// The declarations that the command makes its flags from. They are no part of the documented interface.
 export { EDGE_OPTIONS, LIMIT_OPTIONS, LISTENER_OPTIONS, PORT } from "./http/options.ts"
 export {
   API_OPTIONS,

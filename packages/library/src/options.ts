@@ -48,6 +48,7 @@ const {
   writtenAs,
 } = setting
 
+/** Why a server could not start. */
 export type StartError = InvalidSettings | LedgerUnavailable
 
 /** What was made of a document. */
@@ -101,7 +102,9 @@ export const DOCUMENT_OPTIONS = {
   anonymousFirst: boolean(),
   /** Reads the document and nothing else. */
   documentToken: text(),
+  /** Called when a document has been made into tools. */
   onLoad: callback<(loaded: Loaded) => void>(),
+  /** Called when a document cannot be read or used. */
   onLoadFailure: callback<(error: CatalogUnavailable | InvalidSettings, api?: string) => void>(),
 }
 
@@ -194,6 +197,7 @@ export const CALL_OPTIONS = {
   ca: opaque<string>(),
   /** PEM of a client certificate and its key. */
   clientCertificate: object<NetworkOptions["clientCertificate"]>(),
+  /** The proxy through which the API is reached. */
   proxy: object<NetworkOptions["proxy"]>(),
   /** For every request to the API, in place of our own connections. */
   fetch: callback<Fetch>(),
@@ -243,6 +247,7 @@ export const CONFIRMATION_OPTIONS = {
 type OptionsWith<Table extends Fields, Imported extends Fields> = Omit<OptionsOf<Table>, keyof Imported> &
   OptionsOf<Imported>
 
+/** Who confirms a destructive call, and where that is recorded. */
 export interface ConfirmationOptions extends OptionsWith<typeof CONFIRMATION_OPTIONS, typeof GATE_OPTIONS> {}
 
 const { onLoad: _onLoad, onLoadFailure: _onLoadFailure, ...SOURCE_OPTIONS } = DOCUMENT_OPTIONS
@@ -253,19 +258,34 @@ const { ca, clientCertificate, proxy, fetch } = CALL_OPTIONS
 export const OPTIONS_OF_ONE_API = {
   ...SOURCE_OPTIONS,
   ...CREDENTIAL_OPTIONS,
+  /** Only these of its tools. */
   include,
+  /** Not these of its tools. */
   exclude,
+  /** Its operations to list beside the search tools. */
   pin,
+  /** Headers that get a top-level argument of their own, by their name in lower case. */
   headerArguments,
 }
 
 /** Beside `apis`, these hold for each API that does not give its own. */
-export const NETWORK_OPTIONS = { ca, clientCertificate, proxy, fetch }
+export const NETWORK_OPTIONS = {
+  /** PEM of a private CA, trusted beside the usual ones. */
+  ca,
+  /** PEM of a client certificate and its key. */
+  clientCertificate,
+  /** The proxy through which the API is reached. */
+  proxy,
+  /** For every request to the API, in place of our own connections. */
+  fetch,
+}
 
 export const API_OPTIONS = {
   ...OPTIONS_OF_ONE_API,
   ...NETWORK_OPTIONS,
+  /** Only its tools that read. */
   readOnly,
+  /** Corrections to its tools, applied in order. */
   rules,
   /** With one caller: their credential for this API. */
   credential: opaque<string | (Credential & { readonly name: () => string })>(),
@@ -282,6 +302,7 @@ export const COMMON_OPTIONS = {
   ...TOOL_OPTIONS,
   ...CREDENTIAL_OPTIONS,
   ...CALL_OPTIONS,
+  /** Who confirms a destructive call, and where that is recorded. */
   confirmations: record(CONFIRMATION_OPTIONS) as Declaration<ConfirmationOptions, never>,
   /** Services of your own, each in place of ours. */
   layers: record({
@@ -299,7 +320,7 @@ export const COMMON_OPTIONS = {
   /** The clock of own tools and of the memory ledger. */
   now: callback<() => Date | number>(),
   /** Told of audit events and defects. Without any, a defect is written to stderr. */
-  observers: list(object<Observer>()),
+  observers: oneOrMore(object<Observer>()),
 }
 
 /** What every entry point takes. */

@@ -32,11 +32,13 @@ export const RULE_KEYS = {
   when: text({ help: "A condition in CEL over tool, args and caller, such as args.body.amount > 500.0" }),
   /** Refuses the call. */
   deny: boolean({ help: "Refuse the call" }),
+  /** What these tools do to the API's state. */
   effect: choice(TOOL_EFFECTS, { help: "What these tools do to the API's state" }),
   /** In place of the operation's own. */
   description: text({ help: "In place of the operation's own" }),
   /** Any one is enough. An empty list admits every caller. */
   permissions: list(text(), { help: "Any one is enough. An empty list admits every caller" }),
+  /** Who confirms a call of these tools. */
   confirm: choice(CONFIRM_SETTINGS, { help: "Who confirms a call of these tools" }),
   /** Claims and their values. Someone who has one of them, and is not the caller, must approve on the page. */
   approvers: map(oneOrMore(text()), {

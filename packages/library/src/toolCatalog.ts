@@ -37,6 +37,7 @@ export interface CatalogEntry {
   readonly inputSchema: JsonObject
 }
 
+/** Describes one tool as plain data, with its schema cut to `budget`. */
 export const catalogEntry = (tool: Tool, budget: number): CatalogEntry => {
   const { name, inputSchema, ...published } = toolDefinition(tool, budget)
   const { endpoint, effect, permissions } = tool

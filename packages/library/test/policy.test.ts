@@ -383,7 +383,7 @@ describe("a composed tool", () => {
     const tools = [defineTool({ name: "slip", description: "", calls: ["looks"], handler: () => "" })]
     const { client } = await composed([], async () => "", undefined, {
       tools,
-      observers: [{ onNotice: (message) => notices.push(message) }],
+      observers: { onNotice: (message) => notices.push(message) },
     })
     expect((await client.listTools()).tools.map(({ name }) => name)).not.toContain("slip")
     expect(notices).toEqual([

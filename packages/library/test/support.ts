@@ -15,7 +15,7 @@ export function handlerFor<Principal, Services = never>(options: HandlerOptions<
     ...options,
     confirmations: { level: "auto", ...options.confirmations },
     observers: [
-      ...(options.observers ?? []),
+      ...[options.observers ?? []].flat(),
       { onDefect: (cause) => defects.push(cause), onAudit: (event) => audit.push(event) },
     ],
   })

@@ -2,8 +2,10 @@ import { lazily } from "@countersign/core"
 import { makeProvider, type Provider } from "./Provider.ts"
 import type { ClientIdentity, Grants, ProviderAccess, ProviderAddress } from "./types.ts"
 
+/** Where an OAuth provider is, how to reach it, and who the client is. */
 export type OAuthClientOptions = ProviderAddress & ProviderAccess & ClientIdentity
 
+/** A client of one OAuth provider. */
 export interface OAuthClient extends Provider, Grants {}
 
 /** Our client at one provider. Nothing is loaded or sent before its first use. */

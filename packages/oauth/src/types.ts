@@ -18,10 +18,12 @@ export type ProviderAddress =
 export interface ProviderAccess {
   /** For every request to the provider. */
   readonly fetch?: Fetch | undefined
+  /** How long one request to the provider may take. */
   readonly timeoutMs?: number | undefined
 }
 
 export interface ClientIdentity {
+  /** The id that the provider gave this client. */
   readonly clientId: string
   /** Absent for a public client. */
   readonly clientSecret?: string | undefined
@@ -71,7 +73,9 @@ export interface Grants {
   finishSignIn(callback: URL, attempt: Attempt): Promise<Tokens>
   /** Waits until the person has entered the code on another device. */
   signInByDevice(wanted: Wanted, show: (page: string, code: string) => void): Promise<Tokens>
+  /** Gets a token for the client itself. */
   clientCredentials(wanted: Wanted): Promise<Tokens>
+  /** Trades a refresh token for new tokens. */
   refresh(refreshToken: string): Promise<Tokens>
   /** RFC 8693. */
   exchange(accessToken: string, wanted: Wanted): Promise<Tokens>

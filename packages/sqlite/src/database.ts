@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { Connection } from "./connection.ts"
 
+/** Where the local ledger is kept. */
 export interface LocalLedgerOptions {
   /** Where the ledger and its seal key live. It is made when first needed. */
   readonly folder: string

@@ -7,8 +7,10 @@ import {
 } from "@modelcontextprotocol/client"
 import { serveStdio } from "@modelcontextprotocol/server/stdio"
 
+/** What a person answers when asked to confirm. */
 export type Decision = "accept" | "decline" | "cancel"
 
+/** How a test client behaves. */
 export interface ClientOptions {
   /** The protocol's era: 2026 by default. */
   readonly era?: "2025" | "2026" | undefined
@@ -16,11 +18,13 @@ export interface ClientOptions {
   readonly answer?: Decision | ((question: string) => Decision) | undefined
   /** Over HTTP, the bearer. */
   readonly token?: string | undefined
+  /** Over HTTP, more headers for each request. */
   readonly headers?: Readonly<Record<string, string>> | undefined
   /** The URL at which a handler is called. */
   readonly url?: string | undefined
 }
 
+/** A tool's result, as a test reads it. */
 export interface Called {
   readonly isError: boolean
   /** Every text block, with line breaks between them. */
@@ -29,14 +33,17 @@ export interface Called {
   readonly content: ReadonlyArray<JsonObject>
 }
 
+/** A connected MCP client, for tests. */
 export interface TestClient {
   /** The official client, for anything else. */
   readonly client: Client
   /** What the person was asked. */
   readonly questions: ReadonlyArray<string>
+  /** Calls a tool once. */
   readonly call: (name: string, args?: JsonObject) => Promise<Called>
   /** Calls, and calls again with the token if the answer is one. */
   readonly confirm: (name: string, args?: JsonObject) => Promise<Called>
+  /** Ends the connection. */
   readonly close: () => Promise<void>
 }
 

@@ -14,6 +14,7 @@ export interface Received {
 /** A `Response`, or any other value to answer as JSON. */
 export type Respond = (request: Received) => unknown
 
+/** An API in memory, which records the requests that it gets. */
 export interface FakeApi {
   readonly baseUrl: string
   /** Give it as the `fetch` option. */

@@ -1,3 +1,4 @@
+/** A clock that moves only when a test moves it. */
 export interface TestClock {
   /** Give it as the `now` option. */
   readonly now: () => Date

@@ -76,7 +76,7 @@ export function makeMetrics(address: MetricsAddress): Metrics {
     serve: serveMetrics(address, scrapeWith(new Map())),
     hooksBeside: ({ observers = [], onLoad, onLoadFailure, onRequest }) => ({
       observers: [
-        ...observers,
+        ...[observers].flat(),
         { onAudit: ({ outcome }) => record(audits, 1, { outcome }), onDefect: () => record(defects, 1) },
       ],
       onLoad(loaded) {

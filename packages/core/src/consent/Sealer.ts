@@ -92,6 +92,7 @@ const make = (ring: Stored<Ring>): Sealer["Service"] => ({
     Effect.map(ring, (keys) => keys.map((key) => ({ id: idOf(key), key: deriveKey(key, purpose) }))),
 })
 
+/** The service that signs a confirmation's challenge, and checks it when it comes back. */
 export class Sealer extends Context.Service<
   Sealer,
   {

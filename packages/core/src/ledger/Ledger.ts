@@ -46,6 +46,7 @@ export type Sharing =
   /** All that are given it, which must be given the same seal keys. */
   | { readonly kind: "replicas" }
 
+/** The service that lets each write be claimed once, and keeps its outcome. */
 export class Ledger extends Context.Service<
   Ledger,
   {

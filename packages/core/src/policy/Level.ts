@@ -4,6 +4,7 @@ export type Level = (typeof LEVELS)[number]
 
 /** `auto` is `ask` for a client that can ask its person, and `token` for any other. */
 export const CONFIRM_SETTINGS = ["auto", "token", "ask", "approval"] as const
+/** Who must agree before a tool runs, as a rule or the tool's author sets it. */
 export type ConfirmSetting = (typeof CONFIRM_SETTINGS)[number]
 
 const BY_STRICTNESS: ReadonlyArray<ConfirmSetting | undefined> = [

@@ -31,7 +31,9 @@ export interface ToolRule {
 export interface Curation<Rule extends ToolRule = ToolRule> {
   /** Here a path also stands for every path below it. */
   readonly include?: ReadonlyArray<Pattern> | undefined
+  /** Not these tools. */
   readonly exclude?: ReadonlyArray<Pattern> | undefined
+  /** Only tools that read. */
   readonly readOnly?: boolean | undefined
   /** Applied in order. */
   readonly rules?: ReadonlyArray<Rule> | undefined

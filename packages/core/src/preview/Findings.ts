@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from "../json.ts"
 
+/** One field that a write would change, as a preview shows it. */
 export interface Change {
   readonly field: string
   /** Absent for a field that is not there. */

@@ -2,6 +2,7 @@ import type { Approvers, Fetch } from "@countersign/core"
 
 /** Our OpenID Connect client. Its redirect URI is the resource's URL and `/approvals/callback`. */
 export interface ApprovalClient {
+  /** The client id that the issuer gave the approval page. */
   readonly id: string
   /** Absent for a public client. */
   readonly secret?: string | undefined

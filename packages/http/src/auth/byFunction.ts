@@ -6,6 +6,7 @@ import type { Resource } from "../resource/ProtectedResource.ts"
 import { type Admitted, asBearer, type Authenticator, bearerOf, fingerprint } from "./Authenticator.ts"
 import { askApplication, type Connection, connected } from "./Connection.ts"
 
+/** Who a request is from, and how their calls reach the API. */
 export interface Authenticated<Principal = unknown> extends Connection {
   /** The same for this caller on every request and replica, and for nobody else. Only its hash is kept. */
   readonly binding: string
@@ -18,6 +19,7 @@ export interface Authenticated<Principal = unknown> extends Connection {
   readonly person?: Person | undefined
 }
 
+/** What `authenticate` answers to turn a request away. */
 export interface Refused {
   readonly refuse: 401 | 403 | 429 | 503
   readonly message?: string | undefined

@@ -27,8 +27,11 @@ import { type Issuer, type IssuerOptions, makeIssuer } from "./Issuer.ts"
 import { Kept } from "./Kept.ts"
 import { InvalidToken, type Token } from "./Token.ts"
 
+/** Which OAuth access tokens to accept, and whom they stand for. */
 export interface AccessTokenOptions<Principal = unknown> extends AudienceOptions, ProviderAccess {
+  /** The providers whose tokens are accepted. */
   readonly issuers: ReadonlyArray<string | IssuerOptions>
+  /** For each scope, the others that it includes. */
   readonly implies?: ScopeHierarchy | undefined
   /** Asked on every request. Answering nothing refuses the token. */
   readonly principal?:

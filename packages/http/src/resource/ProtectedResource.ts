@@ -22,6 +22,7 @@ export interface Resource {
 }
 
 export interface Published {
+  /** The providers at which clients are told to sign in. */
   readonly issuers: ReadonlyArray<string>
   /** What a client asks for at its first sign-in. With none it asks for every scope that the tools name. */
   readonly scopes?: ReadonlyArray<string> | undefined

@@ -14,6 +14,7 @@ export interface Auth<Principal = unknown, Services = never> extends Authenticat
   readonly provides?: (services: Services) => void
 }
 
+/** What `defineAuth` gives. Pass it as the `auth` option. */
 export interface DefinedAuth<Principal, Services> extends Auth<Principal, Services> {
   /** `defineTool`, with this principal and these services. */
   readonly defineTool: <
@@ -48,6 +49,7 @@ const OPTIONS: FieldsFor<AnyOptions> = {
   units: setting.object(),
 }
 
+/** Declares the ways in which callers authenticate, and gives a `defineTool` that knows their types. */
 export function defineAuth<All extends Authenticators>(
   options: NamedOptions<All> & { readonly units?: undefined },
 ): DefinedAuth<PrincipalOf<All[keyof All]>, never>

@@ -21,6 +21,7 @@ import { observersFrom } from "../runtime/settings.ts"
 import type { HandlerOptions, ServeOptions } from "./options.ts"
 import { makeHttpLayer, serveHttp } from "./runtime.ts"
 
+/** The MCP endpoint, to mount in a server of your own. */
 export interface CountersignHandler {
   /** For any server that speaks web-standard `Request` and `Response`. */
   readonly fetch: FetchHandler
@@ -97,6 +98,7 @@ export function createCountersignHandler<Principal, Services = never>(
   }
 }
 
+/** A server that `startCountersign` has started. */
 export interface RunningCountersign extends Listening {
   /** Turns unready, drains, and records every write. */
   close(): Promise<void>

@@ -22,11 +22,13 @@ import type { FieldsFor } from "../decodeOptions.ts"
 
 const { callback, defaulting, list, number, object, opaque, record, text, writtenAs } = setting
 
+/** An OAuth protected resource at one URL. */
 export interface SingleResource extends Published {
   /** The endpoint's public URL, which is the audience of its tokens. */
   readonly resource: string
 }
 
+/** An OAuth protected resource on each tenant's own host. */
 export interface ResourcePerHost extends Published {
   /** Which hosts are ours. One is asked for in lower case, without its default port. */
   readonly servedHosts:
@@ -53,9 +55,11 @@ export const LIMIT_OPTIONS = {
       help: "Calls in flight, of which one caller may have an eighth",
     }),
   ),
+  /** How many of those one caller may have. */
   callsInFlightPerCaller: number({ above: 0 }),
   /** Request bodies, and answers that have not left yet. */
   bytesInFlight: number({ above: 0 }),
+  /** How many of those one caller may have. */
   bytesInFlightPerCaller: number({ above: 0 }),
   /** For each caller, on each replica. */
   callsPerSecond: defaulting(
@@ -95,7 +99,9 @@ export const EDGE_OPTIONS = {
     defaultLimits.bodyBytes,
     number({ flag: "max-body-mb", unit: "MB", above: 0, help: "The largest request" }),
   ),
+  /** Bounds on the size and the number of requests. */
   limits: record(LIMIT_OPTIONS),
+  /** Pages or APIs of your own, served beside the endpoint. */
   routes: list(object<Route>()),
   /** Points refusals to metadata that the application serves itself. */
   resourceMetadataUrl: text(),
@@ -125,6 +131,7 @@ export const LISTENER_OPTIONS = {
   }),
 }
 
+/** The options of the MCP endpoint over HTTP. */
 export interface HandlerOptions<Principal = unknown, Services = never>
   extends CountersignOptions<Principal, Services>, OptionsOf<typeof EDGE_OPTIONS> {
   /** By default, each request's bearer is its caller's credential for the API. */
@@ -137,6 +144,7 @@ export interface HandlerOptions<Principal = unknown, Services = never>
   readonly server?: ServerFactory<NoInfer<Principal>, NoInfer<Services>> | undefined
 }
 
+/** The options of the endpoint, and of the HTTP server that listens for it. */
 export interface ServeOptions<Principal = unknown, Services = never>
   extends HandlerOptions<Principal, Services>, OptionsOf<typeof LISTENER_OPTIONS> {}
 

@@ -24,6 +24,7 @@ export type TextResult = {
   isError?: boolean
 }
 
+/** What the `server` option's function is given for one request. */
 export interface ServerContext<Principal, Services> extends Pick<OwnServerContext, "signal" | "notify"> {
   readonly principal: Principal
   readonly unit: Unit<Services>

@@ -24,6 +24,7 @@ import { layerInheritKeys, layerStorage } from "./storage.ts"
 import { layerTransport } from "./transport.ts"
 import { layerSettings } from "./settings.ts"
 
+/** The version of this package. */
 export const VERSION: string = manifest.version
 
 export type Runtime = Mcp | Pipeline | Ledger | Sealer | Safe | Desk | Policy

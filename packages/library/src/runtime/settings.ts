@@ -12,7 +12,7 @@ const TO_STDERR: Observer = {
 }
 
 export const observersFrom = ({ observers = [TO_STDERR] }: Options): Required<Observer> =>
-  allObservers(observers)
+  allObservers([observers].flat())
 
 /** The date comes from `now`. Waiting still takes real time. */
 const layerClock = (now: () => Date | number) =>

@@ -11,6 +11,7 @@ import {
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 
+/** What the API answered to a call from a tool of your own. */
 export interface ApiAnswer {
   /** An integer beyond 2^53 is a string. */
   readonly body: Json
@@ -18,6 +19,7 @@ export interface ApiAnswer {
   readonly response: JsonObject
 }
 
+/** The answer to a call that may be refused without failing the tool. */
 export type PartAnswer =
   | ({ readonly ok: true } & ApiAnswer)
   | { readonly ok: false; readonly refusal: JsonObject }

@@ -4,6 +4,7 @@ import type { Outcome } from "./outcome.ts"
 import type { ToolApi } from "./ToolApi.ts"
 import type { Unit } from "./Unit.ts"
 
+/** What a tool's handler and preview are given beside their input. */
 export interface ToolContext<Principal = unknown, Services = never> {
   readonly principal: Principal
   readonly unit: Unit<Services>
@@ -15,11 +16,13 @@ export interface ToolContext<Principal = unknown, Services = never> {
   readonly progress: (progress: Progress) => void
 }
 
+/** A destructive call that a tool of your own declares beforehand. */
 export interface PlannedWrite {
   readonly operation: string
   readonly args: JsonObject
 }
 
+/** A tool of your own, as `defineTool` takes it. */
 export interface ToolDefinition<
   S extends InputSchema | undefined,
   Principal = unknown,
@@ -27,17 +30,23 @@ export interface ToolDefinition<
   Value = unknown,
   Found extends string | Findings = string | Findings,
 > {
+  /** What the model calls it by. */
   readonly name: string
+  /** What a client shows to people. */
   readonly title?: string
+  /** Tells the model what it does and when to use it. */
   readonly description: string
+  /** The schema of its arguments. Without one it takes none. */
   readonly input?: S
   /** What is published, for an `input` that cannot write its own JSON Schema. */
   readonly jsonSchema?: JsonObject
   /** A tool that declares none is destructive. */
   readonly effect?: (typeof TOOL_EFFECTS)[number]
+  /** Tells clients that calling it again with the same input changes nothing more. */
   readonly idempotent?: boolean
   /** Any one is enough. An empty list admits every caller. */
   readonly permissions?: ReadonlyArray<string>
+  /** Who must agree before it runs. */
   readonly confirm?: ConfirmSetting
   /** The operations that it always calls. A caller needs their permissions too. */
   readonly calls?: ReadonlyArray<string>
@@ -52,6 +61,7 @@ export interface ToolDefinition<
     input: InputOf<S>,
     context: ToolContext<Principal, Services>,
   ) => Outcome<string | Findings, Services, Found>
+  /** Does the work. What it gives is the tool's result. */
   readonly handler: (
     input: InputOf<S>,
     context: ToolContext<Principal, Services>,

@@ -6,6 +6,7 @@ import { objectOf, textOf } from "./loose.ts"
 export const FILES = "x-countersign-files"
 const MAX_HOPS = 32
 
+/** A parsed OpenAPI or Swagger document. */
 export interface OpenApiDocument {
   readonly root: JsonObject
   readonly version: "2.0" | "3.0" | "3.1"
@@ -58,6 +59,7 @@ function namedSchemas(root: JsonObject): Map<string, Json> {
   return named
 }
 
+/** Checks that a JSON value is an OpenAPI or Swagger document, and throws if it is not. It does no I/O. */
 export function parseOpenApiDocument(
   json: unknown,
   origin: { readonly name?: string; readonly url?: URL | undefined } = {},

@@ -96,6 +96,7 @@ export interface Operation {
   readonly hidden?: ReadonlyArray<string> | undefined
 }
 
+/** An operation that got no tool, and why. */
 export interface Skipped {
   readonly method: string
   readonly path: string

@@ -21,6 +21,7 @@ export interface ReadingOptions {
   readonly apiName?: string | undefined
   /** The folder whose files a call may send. */
   readonly files?: string | undefined
+  /** Longer tool names are shortened. */
   readonly nameLimit?: number | undefined
   /** Names that other tools have. */
   readonly reservedNames?: ReadonlyArray<string> | undefined

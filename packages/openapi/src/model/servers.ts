@@ -5,6 +5,7 @@ import { listOf, objectOf, textOf, textsOf } from "./loose.ts"
 export interface ServerSettings {
   /** Replaces the document's server URL whole. */
   readonly baseUrl?: string | undefined
+  /** The variables of the document's server URL. */
   readonly serverVariables?: Readonly<Record<string, string>> | undefined
   /** Origins beside the base URL's that may get the credential. */
   readonly credentialOrigins?: ReadonlyArray<string> | undefined

@@ -18,11 +18,13 @@ import { baseUrlOf, type ServerSettings, destinationOf } from "../model/servers.
 import type { Api } from "./Api.ts"
 import { operationTool } from "./operationTool.ts"
 
+/** How a document's operations become tools. */
 export interface ToolOptions extends Curation<RequestRule>, ServerSettings, Omit<ReadingOptions, "filled"> {
   /** How the credential is sent: `bearer`, `basic`, `header:NAME`, `query:NAME`, `cookie:NAME` or a scheme's name. */
   readonly auth?: string | undefined
   /** Sent with every request to the API's own origins. A model can neither see nor set them. */
   readonly headers?: Readonly<Record<string, string>> | undefined
+  /** Query parameters that are sent as `headers` are. */
   readonly query?: Readonly<Record<string, string>> | undefined
   /** Texts within those values that are taken out of answers, whatever their names. */
   readonly secretValues?: ReadonlyArray<string> | undefined
