@@ -26,6 +26,14 @@ const JSON_FLAG = { json: boolean({ help: "Print JSON" }) }
 
 const YES_FLAG = { yes: boolean({ help: "Confirm without asking" }) }
 
+const ASSUMPTIONS_FLAG = {
+  assumptions: text({
+    path: "file",
+    value: "file",
+    help: "The instance's own operation ids and fields, as YAML or JSON",
+  }),
+}
+
 // A GuestCraft instance's document is read once.
 const { refresh: _refresh, ...GUESTCRAFT_HTTP_FLAGS } = HTTP_FLAGS
 
@@ -43,20 +51,27 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
   },
   connect: {
     summary: "Add the server to an assistant's configuration",
-    usage: "<claude-desktop|claude-code|cursor|vscode|codex|gemini|inspector> [options]",
+    usage: "<claude-desktop|claude-code|cursor|vscode|codex|gemini|inspector> [guestcraft] [options]",
     examples: [
       "connect vscode --openapi shop.yaml",
       "connect codex --config countersign.yaml --name shop --print",
+      "connect claude-code --url https://mcp.example.com/mcp",
+      "connect gemini guestcraft --confirm ask",
     ],
     groups: {
       Options: {
         name: text({ value: "name", help: "The server's name in the assistant (countersign)" }),
+        url: text({
+          value: "url",
+          help: "A server that runs elsewhere. COUNTERSIGN_TOKEN, if set, is its key",
+        }),
         print: boolean({ help: "Only print the entry" }),
         yes: boolean({ help: "Write it without asking" }),
       },
+      "With guestcraft": ASSUMPTIONS_FLAG,
     },
     takesServeFlags: true,
-    maxPositionals: 1,
+    maxPositionals: 2,
     load: () => import("./commands/connect.ts"),
   },
   inspect: {
@@ -159,17 +174,13 @@ Environment:
     examples: ["guestcraft", "guestcraft --http --port 3100 --allow-origin https://app.example.com"],
     groups: {
       Tools: {
-        assumptions: text({
-          path: "file",
-          value: "file",
-          help: "The instance's own operation ids and fields, as YAML or JSON",
-        }),
+        ...ASSUMPTIONS_FLAG,
         ...TOOL_FLAGS,
         tools: { ...TOOL_FLAGS.tools, help: "List every tool, or the search and front-desk tools (all)" },
         "name-limit": defaulting(64, TOOL_FLAGS["name-limit"]),
       },
       Calls: CALL_FLAGS,
-      Confirmation: CONFIRMATION_FLAGS,
+      Confirmation: { ...CONFIRMATION_FLAGS, confirm: defaulting("auto", CONFIRMATION_FLAGS.confirm) },
       HTTP: GUESTCRAFT_HTTP_FLAGS,
     },
     load: () => import("./commands/guestcraft.ts"),

@@ -147,11 +147,11 @@ describe("countersign.yaml", () => {
 it("connect writes an entry with absolute paths, and no secret", async () => {
   const cwd = dirname(file())
   await countersign(
-    ["connect", "vscode", "--openapi", "api.json", "--base-url", "https://api.test", "--read-only"],
+    ["connect", "claude-code", "--openapi", "api.json", "--base-url", "https://api.test", "--read-only"],
     { cwd, env: { COUNTERSIGN_TOKEN: "the-credential" } },
   )
-  const written = readFileSync(join(cwd, ".vscode/mcp.json"), "utf8")
-  expect(JSON.parse(written).servers.countersign.args.slice(1)).toEqual([
+  const written = readFileSync(join(cwd, ".mcp.json"), "utf8")
+  expect(JSON.parse(written).mcpServers.countersign.args.slice(1)).toEqual([
     "serve",
     "--openapi",
     join(cwd, "api.json"),

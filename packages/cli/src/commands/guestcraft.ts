@@ -1,13 +1,15 @@
 import { messageOf } from "@countersign/core"
 import { type Assumptions, checkAssumptions, httpProfile, oneCallerProfile } from "@countersign/guestcraft"
+import type { OneCallerOptions } from "@countersign/library"
 import type { Invocation } from "../Command.ts"
 import { serveOverStdio } from "../serving/stdio.ts"
 import { networkOptions, toolOptions } from "../settings/apiOptions.ts"
 import { confirmationOptions } from "../settings/confirmationOptions.ts"
+import type { Environment } from "../settings/Flag.ts"
 import { HTTP_FLAGS, type ServeSettings } from "../settings/serveFlags.ts"
 import { UsageError } from "../UsageError.ts"
 
-const VARIABLES = {
+export const VARIABLES = {
   baseUrl: "GUESTCRAFT_BASE_URL",
   apiKey: "GUESTCRAFT_API_KEY",
   organizationToken: "GUESTCRAFT_ORGANIZATION_TOKEN",
@@ -25,32 +27,41 @@ async function readAssumptions(path: string): Promise<Assumptions> {
   }
 }
 
-export async function run({ given, env }: Invocation): Promise<void> {
-  const settings: ServeSettings & { readonly assumptions?: string } = given
-  const variable = (name: keyof typeof VARIABLES) => env[VARIABLES[name]]?.trim() || undefined
+type Settings = ServeSettings & { readonly assumptions?: string }
+
+const valueOf = (name: keyof typeof VARIABLES, env: Environment) => env[VARIABLES[name]]?.trim() || undefined
+
+const instanceOptions = async (settings: Settings, env: Environment) => ({
+  ...networkOptions(settings, env),
+  ...toolOptions(settings),
+  baseUrl: valueOf("baseUrl", env) ?? "",
+  assumptions: settings.assumptions ? await readAssumptions(settings.assumptions) : undefined,
+  confirmations: await confirmationOptions(settings, env),
+})
+
+export async function stdioOptions(settings: Settings, env: Environment): Promise<OneCallerOptions> {
+  const stray = Object.keys(HTTP_FLAGS).find((flag) => flag in settings)
+  if (stray) throw new UsageError(`--${stray} needs --http.`)
   const caller = {
-    apiKey: variable("apiKey"),
-    organizationToken: variable("organizationToken"),
-    workspaceId: variable("workspaceId"),
+    apiKey: valueOf("apiKey", env),
+    organizationToken: valueOf("organizationToken", env),
+    workspaceId: valueOf("workspaceId", env),
   }
-  const options = {
-    ...networkOptions(settings, env),
-    ...toolOptions(settings),
-    baseUrl: variable("baseUrl") ?? "",
-    assumptions: settings.assumptions ? await readAssumptions(settings.assumptions) : undefined,
-    confirmations: await confirmationOptions(settings, env),
-  }
-  if (!settings.http) {
-    const stray = Object.keys(HTTP_FLAGS).find((flag) => flag in given)
-    if (stray) throw new UsageError(`--${stray} needs --http.`)
-    return serveOverStdio(oneCallerProfile({ ...options, ...caller }, VARIABLES))
-  }
-  const held = (["apiKey", "organizationToken", "workspaceId"] as const).filter(variable)
+  return oneCallerProfile({ ...(await instanceOptions(settings, env)), ...caller }, VARIABLES)
+}
+
+export async function run({ given, env }: Invocation): Promise<void> {
+  const settings: Settings = given
+  if (!settings.http) return serveOverStdio(await stdioOptions(settings, env))
+  const held = (["apiKey", "organizationToken", "workspaceId"] as const).filter((name) => valueOf(name, env))
   if (held.length > 0) {
     throw new UsageError(
       `With --http each request brings its own credential and workspace. Unset ${held.map((name) => VARIABLES[name]).join(" and ")}.`,
     )
   }
   const { serveOverHttp } = await import("../serving/http.ts")
-  return serveOverHttp(httpProfile(options, VARIABLES), { ...settings, refresh: 0 })
+  return serveOverHttp(httpProfile(await instanceOptions(settings, env), VARIABLES), {
+    ...settings,
+    refresh: 0,
+  })
 }

@@ -2,83 +2,100 @@ import type { Client } from "./clients.ts"
 import { UnexpectedShape } from "./ConfigFile.ts"
 import { isTable, type Table } from "./Format.ts"
 
-/** The server as a client starts it. */
-export interface Server {
-  readonly name: string
+/** A server that the client starts. */
+export interface LocalServer {
+  /** Node, and its arguments from the bin on. Every path is absolute. */
   readonly command: string
   readonly args: ReadonlyArray<string>
   /** The names of the secret variables that it needs. */
   readonly variables: ReadonlyArray<string>
-  /** Variables that are no secret, and that the client would not pass on by itself. */
-  readonly surroundings: Readonly<Record<string, string>>
+  /** Variables that are no secret and say what it serves. */
+  readonly settings?: Readonly<Record<string, string>>
 }
 
-/** What makes an entry a remote server, in any of the clients. */
+/** Makes an entry from the earlier one of its name. What the user added to that, such as a timeout, stays. */
+export type Entry = (earlier: Table) => Table
+
+const LOCAL_KEYS = ["command", "args", "cwd", "env", "env_vars", "envFile"]
+
+/** An address, and all that is sent to it, in any of the clients. */
 const REMOTE_KEYS = [
-  "type",
   "url",
   "httpUrl",
   "headers",
+  "headersHelper",
   "http_headers",
   "env_http_headers",
   "bearer_token_env_var",
+  "auth",
+  "oauth",
 ]
 
-/** The configuration with the server in it. What the user added to an earlier entry, such as a timeout, stays. */
-export const withServer = (config: Table, client: Client, server: Server): Table => {
-  const servers = tableAt(config, client.serversKey)
-  const earlier = tableAt(servers, server.name)
-  const env = environment(tableAt(earlier, "env"), client, server)
-  const forwarded = client.secrets.by === "forwarding" ? forwardedVariables(earlier, server) : []
-  const entry = {
-    ...without(earlier, (key) => REMOTE_KEYS.includes(key) || key === "env" || key === "env_vars"),
-    ...(client.typed && { type: "stdio" }),
-    command: server.command,
-    args: server.args,
-    ...(Object.keys(env).length > 0 && { env }),
-    ...(forwarded.length > 0 && { env_vars: forwarded }),
+export const TOKEN = "COUNTERSIGN_TOKEN"
+
+const OUR_VARIABLE = /^(COUNTERSIGN|GUESTCRAFT)_/
+
+export const withEntry = (config: Table, { serversKey }: Client, name: string, entry: Entry): Table => {
+  const servers = tableAt(config, serversKey)
+  return { ...config, [serversKey]: { ...servers, [name]: entry(tableAt(servers, name)) } }
+}
+
+/** `surroundings` are variables that are no secret, and that the client would not pass on by itself. */
+export const localEntry =
+  (client: Client, server: LocalServer, surroundings: Readonly<Record<string, string>>): Entry =>
+  (earlier) => {
+    const forwards = client.secrets.by === "forwarding"
+    const env = { ...environment(tableAt(earlier, "env"), client, server), ...(!forwards && surroundings) }
+    const theirs = listAt(earlier, "env_vars").filter((name) => !OUR_VARIABLE.test(String(name)))
+    const forwarded = forwards
+      ? [...new Set([...theirs, ...server.variables, ...Object.keys(surroundings)])]
+      : []
+    return {
+      ...without(earlier, (key) => [...REMOTE_KEYS, "type", "env", "env_vars"].includes(key)),
+      ...(client.typed.includes("stdio") && { type: "stdio" }),
+      command: server.command,
+      args: client.expandsArguments ? server.args.map(unexpandable) : server.args,
+      ...(Object.keys(env).length > 0 && { env }),
+      ...(forwarded.length > 0 && { env_vars: forwarded }),
+    }
   }
-  const updated = { ...config, [client.serversKey]: { ...servers, [server.name]: entry } }
-  return client.secrets.by === "input" ? withInputs(updated, server) : updated
+
+/**
+ * The server fills in a `${KEY}` itself. Expanded by the client, that secret would stand on the command line.
+ * These clients have no escape, so a `$` is written as the default of a variable that nobody sets.
+ */
+const unexpandable = (arg: string) => arg.replace(/\$(?=[\w{])/g, () => "${COUNTERSIGN_DOLLAR:-$}")
+
+const environment = (earlier: Table, { secrets }: Client, { variables, settings }: LocalServer): Table => {
+  // What an earlier run wrote would compete with the credential and the instance that are chosen now.
+  const isStale = (variable: string) =>
+    variables.includes(variable) ||
+    variable.startsWith("GUESTCRAFT_") ||
+    (OUR_VARIABLE.test(variable) && /^(\$\{|$)/.test(String(earlier[variable])))
+  const references =
+    secrets.by === "expansion" ? variables.map((name) => [name, secrets.reference(name)]) : []
+  return { ...without(earlier, isStale), ...settings, ...Object.fromEntries(references) }
 }
 
-const inputId = (server: Server, variable: string) => `${server.name}.${variable}`
-
-const environment = (earlier: Table, { secrets }: Client, server: Server): Table => {
-  const reference = (variable: string) => {
-    if (secrets.by === "expansion") return secrets.reference(variable)
-    return secrets.by === "input" ? `\${input:${inputId(server, variable)}}` : undefined
+/** `bearer` is what sends the key. Without it, the client signs in. */
+export const remoteEntry =
+  (client: Client, url: string, bearer: Table | undefined): Entry =>
+  (earlier) => {
+    // What was sent to one address must not go to another.
+    const dropped = [...LOCAL_KEYS, "type", ...(earlier.url === url ? [] : REMOTE_KEYS)]
+    const kept = without(earlier, (key) => dropped.includes(key))
+    const headers = { ...withoutOurKey(tableAt(kept, "headers")), ...tableAt(bearer ?? {}, "headers") }
+    return {
+      ...without(withoutOurKey(kept), (key) => key === "headers"),
+      ...(client.typed.includes("http") && { type: "http" }),
+      url,
+      ...bearer,
+      ...(Object.keys(headers).length > 0 && { headers }),
+    }
   }
-  // A reference from an earlier run would compete with the credential that is chosen now.
-  const isOurs = (variable: string) =>
-    variable.startsWith("COUNTERSIGN_") && earlier[variable] === reference(variable)
-  const references = server.variables.map((variable) => [variable, reference(variable)])
-  return {
-    ...without(earlier, (variable) => isOurs(variable) || server.variables.includes(variable)),
-    ...(secrets.by !== "forwarding" && server.surroundings),
-    ...Object.fromEntries(references.filter(([, value]) => value !== undefined)),
-  }
-}
 
-const forwardedVariables = (earlier: Table, { variables, surroundings }: Server) => {
-  const theirs = listAt(earlier, "env_vars").filter(
-    (name) => !(typeof name === "string" && name.startsWith("COUNTERSIGN_")),
-  )
-  return [...new Set([...theirs, ...variables, ...Object.keys(surroundings)])]
-}
-
-const withInputs = (config: Table, server: Server): Table => {
-  const inputs = listAt(config, "inputs")
-  const missing = server.variables
-    .map((variable) => ({
-      type: "promptString",
-      id: inputId(server, variable),
-      description: `${variable} for ${server.name}`,
-      password: true,
-    }))
-    .filter(({ id }) => !inputs.some((input) => isTable(input) && input.id === id))
-  return missing.length > 0 ? { ...config, inputs: [...missing, ...inputs] } : config
-}
+const withoutOurKey = (table: Table): Table =>
+  without(table, (key) => typeof table[key] === "string" && table[key].includes(TOKEN))
 
 const without = (table: Table, unwanted: (key: string) => boolean): Table =>
   Object.fromEntries(Object.entries(table).filter(([key]) => !unwanted(key)))

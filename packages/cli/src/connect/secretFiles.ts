@@ -1,10 +1,7 @@
-import { join } from "node:path"
 import { parseEnv } from "node:util"
 import { credentialLine } from "../credentials/credentialLine.ts"
 import { UsageError } from "../UsageError.ts"
-import type { Server } from "./Server.ts"
-
-const TOKEN = "COUNTERSIGN_TOKEN"
+import { type LocalServer, TOKEN } from "./Server.ts"
 
 export interface SecretFile {
   readonly path: string
@@ -12,23 +9,23 @@ export interface SecretFile {
 }
 
 /**
- * For a client that cannot refer to a secret: the files in `folder` that hold the server's variables, and the
- * arguments that point to them. The credential has its own flag, and Node's `--env-file` loads the others.
+ * For a client that cannot refer to a secret: the files named after `stem` that hold the server's variables,
+ * and the arguments that point to them. The credential has its own flag, and Node's `--env-file` loads the others.
  */
 export const secretFiles = (
-  server: Server,
-  folder: string,
+  server: LocalServer,
+  stem: string,
 ): { args: Array<string>; files: Array<SecretFile> } => {
   const args = [...server.args]
   const files: Array<SecretFile> = []
   if (server.variables.includes(TOKEN)) {
-    const path = join(folder, `${server.name}.token`)
+    const path = `${stem}.token`
     args.push("--token-file", path)
     files.push({ path, text: (env) => `${valueOf(TOKEN, env)}\n` })
   }
   const others = server.variables.filter((variable) => variable !== TOKEN)
   if (others.length > 0) {
-    const path = join(folder, `${server.name}.env`)
+    const path = `${stem}.env`
     args.unshift(`--env-file=${path}`)
     files.push({ path, text: (env) => others.map((variable) => assignment(variable, env)).join("") })
   }

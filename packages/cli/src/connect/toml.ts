@@ -24,7 +24,7 @@ const withNewSection = (text: string, key: string, wanted: Table): string | unde
     Object.entries(wanted[key] ?? {}).find(([name]) => !Object.hasOwn(existing, name)) ?? []
   if (!isTable(entry)) return undefined
   const gap = text === "" ? "" : text.endsWith("\n") ? "\n" : "\n\n"
-  const section = `${gap}[${key}.${name}]\n${stringify(entry, { bracketSpacing: false })}`
+  const section = `${gap}[${key}.${name}]\n${stringify(entry, { bracketSpacing: false, inlineTableStart: 0 })}`
   const edited = text + section.replaceAll("\n", lineEnding(text))
   try {
     parse(edited)

@@ -1,68 +1,17 @@
 import { execFileSync } from "node:child_process"
 import * as fs from "node:fs"
 import { dirname, join } from "node:path"
-import { parse as parseToml } from "@decimalturn/toml-patch"
-import { parse as parseJson } from "jsonc-parser"
 import { expect, test } from "vitest"
-import { connect, type ConnectIo, type ConnectOptions } from "../../src/connect/connect.ts"
 import { UsageError } from "../../src/UsageError.ts"
-import { scratchFolder } from "../credentials/scratch.ts"
-
-const TOKEN = "COUNTERSIGN_TOKEN"
-const entry = {
-  command: "/usr/bin/node",
-  args: ["/opt/countersign.js", "serve", "--openapi", "/srv/api.yaml"],
-}
-const FILES = {
-  "claude-desktop": "Library/Application Support/Claude/claude_desktop_config.json",
-  "claude-code": "project/.mcp.json",
-  cursor: ".cursor/mcp.json",
-  vscode: "project/.vscode/mcp.json",
-  codex: ".codex/config.toml",
-  gemini: ".gemini/settings.json",
-  inspector: ".mcp-inspector/mcp.json",
-}
-type ClientName = keyof typeof FILES
-
-const laptop = (client: ClientName, content?: string | Buffer) => {
-  const home = scratchFolder()
-  const path = join(home, FILES[client])
-  if (content !== undefined) {
-    fs.mkdirSync(dirname(path), { recursive: true })
-    fs.writeFileSync(path, content)
-  }
-  const run = async (options: Partial<ConnectOptions> = {}, io: Partial<ConnectIo> = {}) => {
-    const lines: Array<string> = []
-    const machine = {
-      env: { [TOKEN]: "planted-token" },
-      cwd: join(home, "project"),
-      home,
-      platform: "darwin",
-    } as const
-    await connect(
-      { client, print: false, entry, variables: [TOKEN], ...options },
-      { ...machine, print: (line) => lines.push(line), ...io },
-    )
-    return lines.join("\n")
-  }
-  const text = () => fs.readFileSync(path, "utf8")
-  return { home, path, run, text, config: () => (client === "codex" ? parseToml(text()) : parseJson(text())) }
-}
+import { type Changes, type ClientName, entry, laptop, TOKEN } from "./laptop.ts"
 
 const stdio = (reference: string) => ({
   countersign: { type: "stdio", ...entry, env: { [TOKEN]: reference } },
 })
-const input = {
-  type: "promptString",
-  id: `countersign.${TOKEN}`,
-  description: expect.any(String),
-  password: true,
-}
 
 test.each<[ClientName, unknown]>([
   ["claude-code", { mcpServers: stdio("${COUNTERSIGN_TOKEN:-}") }],
   ["cursor", { mcpServers: stdio("${env:COUNTERSIGN_TOKEN}") }],
-  ["vscode", { servers: stdio("${input:countersign.COUNTERSIGN_TOKEN}"), inputs: [input] }],
   ["gemini", { mcpServers: { countersign: { ...entry, env: { [TOKEN]: "${COUNTERSIGN_TOKEN}" } } } }],
   ["codex", { mcp_servers: { countersign: { ...entry, env_vars: [TOKEN] } } }],
 ])("%s gets a reference to the secret, and a second run changes nothing", async (client, expected) => {
@@ -77,7 +26,7 @@ test.each<[ClientName, unknown]>([
   expect(JSON.stringify(mcpServers ?? mcp_servers ?? servers)).not.toContain(TOKEN)
 })
 
-test.each<ClientName>(["claude-desktop", "inspector", "gemini"])(
+test.each<ClientName>(["claude-desktop", "inspector", "gemini", "vscode"])(
   "%s gets its secrets from private files",
   async (client) => {
     const { run, config, text, home } = laptop(client)
@@ -86,12 +35,10 @@ test.each<ClientName>(["claude-desktop", "inspector", "gemini"])(
     expect(output + text()).not.toContain("planted")
     const stem = join(home, ".config/countersign/clients", client, "countersign")
     const envFile = `--env-file=${stem}.env`
-    expect(config().mcpServers.countersign.args).toEqual([
-      envFile,
-      ...entry.args,
-      "--token-file",
-      `${stem}.token`,
-    ])
+    const { servers, mcpServers = servers } = config()
+    // The client may pass on a token of its own environment, which would be a second credential.
+    expect(mcpServers.countersign.env).toEqual({ [TOKEN]: "" })
+    expect(mcpServers.countersign.args).toEqual([envFile, ...entry.args, "--token-file", `${stem}.token`])
     expect(fs.readFileSync(`${stem}.token`, "utf8")).toBe("planted-token\n")
     const loaded = execFileSync(process.execPath, [envFile, "-p", "process.env.COUNTERSIGN_CLIENT_SECRET"])
     expect(String(loaded)).toBe(`${env.COUNTERSIGN_CLIENT_SECRET}\n`)
@@ -155,7 +102,7 @@ test.each<[ClientName, string]>([
 ])("%s takes the file %j, and an argument with quotes", async (client, before) => {
   const { run, config } = laptop(client, before)
   const args = ['C:\\new "folder"\\é\n']
-  await run({ entry: { ...entry, args } })
+  await run({ args })
   expect((config().mcpServers ?? config().mcp_servers).countersign.args).toEqual(args)
 })
 
@@ -163,7 +110,7 @@ test.each<[ClientName, string | Buffer, string]>([
   ["vscode", '{\n  "servers": planted }', "line 2, column 14"],
   ["vscode", "[]", "does not hold an object"],
   ["vscode", '{"servers": []}', '"servers" is not an object'],
-  ["vscode", '{"inputs": {}}', '"inputs" is not a list'],
+  ["codex", "[mcp_servers.countersign]\nenv_vars = 1", '"env_vars" is not a list'],
   ["vscode", '{"servers": {}, "servers": {}}', "twice"],
   ["vscode", Buffer.from("\uFEFF{}", "utf16le"), "UTF-8"],
   ["codex", 'a = 1\nkey = "planted', "not valid TOML at line 2"],
@@ -193,11 +140,11 @@ test("a change made while it asks is not overwritten", async () => {
   expect(text()).toBe('{"new":1}')
 })
 
-test.each<[Partial<ConnectOptions>, string]>([
+test.each<[Changes, string]>([
   [{ client: "emacs" }, "Choose one of: claude-desktop"],
   [{ name: "a.b" }, "--name"],
-  [{ entry: { ...entry, args: ["https://api.example/?key=planted-token"] } }, "holds a credential"],
-  [{ entry: { ...entry, args: ["--base-url=https://me:word@api.example"] } }, "holds a credential"],
+  [{ args: ["https://api.example/?key=planted-token"] }, "holds a credential"],
+  [{ args: ["--base-url=https://me:word@api.example"] }, "holds a credential"],
   [{ variables: ["COUNTERSIGN_CLIENT_SECRET"] }, "COUNTERSIGN_CLIENT_SECRET is empty"],
 ])("refuses %j", async (options, cause) => {
   const { run, home } = laptop("claude-desktop")
@@ -217,4 +164,64 @@ test.each<[ClientName, object]>([
   await run({ variables: [] }, { env: { ...desktop, XAUTHORITY: "/run/auth", EDITOR: "vi" } })
   const { mcp_servers, mcpServers = mcp_servers } = config()
   expect(mcpServers.countersign).toEqual({ ...entry, ...expected })
+})
+
+test("VS Code's entry asks for no input, even if an earlier one did", async () => {
+  const earlier = { servers: { countersign: { env: { [TOKEN]: `\${input:countersign.${TOKEN}}` } } } }
+  const { run, config } = laptop("vscode", JSON.stringify(earlier))
+  expect(await run({}, { env: {} })).toContain("set COUNTERSIGN_TOKEN and run connect again")
+  expect(config()).toEqual({ servers: { countersign: { type: "stdio", ...entry } } })
+})
+
+test.each<ClientName>(["claude-code", "gemini"])(
+  "%s cannot expand a secret into an argument",
+  async (client) => {
+    const { run, config } = laptop(client)
+    await run({ args: ["X-Key: ${KEY}", "echo $HOME", "5$"] })
+    const dollar = "${COUNTERSIGN_DOLLAR:-$}"
+    expect(config().mcpServers.countersign.args).toEqual([
+      `X-Key: ${dollar}{KEY}`,
+      `echo ${dollar}HOME`,
+      "5$",
+    ])
+  },
+)
+
+const PACKAGED =
+  "AppData/Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/claude_desktop_config.json"
+const ROAMING = "AppData/Roaming/Claude/claude_desktop_config.json"
+
+test.each([
+  [["AppData/Local/Packages/Other_1/file"], ROAMING],
+  [["AppData/Local/Packages/Claude_pzs8sxrjxfjjc/file"], PACKAGED],
+  [["AppData/Local/Packages/Claude_pzs8sxrjxfjjc/file", ROAMING], ROAMING],
+  [[PACKAGED, ROAMING], PACKAGED],
+])("on Windows with %j, Claude Desktop reads %s", async (files, read) => {
+  const { run, home } = laptop("claude-desktop")
+  for (const file of files) {
+    fs.mkdirSync(dirname(join(home, file)), { recursive: true })
+    fs.writeFileSync(join(home, file), "{}")
+  }
+  await run({}, { platform: "win32" })
+  expect(fs.readFileSync(join(home, read), "utf8")).toContain("/srv/api.yaml")
+})
+
+const openBrowser = async () => true
+
+test.each<[ClientName, Changes["options"], RegExp]>([
+  ["claude-code", {}, /approve the server "countersign".*asked, in Claude Code\.$/s],
+  ["codex", { confirmations: { level: "auto" } }, /asked, in Codex CLI\.$/],
+  [
+    "vscode",
+    { confirmations: { level: "approval" } },
+    /trust the workspace.*page that opens in your browser\.$/s,
+  ],
+  ["cursor", { confirmations: { level: "token" } }, /Nobody is asked/],
+  ["cursor", { rules: [{ match: "*", confirm: "token" }] }, /rules say otherwise/],
+  ["gemini", { confirmations: { terminal: "local" } }, /trust the folder.*decide at a terminal/s],
+  ["gemini", { confirmations: { level: "auto" } }, /model confirms a destructive call itself/],
+  ["gemini", {}, /call is refused/],
+  ["claude-desktop", { confirmations: { openBrowser, terminal: "local" } }, /browser, or at a terminal/],
+])("%s with %j ends with its trust step, and who is asked", async (client, options = {}, words) => {
+  expect(await laptop(client).run({ options })).toMatch(words)
 })
