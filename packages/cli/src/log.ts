@@ -15,28 +15,31 @@ export const textLog: Log = (_, message, fields) =>
     `countersign: ${visible(fields ? `${message} ${JSON.stringify(fields)}` : message)}\n`,
   )
 
-const jsonLine = (level: Severity, message: string, fields?: Fields): string =>
-  `${JSON.stringify({ time: new Date().toISOString(), level, message, ...fields })}\n`
+type Line = readonly [time: number, ...Parameters<Log>]
+
+const jsonLine = ([time, level, message, fields]: Line): string =>
+  `${JSON.stringify({ time: new Date(time).toISOString(), level, message, ...fields })}\n`
 
 const BATCH_MS = 100
 /** If nobody reads the log, batched lines are dropped past this, so that they cannot fill the memory. */
 const MAX_UNREAD_BYTES = 8 * 1024 * 1024
-let batch = ""
+let batch: Array<Line> = []
 
 export function flushLog(): void {
-  if (batch && process.stderr.writableLength < MAX_UNREAD_BYTES) process.stderr.write(batch)
-  batch = ""
+  if (batch.length > 0 && process.stderr.writableLength < MAX_UNREAD_BYTES)
+    process.stderr.write(batch.map(jsonLine).join(""))
+  batch = []
 }
 
 export const jsonLog: Log = (level, message, fields) => {
   flushLog()
-  process.stderr.write(jsonLine(level, message, fields))
+  process.stderr.write(jsonLine([Date.now(), level, message, fields]))
 }
 
 /** For the line of each request, where a write of its own would slow every call. */
 export const batchedLog: Log = (level, message, fields) => {
-  if (!batch) setTimeout(flushLog, BATCH_MS).unref()
-  batch += jsonLine(level, message, fields)
+  if (batch.length === 0) setTimeout(flushLog, BATCH_MS).unref()
+  batch.push([Date.now(), level, message, fields])
 }
 
 /** An audit event is one line of JSON on either transport, so that a program can read it. */

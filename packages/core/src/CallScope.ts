@@ -95,10 +95,10 @@ export function prepareStep(
   if (refusal) return Effect.fail(refusal)
   const problems = unusableValues(args)
   if (problems.length > 0) return Effect.fail(invalidArguments(problems))
-  return Effect.map(prepareGuarded(tool, args, prepareContext(scope, excuses)), (prepared) => ({
-    ...prepared,
-    tool,
-  }))
+  // On Node 20 a new key after a spread gives each object a hidden class of its own, which slows all that reads it.
+  return Effect.mapEager(prepareGuarded(tool, args, prepareContext(scope, excuses)), (prepared) =>
+    Object.assign({}, prepared, { tool }),
+  )
 }
 
 export const auditRefusal = (

@@ -55,7 +55,7 @@ function find(
   { args: given, resumed }: Pick<Call, "args" | "resumed">,
 ): Effect.Effect<Found, ToolRefused> {
   const routed = "resolve" in named ? named.resolve(given) : Effect.succeed({ tool: named, args: given })
-  return Effect.map(routed, ({ tool, args }) => {
+  return Effect.mapEager(routed, ({ tool, args }) => {
     if (!(TOKEN_ARGUMENT in args)) return { tool, args, token: resumed?.state }
     const { [TOKEN_ARGUMENT]: token, ...own } = args
     // Some models fill every optional argument, with null or an empty string.

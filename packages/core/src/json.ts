@@ -28,11 +28,15 @@ export const memberOf = (value: Json | undefined, key: string): Json | undefined
 export const valueAt = (root: Json | undefined, steps: ReadonlyArray<string>): Json | undefined =>
   steps.reduce(memberOf, root)
 
-// A number that a double cannot hold travels as a string behind this mark, which no input can guess.
-const MARK = `exact-${randomUUID()}:`
+// A number that a double cannot hold travels as a string behind this mark, which no input can guess. Its
+// first character is a rare one, which makes it quick to look for.
+const MARK = `~exact-${randomUUID()}:`
 const MARKED = new RegExp(`"${MARK}(-?[\\d.eE+-]+)"|${MARK}`, "g")
-/** What a number that may round holds. V8 skips through text many times faster when a repeat is spelt out. */
-const SIGNS_OF_LONG_NUMBER = [new RegExp("[\\d.]".repeat(16)), /\d[eE][\d+-]\d\d/]
+/**
+ * What a number that may round holds, and a hash or an id seldom does. V8 skips through text many times faster when
+ * a repeat is spelt out.
+ */
+const SIGNS_OF_LONG_NUMBER = [new RegExp("[\\d.]".repeat(16)), /\d[eE][\d+-]\d\d\d*(?![\w"-])/]
 /** Matches such a number only as a value. Quoting one that stands as a key would turn invalid JSON into valid JSON. */
 const LONG_NUMBER = /[\d-](?<![^\s,:[].)(?=[\d.]{15}|[\d.]*[eE][+-]?\d{3})[\d.eE+-]*(?=\s*(?:[,\]}]|$))/g
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/
@@ -132,8 +136,17 @@ export const plainJson = <A extends Json>(value: A): A => withoutMarks(value) as
 /** As `plainJson`, printed. */
 export const printPlainJson = (value: Json): string => JSON.stringify(value).replaceAll(MARK, "")
 
-/** Both forms for the price of one pass. */
-export function bothForms<A extends Json>(value: A): { readonly text: string; readonly plain: A } {
+/** What `printJson`, `plainJson` and `printPlainJson` give. */
+export interface Forms<A> {
+  readonly text: string
+  readonly plain: A
+  readonly plainText: string
+}
+
+/** All three for the price of one pass. */
+export function allForms<A extends Json>(value: A): Forms<A> {
   const text = JSON.stringify(value)
-  return text.includes(MARK) ? { text: withDigits(text), plain: plainJson(value) } : { text, plain: value }
+  return text.includes(MARK)
+    ? { text: withDigits(text), plain: plainJson(value), plainText: text.replaceAll(MARK, "") }
+    : { text, plain: value, plainText: text }
 }

@@ -1,7 +1,7 @@
 import { Effect } from "effect"
 import fc from "fast-check"
 import { describe, expect, test } from "vitest"
-import { bothForms, deriveKey, LEVELS, parseJson, printJson, Sealer } from "../src/index.ts"
+import { allForms, deriveKey, LEVELS, parseJson, printJson, Sealer } from "../src/index.ts"
 import { keyOf } from "./support/harness.ts"
 
 const SEEDED = { seed: 1, numRuns: 300 }
@@ -19,7 +19,8 @@ describe("JSON", () => {
     const property = fc.property(digits, text, (number, words) => {
       const beside = `${words}\\" ${number} \\`
       const source = `[${JSON.stringify(beside)},${number},"${number}",1.5]`
-      expect(bothForms(parseJson(source))).toEqual({ text: source, plain: [beside, number, number, 1.5] })
+      const plain = [beside, number, number, 1.5]
+      expect(allForms(parseJson(source))).toEqual({ text: source, plain, plainText: JSON.stringify(plain) })
     })
     fc.assert(property, SEEDED)
   })
@@ -47,7 +48,7 @@ describe("JSON", () => {
     "%s keeps its digits wherever a value can stand",
     (number) => {
       const spaced = `{ "a" :\t${number}\r\n, "b": [ ${number} ,"[${number}]"], "__proto__":${number}}`
-      const { text: printed, plain } = bothForms(parseJson(spaced))
+      const { text: printed, plain } = allForms(parseJson(spaced))
       expect(printed).toBe(spaced.replace(/\s/g, ""))
       expect(JSON.stringify(plain)).toBe(
         `{"a":"${number}","b":["${number}","[${number}]"],"__proto__":"${number}"}`,

@@ -51,9 +51,12 @@ const make = Effect.fnUntraced(function* (options: EdgeOptions) {
     [...allowedHosts, ...(resources.url ? [new URL(resources.url).host] : [])].map(hostnameOf),
   )
   let closed = false
+  /** Nearly every request names the same host as the one before. */
+  let wellFormedHost: string | undefined
 
   function hostRefusal({ host, bind }: EdgeRequest): Refusal | undefined {
-    if (!isHost(host)) return BAD_HOST
+    if (host !== wellFormedHost && !isHost(host)) return BAD_HOST
+    wellFormedHost = host
     // With a resource for each host, `ServedHosts` decides.
     if (bind !== "loopback" || resources.kind === "perHost") return undefined
     return isLoopback(host) || hosts.has(hostnameOf(host)) ? undefined : FOREIGN_HOST

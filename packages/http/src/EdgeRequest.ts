@@ -35,8 +35,9 @@ export abstract class EdgeRequest implements HttpRequest {
 
   /** A proxy's id is kept, so that its log and ours agree. */
   get id(): string {
+    if (this.#id) return this.#id
     const given = this.header("x-request-id")
-    return (this.#id ??= given !== undefined && PLAIN_ID.test(given) ? given : randomUUID())
+    return (this.#id = given !== undefined && PLAIN_ID.test(given) ? given : randomUUID())
   }
 
   get path(): string {

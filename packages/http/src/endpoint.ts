@@ -101,7 +101,7 @@ export function makeEndpoint({
   })
 
   return (request, resource, ticket) =>
-    Effect.flatMap(authenticator.authenticate(request, resource), (given) => {
+    Effect.flatMapEager(authenticator.authenticate(request, resource), (given) => {
       const { account, caller, oauth, unchecked } = given
       const standing = trial && unchecked ? () => standings.of(account) : undefined
       const refusal = ticket.assign(account, standing) ?? (request.method === "POST" ? undefined : ONLY_POST)

@@ -38,6 +38,7 @@ function withWord(result: ToolResult, word: string): ToolResult {
       structured && isObject(facts)
         ? { ...structured, _response: { ...facts, earlier_question: word } }
         : structured,
+    structuredJson: undefined,
   }
 }
 

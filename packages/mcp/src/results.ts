@@ -15,6 +15,7 @@ import {
   ProtocolErrorCode,
 } from "@modelcontextprotocol/server"
 import * as Cause from "effect/Cause"
+import { PRINTED, type Printed } from "./printMessage.ts"
 
 /** The key of our one input request. */
 export const CONFIRMATION = "confirmation"
@@ -36,13 +37,13 @@ function attachmentBlock(attachment: Attachment, uri: string): ContentBlock {
 }
 
 function toolResult(
-  { text, note, structured, attachment, isError }: ToolResult,
+  { text, note, structured, structuredJson, attachment, isError }: ToolResult,
   uriOf: (path: string) => string,
 ): CallToolResult {
   const content: Array<ContentBlock> = text === undefined ? [] : [{ type: "text", text }]
   if (attachment) content.push(attachmentBlock(attachment, uriOf(attachment.source)))
   if (note) content.push({ type: "text", text: note })
-  const result: CallToolResult = { content }
+  const result: CallToolResult & Printed = { content, [PRINTED]: structuredJson }
   if (structured) result.structuredContent = structured
   if (isError) result.isError = true
   return result

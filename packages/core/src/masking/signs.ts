@@ -110,15 +110,19 @@ export function alsoInBase64(text: string): RegExp {
 
 const SHORTEST_KEY = 80
 const SIGN_OF_KEY = alsoInBase64("PRIVATE KEY")
-const SIGN_OF_SECRET = new RegExp(
-  `${MAY_BE_SECRET.source}|"kty|last-applied|\\\\":|:[^\\s"@:/]{1,500}@|\\\\u00[2-7]|${SIGN_OF_KEY.source}`,
-  "i",
-)
+const SIGN_IN_A_NAME = new RegExp(`${MAY_BE_SECRET.source}|"kty|last-applied`, "i")
+const SIGN_IN_A_URL = /:[^\s"@:/]{1,500}@/
+/** Quoted JSON, or a letter that is hidden from the other signs. */
+const SIGN_IN_AN_ESCAPE = /\\":|\\u00[2-7]/
 const SEARCHED_AT_ONCE = 1024 * 1024
 
 /** False for a text, JSON included, in which only a document's word could make anything a secret. A long one is not looked at. */
 export const mayHoldSecrets = (text: string): boolean =>
-  text.length > SEARCHED_AT_ONCE / 8 || SIGN_OF_SECRET.test(text)
+  text.length > SEARCHED_AT_ONCE / 8 ||
+  SIGN_IN_A_NAME.test(text) ||
+  SIGN_OF_KEY.test(text) ||
+  (text.includes("@") && SIGN_IN_A_URL.test(text)) ||
+  (text.includes("\\") && SIGN_IN_AN_ESCAPE.test(text))
 
 /** The end may have been cut off. */
 const PRIVATE_KEY =

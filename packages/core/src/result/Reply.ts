@@ -54,6 +54,8 @@ export interface ToolResult {
   /** The facts about a document or an attachment, which cannot hold them itself. */
   readonly note?: string | undefined
   readonly structured?: JsonObject | undefined
+  /** `structured` as JSON, where that was printed already. Whoever changes the one must drop the other. */
+  readonly structuredJson?: string | undefined
   readonly attachment?: Attachment | undefined
   readonly verbatim?: JsonObject | undefined
   /** Set when the call has not run, and awaits a repeat with this token. */

@@ -84,7 +84,8 @@ function leading<A>(members: ReadonlyArray<A>, room: number, partOf: (member: A)
 }
 
 /** Shortens a value to `budget` characters. It keeps identifiers and cursors first, then small values, and cuts large ones. */
-export function fit(whole: Json, budget: number, root = "", atLeast = new Map<object, number>()): Fitted {
+export function fit(whole: Json, budget: number, root = ""): Fitted {
+  const atLeast = new Map<object, number>()
   const losses = new Map<string, Loss>()
   const lose = (loss: Loss) => losses.set(`${loss.kind} ${loss.path}`, loss)
 

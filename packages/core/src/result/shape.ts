@@ -1,7 +1,7 @@
-import { bothForms, isObject, type Json, type JsonObject, printJson } from "../json.ts"
+import { allForms, isObject, type Json, type JsonObject, printJson } from "../json.ts"
 import { fit, type Loss } from "./fit.ts"
 import type { Attachment, Reply, ToolResult } from "./Reply.ts"
-import { sizeOf, startOf } from "./size.ts"
+import { mayFit, sizeOf, startOf } from "./size.ts"
 
 const FACTS = "_response"
 /** In base64 this stays under the 10 MiB at which clients drop the connection. */
@@ -55,15 +55,14 @@ function shapeJson(
   budget: number,
   wrote: boolean,
 ): ToolResult {
-  const atLeast = new Map<object, number>()
   // The value is measured alone first, since adding the facts copies all of its keys.
-  const size = sizeOf(value, budget, 0, atLeast)
-  const whole = size <= budget ? withFacts(value, facts) : undefined
-  const fits = whole && (whole === value || sizeOf(whole, budget) <= budget)
-  const { text, plain } = bothForms(
-    fits ? whole : shortened(value, facts, budget, howToGet ?? (wrote ? NOT_AGAIN : undefined), atLeast),
-  )
-  return { text, structured: plain, isError }
+  const whole = mayFit(value, budget) ? withFacts(value, facts) : undefined
+  const printed = whole && (whole === value || mayFit(whole, budget)) ? allForms(whole) : undefined
+  const { text, plain, plainText } =
+    printed && printed.plainText.length <= budget
+      ? printed
+      : allForms(shortened(value, facts, budget, howToGet ?? (wrote ? NOT_AGAIN : undefined)))
+  return { text, structured: plain, structuredJson: plainText, isError }
 }
 
 function shortened(
@@ -71,11 +70,10 @@ function shortened(
   facts: JsonObject | undefined,
   budget: number,
   advice: string | undefined,
-  atLeast: Map<object, number>,
 ): JsonObject {
   const noticeRoom = Math.min(1500, budget / 8)
   const { told, losses } = fitFacts(facts, budget)
-  const fitted = fit(value, budget - noticeRoom - sizeOf(told) - WORDING, "", atLeast)
+  const fitted = fit(value, budget - noticeRoom - sizeOf(told) - WORDING)
   const lost = [...fitted.losses, ...losses]
   return withFacts(
     fitted.value,
@@ -100,7 +98,7 @@ function shapeText(
   ]
   const howToGet = `Call again with select "[${kept.length}:]", after a | if you gave a select already, or ask for less.`
   const cut = { left_out: leftOut, how_to_get: wrote ? NOT_AGAIN : howToGet }
-  const { text: note, plain } = bothForms({ [FACTS]: leftOut.length > 0 ? { ...told, cut } : told })
+  const { text: note, plain } = allForms({ [FACTS]: leftOut.length > 0 ? { ...told, cut } : told })
   return { text: kept, mediaType, note, structured: { text: kept, ...plain }, isError }
 }
 

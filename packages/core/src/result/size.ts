@@ -43,6 +43,26 @@ export function sizeOf(value: Json, limit = Infinity, depth = 0, atLeast?: Map<o
   return Math.max(2, size)
 }
 
+/** What is left of `room` after the least that a value can print as. It takes a fraction of the time of `sizeOf`. */
+function roomAfter(value: Json | undefined, room: number, depth: number): number {
+  if (typeof value === "string") return room - (exactDigits(value) ?? value).length
+  if (typeof value !== "object" || value === null) return room
+  if (depth >= MAX_DEPTH) return -1
+  let left = room
+  if (isList(value)) {
+    for (const item of value) if ((left = roomAfter(item, left - 1, depth + 1)) < 0) break
+  } else {
+    for (const key of keysOf(value)) {
+      const member = value[key]
+      if (member !== undefined && (left = roomAfter(member, left - key.length - 4, depth + 1)) < 0) break
+    }
+  }
+  return left
+}
+
+/** False for a value that is sure to print longer than `limit`. Any other is small enough to print and see. */
+export const mayFit = (value: Json, limit: number): boolean => roomAfter(value, limit, 0) >= 0
+
 /** The start of a text that prints within `room` characters. */
 export function startOf(text: string, room: number): string {
   let start = text.slice(0, Math.max(0, room))

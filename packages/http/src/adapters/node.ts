@@ -76,7 +76,11 @@ export function writeAnswer(response: ServerResponse, { status, headers, body = 
     response.setTimeout(STALLED_MS, () => response.destroy())
   if (typeof body === "string") {
     const sized = status === 204 ? headers : { "content-length": Buffer.byteLength(body), ...headers }
-    response.writeHead(status, sized).end(body)
+    // `end(body)` would queue a second, empty write behind this one, and Node sends two at a higher cost.
+    response.writeHead(status, sized).cork()
+    response.write(body)
+    response.uncork()
+    response.end()
   } else {
     response.writeHead(status, headers).flushHeaders()
     pipeline(Readable.fromWeb(body), response, () => {}) // A failure closes the response, which ends the request.

@@ -16,7 +16,7 @@ import { plainCallOf, takeShortcut } from "../shortcut.ts"
 import { callIn, type NamedCall } from "./calls.ts"
 import { type EventStream, openEventStream } from "./EventStream.ts"
 import { headersAgree } from "./headers.ts"
-import { type HttpAnswer, type HttpRequest, jsonAnswer } from "./messages.ts"
+import { type HttpAnswer, type HttpRequest, messageAnswer } from "./messages.ts"
 import { openOwnServer, type OwnServer } from "./OwnServer.ts"
 import { makeSdk } from "./Sdk.ts"
 import { sideBySide } from "./sideBySide.ts"
@@ -116,7 +116,7 @@ export function makeExchange(mcp: Mcp["Service"], build?: OwnServer): Exchange {
             },
             done(response) {
               if (events) events.end(response ?? cannotAsk(call.id))
-              else resume(response ? Effect.sync(() => jsonAnswer(200, response)) : bySdk)
+              else resume(response ? Effect.sync(() => messageAnswer(response)) : bySdk)
             },
           },
         )

@@ -1,4 +1,6 @@
 import type { Carrier } from "@countersign/core"
+import type { JSONRPCMessage } from "@modelcontextprotocol/server"
+import { printMessage } from "../printMessage.ts"
 
 /** What an exchange needs of an HTTP request. */
 export interface HttpRequest extends Carrier {
@@ -23,6 +25,12 @@ export const jsonAnswer = (status: number, value: unknown, headers?: HttpAnswer[
   status,
   headers: headers ? { ...JSON_HEADERS, ...headers } : JSON_HEADERS,
   body: JSON.stringify(value),
+})
+
+export const messageAnswer = (message: JSONRPCMessage): HttpAnswer => ({
+  status: 200,
+  headers: JSON_HEADERS,
+  body: printMessage(message),
 })
 
 /** The code that the SDK gives to a refusal by HTTP rules. */

@@ -1,6 +1,7 @@
 import type { Readable, Writable } from "node:stream"
 import { isObject, parseMessage } from "@countersign/core"
 import { type JSONRPCMessage, ProtocolErrorCode } from "@modelcontextprotocol/server"
+import { printMessage } from "../printMessage.ts"
 import { printedTools } from "../toolList.ts"
 import { splitLines } from "./lines.ts"
 
@@ -29,7 +30,7 @@ export function openWire(input: Readable, output: Writable, onMessage: (message:
   function send(message: JSONRPCMessage): void {
     const result = "result" in message ? message.result : undefined
     const tools = isObject(result) && Array.isArray(result.tools) ? printedTools(result.tools) : undefined
-    if (!tools) return void output.write(`${JSON.stringify(message)}\n`)
+    if (!tools) return void output.write(`${printMessage(message)}\n`)
     const rest = JSON.stringify({ ...message, result: { ...result, tools: 0 } })
     const at = rest.indexOf('"tools":0') + '"tools":'.length
     output.cork()

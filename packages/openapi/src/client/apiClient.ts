@@ -21,7 +21,7 @@ import { formsOf, place, withQuery } from "./credential.ts"
 import { TIMED_OUT } from "./failures.ts"
 import { exchangeBy } from "./fetchTransport.ts"
 import { withRetries } from "./retry.ts"
-import { scrub, scrubText } from "./scrub.ts"
+import { scrub, scrubText, sought } from "./scrub.ts"
 
 export const MAX_ANSWER_BYTES = 64 * 1024 * 1024
 const SECRET_NAME = /key|token|secret|auth|password|cookie|signature/i
@@ -35,7 +35,7 @@ const fixedValuesOf = keptWith(({ headers, query, secrets: given = [] }: Upstrea
   const secrets = [...fixed.headers, ...fixed.query]
     .filter(([name, value]) => SECRET_NAME.test(name) || formsOf(value).some(looksRandom))
     .flatMap(([, value]) => formsOf(value))
-  return { ...fixed, secrets: [...secrets, ...given.flatMap(formsOf)] }
+  return { ...fixed, secrets: [...secrets, ...given.flatMap(formsOf)].map(sought) }
 })
 
 const isForeign = ({ origin, foreign }: ApiRequest, { origins }: Upstream): boolean =>
@@ -82,10 +82,10 @@ export function makeApiClient(maxBytes = MAX_ANSWER_BYTES): ApiClient["Service"]
       for (const [name, fixed] of fixedQuery) path = withQuery(path, name, fixed)
     }
     if (value && credential) path = place(value, credential, headers, path)
-    const secrets = value ? [...formsOf(value), ...fixedSecrets] : fixedSecrets
+    const secrets = value ? [...formsOf(value).map(sought), ...fixedSecrets] : fixedSecrets
     // A key that goes alone as Basic has a form that `formsOf` cannot know of.
     if (value && headers.authorization?.startsWith("Basic "))
-      secrets.push(headers.authorization.slice("Basic ".length))
+      secrets.push(sought(headers.authorization.slice("Basic ".length)))
 
     const account = accountAt(caller, upstream.name)
     const exchange = account.fetch && !foreign ? exchangeBy(account.fetch) : upstream.transport

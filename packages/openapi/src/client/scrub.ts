@@ -34,24 +34,31 @@ function patternOf(secret: string, isRefusal: boolean): RegExp {
   return new RegExp(lead + ALONE.join(spellingsOf(secret)), "gi")
 }
 
-/** Whether it may be in the text: each other character is there as it is, or as an escape. This builds no pattern. */
-const mayBeIn = (text: string, secret: string): boolean =>
-  secret !== "" && text.includes(stemOf(secret)) && (text.includes(secret) || /[%\\&\x80-\xff]/.test(text))
+/** A text to take out. */
+export interface Sought {
+  readonly secret: string
+  /** The part that no escaping changes, which is quick to look for. */
+  readonly stem: string
+}
 
-/** The texts to take out. */
+export const sought = (secret: string): Sought => ({
+  secret,
+  stem: secret.match(/[a-z\d]+/gi)?.reduce((a, b) => (b.length > a.length ? b : a)) ?? "",
+})
+
+/** Whether it may be in the text: each other character is there as it is, or as an escape. This builds no pattern. */
+const mayBeIn = (text: string, { secret, stem }: Sought): boolean =>
+  secret !== "" && text.includes(stem) && (text.includes(secret) || /[%\\&\x80-\xff]/.test(text))
+
 interface Wanted {
-  readonly secrets: ReadonlyArray<string>
+  readonly secrets: ReadonlyArray<Sought>
   readonly isRefusal?: boolean
 }
 
-/** The part that no escaping changes, which is quick to look for. */
-const stemOf = (secret: string): string =>
-  secret.split(/[^a-z\d]+/i).reduce((a, b) => (b.length > a.length ? b : a))
-
 export function scrubText(text: string, { secrets, isRefusal = false }: Wanted): string {
-  return secrets.reduce((rest, secret) => {
-    if (!mayBeIn(rest, secret)) return rest
-    const stem = stemOf(secret)
+  return secrets.reduce((rest, one) => {
+    if (!mayBeIn(rest, one)) return rest
+    const { secret, stem } = one
     // Only the escapes may be in either case.
     return rest.replace(patternOf(secret, isRefusal), (found) => (found.includes(stem) ? REDACTED : found))
   }, text)
@@ -68,7 +75,7 @@ const swapped = (bytes: Buffer): Buffer => Buffer.from(bytes.subarray(0, bytes.l
 
 /** Gives the same buffer when it holds no secret. UTF-16 is searched in both byte orders, whatever the label says. */
 function scrubBytes(bytes: Buffer, wanted: Wanted): Buffer {
-  const stems = wanted.secrets.map(stemOf)
+  const stems = wanted.secrets.map(({ stem }) => stem)
   const narrow = stems.some((stem) => bytes.includes(stem)) ? scrubAs("latin1", bytes, wanted) : bytes
   if (!narrow.includes(0) || !stems.some((stem) => narrow.includes(stem.split("").join("\0")))) return narrow
   const little = scrubAs("utf16le", narrow, wanted)
@@ -78,13 +85,13 @@ function scrubBytes(bytes: Buffer, wanted: Wanted): Buffer {
 }
 
 /** Takes the secrets out of an answer that repeats them, as error pages and `Link` headers do. */
-export function scrub(response: ApiResponse, secrets: ReadonlyArray<string>): ApiResponse {
+export function scrub(response: ApiResponse, secrets: ReadonlyArray<Sought>): ApiResponse {
   if (secrets.length === 0) return response
   const wanted = { secrets, isRefusal: response.status === 401 || response.status === 403 }
   const bytes = Buffer.from(response.body.buffer, response.body.byteOffset, response.body.length)
   const body = scrubBytes(bytes, wanted)
-  const head = Object.values(response.headers).join("\n")
-  if (body === bytes && !secrets.some((secret) => head.includes(stemOf(secret)))) return response
+  const holdsStem = (value = "") => secrets.some(({ stem }) => value.includes(stem))
+  if (body === bytes && !Object.values(response.headers).some(holdsStem)) return response
   const headers = Object.entries(response.headers).map(([name, value = ""]) => [
     name,
     scrubText(value, wanted),

@@ -21,8 +21,9 @@ class Collector implements Dispatcher.DispatchHandler {
   constructor(request: Outgoing, resume: Resume) {
     this.#request = request
     this.#resume = resume
-    // Node keeps one list for each length of timer, so rounding lets calls share one.
-    this.#timer = setTimeout(() => this.stop(TIMED_OUT), Math.ceil(timeLeft(request.deadline) / 50) * 50)
+    // Node keeps one list for each length of timer, so rounding lets calls share one. With `unref` it outlives them.
+    const ms = Math.ceil(timeLeft(request.deadline) / 50) * 50
+    this.#timer = setTimeout(() => this.stop(TIMED_OUT), ms).unref()
   }
 
   onRequestStart(controller: Dispatcher.DispatchController): void {

@@ -1,6 +1,8 @@
 /** The type without its parameters, in lower case. */
-export const essenceOf = (mediaType: string): string =>
-  (mediaType.split(";", 1)[0] ?? "").trim().toLowerCase()
+export function essenceOf(mediaType: string): string {
+  const end = mediaType.indexOf(";")
+  return (end < 0 ? mediaType : mediaType.slice(0, end)).trim().toLowerCase()
+}
 
 export const isJsonType = (essence: string): boolean => /[/+]json$|\/x-amz-json|^json$/.test(essence)
 

@@ -154,7 +154,7 @@ export function argumentChecker(
     excuses: PrepareContext["excuses"],
     problems?: Array<Problem>,
   ): Effect.Effect<Checked, ToolRefused> {
-    return Effect.flatMap(validatorFor(media ?? operation)(args), (verdict) => {
+    return Effect.flatMapEager(validatorFor(media ?? operation)(args), (verdict) => {
       if ("args" in verdict)
         return Effect.succeed({ args: withPatchTypes(document, operation, media, verdict.args), media })
       const unexcused = verdict.problems.filter((problem) => !excuses?.(problem))

@@ -138,7 +138,7 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
   const prepare = (given: JsonObject, context: PrepareContext, options: Options = {}) =>
     options.isUnchecked
       ? prepareUnchecked(given, context, options)
-      : Effect.flatMap(check(given, context), (checked) => withUploads(checked, options))
+      : Effect.flatMapEager(check(given, context), (checked) => withUploads(checked, options))
 
   return (args, context) => {
     if (args.select === undefined && args.pages === undefined && args.unchecked === undefined)

@@ -56,7 +56,8 @@ export function senderFor(api: Api, operation: Operation): Sender {
   const hints = hintsFor(document, operation)
   function* masked(context: CallContext, exchanged: Exchanged): Steps<Received> {
     const answer = yield* received(exchanged)
-    return { ...answer, decoded: yield* maskedAnswer(answer, context, hints) }
+    const decoded = yield* maskedAnswer(answer, context, hints)
+    return decoded === answer.decoded ? answer : { ...answer, decoded }
   }
   const redirect: Sender["redirect"] = (request, url) =>
     url.origin === request.origin || upstream.origins.includes(url.origin) ? movedTo(request, url) : undefined

@@ -119,12 +119,11 @@ export function* decodeBody(response: ApiResponse, request: ApiRequest): Steps<D
     const encoding = encodingOf(response, mediaType)
     const isLong = bytes.length > DECODED_AT_ONCE && encoding === "utf-8" && isUtf8(bytes)
     const valid = isLong ? yield* longTextOf(bytes) : attempt(() => textOf(response, encoding, true))
-    yield
-    return {
-      ...(yield* bodyOf(valid ?? textOf(response, encoding, false), mediaType, cutOff, expectsJson)),
-      undecodable:
-        valid === undefined ? `Some bytes are not valid ${encoding}, and are shown as U+FFFD.` : undefined,
-    }
+    if (isLong) yield
+    const decoded = yield* bodyOf(valid ?? textOf(response, encoding, false), mediaType, cutOff, expectsJson)
+    return valid === undefined
+      ? { ...decoded, undecodable: `Some bytes are not valid ${encoding}, and are shown as U+FFFD.` }
+      : decoded
   }
   // Some servers put a charset on every type, so any other is text only if it is UTF-8.
   const mayBeText =

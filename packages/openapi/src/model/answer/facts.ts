@@ -48,13 +48,12 @@ export function factsOf(
       (facts ??= {})[name] =
         name === "total_count" && /^\d{1,15}$/.test(value) ? Number(value) : value.slice(0, MAX_FACT)
   }
-  const own = declaredHeaders.flatMap((name) => {
-    const value =
-      FACTS.has(name) || PAGING_HEADER.test(name) || UNTOLD.test(name)
-        ? undefined
-        : memberOf(response.headers, name)
-    return typeof value === "string" ? [[name, value.slice(0, MAX_FACT)]] : []
-  })
+  const own: Array<[string, string]> = []
+  for (const name of declaredHeaders) {
+    const value = memberOf(response.headers, name)
+    if (typeof value === "string" && !FACTS.has(name) && !PAGING_HEADER.test(name) && !UNTOLD.test(name))
+      own.push([name, value.slice(0, MAX_FACT)])
+  }
   if (own.length > 0) (facts ??= {}).headers = Object.fromEntries(own)
   const wait = isRateLimited(response) && !response.headers["retry-after"] ? askedWaitOf(response) : undefined
   if (wait !== undefined) (facts ??= {}).retry_after = String(Math.ceil(wait / 1000))

@@ -62,7 +62,7 @@ export function* maskedAnswer(
   // The declared schema is that of a success, and so of the thing that an error may quote.
   const hints: Hints =
     response.status < 300 ? ofSuccess : { quoted: { declared: ofSuccess.declared, isEcho: true } }
-  if (decoded.looksHarmless && !hints.declared && !hints.quoted) return { ...decoded, body }
+  if (decoded.looksHarmless && !hints.declared && !hints.quoted) return mask ? { ...decoded, body } : decoded
   return { ...decoded, body: yield* withoutSecrets(body, lines ? forLines(secrecy, lines) : secrecy, hints) }
 }
 

@@ -1,4 +1,4 @@
-import { entriesOf, isList, isObject, type Json, printJson } from "@countersign/core"
+import { entriesOf, exactDigits, isList, isObject, type Json, printJson } from "@countersign/core"
 import { essenceOf, isJsonType } from "../mediaTypes.ts"
 import type { Styling } from "../Operation.ts"
 
@@ -25,9 +25,7 @@ export function textOfValue(value: Json): string {
   // Parsers of decimals refuse an exponent.
   if (typeof value === "number" && String(value).includes("e"))
     return value.toLocaleString("en-US", { useGrouping: false, maximumSignificantDigits: 17 })
-  if (typeof value !== "string") return printJson(value)
-  const printed = printJson(value)
-  return printed.startsWith('"') ? value : printed // An exact number is held in a string.
+  return typeof value === "string" ? (exactDigits(value) ?? value) : printJson(value)
 }
 
 const inMediaType = (value: Json, mediaType: string): string =>

@@ -14,6 +14,7 @@ import {
   precisionOf,
   type Problem,
   structureIn,
+  unusableValues,
 } from "@countersign/core"
 import { listOf, objectOf, textOf, textsOf } from "../loose.ts"
 import { type Converter, DEFS } from "./Converter.ts"
@@ -44,6 +45,9 @@ export function respelled(value: Json, types: ReadonlySet<string>, long: (digits
   const spellsText = typeof value === "boolean" || (Number.isSafeInteger(value) && !types.has("integer"))
   return spellsText && types.has("string") ? JSON.stringify(value) : value
 }
+
+const isLong = (number: number): boolean =>
+  !Number.isSafeInteger(number) && (Number.isInteger(number) || precisionOf(number) > 15)
 
 /** The message's own digits are gone by now. A double that needs over 15 may stand for a longer decimal. */
 function mayHaveLostDigits(
@@ -132,12 +136,13 @@ export function coercing(
   }
 
   return (args) => {
+    const asWritten = validate(args)
+    if ("args" in asWritten && unusableValues(args, isLong).length === 0) return asWritten
     const problems: Array<Problem> = []
     let holdsLong = false
     // A number that a double cannot hold is checked as the nearest one, and sent with every digit.
     const toCheck = coerce(args, (digits) => ((holdsLong = true), Number(digits)), problems)
     if (problems.length > 0) return { problems }
-    const asWritten = validate(args)
     if ("args" in asWritten || toCheck === args) return asWritten
     const verdict = validate(toCheck)
     return "args" in verdict && holdsLong ? { args: coerce(args, exactNumber, []) } : verdict
