@@ -24,6 +24,7 @@ it.each([
   [[], base, "exactly one of GUESTCRAFT_API_KEY and GUESTCRAFT_ORGANIZATION_TOKEN"],
   [[], { ...base, GUESTCRAFT_API_KEY: "s3cret" }, "GUESTCRAFT_API_KEY must be gc_live_"],
   [["--http"], keyed, "Unset GUESTCRAFT_API_KEY"],
+  [["--http", "--confirm", "approval"], base, "Use --confirm ask"],
   [["--port", "1"], keyed, "--port needs --http"],
 ])("exits 2 for %j with %j", (args, env, message) => {
   const { status, stderr } = guestcraft(args, env)

@@ -74,7 +74,7 @@ async function day({ call, confirm }: TestClient, name: string): Promise<void> {
   ).toMatchObject([
     { name: "Double" },
     { name: "Family", quote: { total: "180.00 EUR" } },
-    { name: "Suite", quote_refused: { body: { code: "rate.minimum_stay" } } },
+    { name: "Suite", quote_refused: { code: "rate.minimum_stay" } },
   ])
   const guest = await done("guests_create", { body: { name, email: "walk-in@example.com" } })
   await done("reservations_create", {
@@ -85,7 +85,7 @@ async function day({ call, confirm }: TestClient, name: string): Promise<void> {
   const tooMany = await call("change_booking", { reservation_room_id: id, adults: 9 })
   expect(tooMany).toMatchObject({
     isError: true,
-    structured: { status: 422, body: { errors: [{ field: "adults" }] } },
+    structured: { status: 422, errors: [{ field: "adults" }] },
   })
   expect(tooMany.text).toContain("The dry run did not pass")
   const change = { reservation_room_id: id, departure_date: addDays(today, 2), unit_id: "unit_202" }
@@ -105,7 +105,7 @@ async function day({ call, confirm }: TestClient, name: string): Promise<void> {
     out_of_order: 1,
   })
   const owing = await confirm("reservation_rooms_check_out", { path: { id } })
-  expect(owing).toMatchObject({ isError: true, structured: { body: { code: "folio.balance_due" } } })
+  expect(owing).toMatchObject({ isError: true, structured: { code: "folio.balance_due" } })
   await done("payments_create", { path: { id: folio_id }, body: { amount_minor: 36000, method: "card" } })
   await done("reservation_rooms_check_out", { path: { id } })
   await done("housekeeping_set_status", { path: { id: "unit_202" }, body: { status: "clean" } })
@@ -145,7 +145,7 @@ it("does not apply a confirmed price to a booking that has changed since", async
 it("gives a key no more than it holds", async () => {
   const reader = await connectClient(hotel.mcpUrl, { token: hotel.credentials.readOnlyApiKey })
   const refused = await reader.call("change_booking", { reservation_room_id: "rr_1008", adults: 2 })
-  expect(refused).toMatchObject({ isError: true, structured: { body: { code: "auth.forbidden" } } })
+  expect(refused).toMatchObject({ isError: true, structured: { code: "auth.forbidden" } })
   const harbour = await connectClient(hotel.mcpUrl, { token: hotel.credentials.harbourApiKey })
   const { structured } = await harbour.call("check_in_readiness", { property_id: "prop_lagoon" })
   expect(structured).toMatchObject({ code: "unknown_property", properties: [{ id: property_id }] })

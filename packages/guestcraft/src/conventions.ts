@@ -60,11 +60,18 @@ export const conventions = (
   dialect: Dialect,
 ): Pick<
   CountersignOptions,
-  "adapt" | "headerArguments" | "nameLimit" | "resourceUri" | "scopeNaming" | "sendCredentialAs"
+  | "adapt"
+  | "headerArguments"
+  | "nameLimit"
+  | "problemFields"
+  | "resourceUri"
+  | "scopeNaming"
+  | "sendCredentialAs"
 > => ({
   adapt: (operation) => adapt(operation, dialect),
   headerArguments: { [WORKSPACE_HEADER]: "workspace_id" },
   nameLimit: 64,
+  problemFields: ["code", "detail", "errors", "request_id"],
   resourceUri: (path) => `guestcraft://v1${belowRoot(path)}`,
   scopeNaming: "every",
   sendCredentialAs: "bearer",

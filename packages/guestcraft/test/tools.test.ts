@@ -68,7 +68,7 @@ it("fails when an operation that it always calls is refused", async () => {
   const { call } = await assistantAt(fakeInstance({ "/properties": forbidden }))
   expect(await call("check_in_readiness")).toMatchObject({
     isError: true,
-    structured: { body: { code: "auth.forbidden" } },
+    structured: { code: "auth.forbidden" },
   })
 })
 

@@ -37,7 +37,7 @@ it("the official client signs in, steps up, and changes a booking as its user", 
   onTestFinished(close)
   expect((await call("find_reservation", { query: "GC-1008" })).structured.count).toBe(1)
   const elsewhere = await call("find_reservation", { query: "GC", workspace_id: "ws_city" })
-  expect(elsewhere.structured).toMatchObject({ body: { code: "auth.forbidden" } })
+  expect(elsewhere.structured).toMatchObject({ code: "auth.forbidden" })
 
   const change = () => call("change_booking", { reservation_room_id: "rr_1008", adults: 1 })
   await expect(change()).rejects.toThrow(UnauthorizedError)

@@ -98,6 +98,8 @@ export const DOCUMENT_OPTIONS = {
   adapt: callback<OpenApiOptions["adapt"]>(),
   /** Wraps the reading of each file, to note it or to supply it. */
   readThrough: callback<OpenApiOptions["readThrough"]>(),
+  /** Fields of the API's error bodies, such as `code`, to repeat at the top of an error's result. */
+  problemFields: list(text()),
   /** The document is asked for with a credential only after it was refused without one. */
   anonymousFirst: boolean(),
   /** Reads the document and nothing else. */

@@ -22,6 +22,7 @@ import { stdioOptions, VARIABLES } from "./guestcraft.ts"
 
 /** Any server is passed those of these that are set. */
 const SERVER_SECRETS = [
+  "COUNTERSIGN_DOCUMENT_TOKEN",
   "COUNTERSIGN_DATABASE_URL",
   "COUNTERSIGN_SEAL_KEYS",
   "COUNTERSIGN_NOTIFY_URL",
@@ -37,7 +38,7 @@ function secretsOf(settings: ServeSettings, env: Environment): Array<string> {
   return [
     ...(!hasOtherSource && wantsToken ? ["COUNTERSIGN_TOKEN"] : []),
     ...(settings["client-id"] && env.COUNTERSIGN_CLIENT_SECRET ? ["COUNTERSIGN_CLIENT_SECRET"] : []),
-    ...["COUNTERSIGN_DOCUMENT_TOKEN", ...SERVER_SECRETS].filter((name) => env[name]),
+    ...SERVER_SECRETS.filter((name) => env[name]),
     ...new Set(variablesIn(settings)),
   ]
 }

@@ -35,6 +35,7 @@ const instanceOptions = async (settings: Settings, env: Environment) => ({
   ...networkOptions(settings, env),
   ...toolOptions(settings),
   baseUrl: valueOf("baseUrl", env) ?? "",
+  documentToken: env.COUNTERSIGN_DOCUMENT_TOKEN?.trim() || undefined,
   assumptions: settings.assumptions ? await readAssumptions(settings.assumptions) : undefined,
   confirmations: await confirmationOptions(settings, env),
 })
@@ -53,6 +54,10 @@ export async function stdioOptions(settings: Settings, env: Environment): Promis
 export async function run({ given, env }: Invocation): Promise<void> {
   const settings: Settings = given
   if (!settings.http) return serveOverStdio(await stdioOptions(settings, env))
+  if (settings.confirm === "approval")
+    throw new UsageError(
+      "With --http, --confirm approval would need people who sign in, and a key names no person. Use --confirm ask.",
+    )
   const held = (["apiKey", "organizationToken", "workspaceId"] as const).filter((name) => valueOf(name, env))
   if (held.length > 0) {
     throw new UsageError(

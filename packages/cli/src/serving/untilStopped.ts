@@ -36,7 +36,7 @@ export const warmUp: Effect.Effect<void, never, Pipeline> = Pipeline.use(({ tool
 
 /** Runs a server until it ends, a signal stops it, or its settings turn out not to fit the document. */
 export async function untilStopped<E>(
-  options: Pick<CountersignOptions, "openapi">,
+  options: Pick<CountersignOptions, "openapi" | "adapt">,
   log: Log,
   serve: (hooks: Hooks) => Effect.Effect<unknown, E>,
 ): Promise<void> {
@@ -46,7 +46,8 @@ export async function untilStopped<E>(
     observers: [logObserver(log)],
     onLoad(api) {
       loaded.add(api.api)
-      log("info", loadedMessage(api))
+      // `inspect` knows nothing of the operations that a profile leaves out.
+      log("info", loadedMessage(options.adapt ? { ...api, skipped: 0 } : api))
     },
     onLoadFailure(error, api) {
       if (loaded.has(api))

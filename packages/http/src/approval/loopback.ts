@@ -31,7 +31,7 @@ export interface LocalVenueOptions {
 
 const GIVE_A_BROWSER = "Give the server a browser (BROWSER, or confirmations.openBrowser)."
 const OR_A_TERMINAL =
-  "Or use a terminal: `countersign call` asks there, and `countersign approve` decides for `countersign serve` unless that has --ledger memory."
+  "Or decide at a terminal with `countersign approve`, for which the command must run without --ledger memory."
 
 const make = Effect.fnUntraced(function* ({ openBrowser, terminal, lifetimeMs }: LocalVenueOptions) {
   const services = yield* Effect.context<Services>()

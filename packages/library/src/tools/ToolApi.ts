@@ -1,5 +1,6 @@
 import {
   type CallContext,
+  invalidArguments,
   isObject,
   type Json,
   type JsonObject,
@@ -56,6 +57,10 @@ function answerOf(operation: string, reply: Reply): Effect.Effect<ApiAnswer, Too
   )
 }
 
+/** An operation's refusal ends by offering arguments, such as `unchecked`, that the calling tool does not take. */
+const withoutAdvice = (refusal: ToolRefused) =>
+  refusal.problems ? invalidArguments(refusal.problems) : refusal
+
 /** `refusedParts` collects what `part` was refused. */
 export function effectApi(
   context: CallContext,
@@ -66,7 +71,10 @@ export function effectApi(
     Effect.gen(function* () {
       if (!declared.includes(operation))
         return yield* Effect.die(new Error(`${operation} is not among the tool's calls or parts.`))
-      const step = yield* context.prepare(operation, JSON.parse(JSON.stringify(args)))
+      const step = yield* Effect.mapError(
+        context.prepare(operation, JSON.parse(JSON.stringify(args))),
+        withoutAdvice,
+      )
       return yield* answerOf(operation, yield* context[how](step))
     })
   const call: EffectApi["call"] = (operation, args = {}) => send(operation, args, "run")

@@ -17,29 +17,30 @@ export interface DocumentAccess {
 
 const isRefusal = (status: number): boolean => status === 401 || status === 403
 
-function refusal(
-  url: URL,
-  status: number,
-  hasCredential: boolean,
-  foreign: boolean | undefined,
-): DocumentError {
-  const hint = !hasCredential
-    ? " It was asked without a credential. Set COUNTERSIGN_DOCUMENT_TOKEN to one that may read it."
-    : foreign
-      ? " It was asked without a credential. The API's goes only to the origin of --base-url: give that, or set COUNTERSIGN_DOCUMENT_TOKEN."
-      : " Check the credential."
-  return new DocumentError(
-    `${nameOf(url)} answered ${status}.${isRefusal(status) ? hint : ""}`,
+/** Why a document was refused, as far as the credential goes. `foreign` is of the last request for it. */
+function hintFor(url: URL, foreign: boolean | undefined, { caller, origins }: DocumentAccess): string {
+  if (foreign && origins.includes(url.origin))
+    return "It redirects to another origin, which gets no credential."
+  if (!caller.credential)
+    return "It was asked without a credential. Set COUNTERSIGN_DOCUMENT_TOKEN to one that may read it."
+  return foreign
+    ? "It was asked without a credential. The API's goes only to the origin of --base-url: give that, or set COUNTERSIGN_DOCUMENT_TOKEN."
+    : "Check the credential."
+}
+
+const refusal = (url: URL, status: number, hint: string) =>
+  new DocumentError(
+    `${nameOf(url)} answered ${status}.${isRefusal(status) ? ` ${hint}` : ""}`,
     status >= 500 || status === 429,
   )
-}
 
 /** Reads documents over HTTP, by the same client and rules as calls. */
 export function downloader(
   send: (request: ApiRequest, deadline: Deadline) => ReturnType<ApiClient["Service"]["send"]>,
-  { origins, caller, placement, anonymousFirst }: DocumentAccess,
+  access: DocumentAccess,
   signal: AbortSignal,
 ): Read {
+  const { origins, caller, placement, anonymousFirst } = access
   const at = (request: ApiRequest, url: URL): ApiRequest => ({
     ...movedTo(request, url),
     foreign: !origins.includes(url.origin),
@@ -65,9 +66,7 @@ export function downloader(
       first.response.status === 401 && /\bbasic\b/i.test(first.response.headers["www-authenticate"] ?? "")
     const { request, response } = wantsBasic ? yield* get({ ...placement, orBasic: true }) : first
     if (response.status >= 300)
-      return yield* Effect.fail(
-        refusal(url, response.status, caller.credential !== undefined, request.foreign),
-      )
+      return yield* Effect.fail(refusal(url, response.status, hintFor(url, request.foreign, access)))
     if (response.incomplete)
       return yield* Effect.fail(new DocumentError(`Cannot read ${nameOf(url)}. ${response.incomplete}`, true))
     return { url: urlOf(request), bytes: response.body }

@@ -12,6 +12,9 @@ export interface Api extends Pick<RequestSettings, "headerArguments" | "filled" 
   readonly document: OpenApiDocument
   /** Set when a call may send local files. */
   readonly folder?: FolderOptions | undefined
+  /** Set when a profile has chosen the settings, so that no message advises a change to them. */
+  readonly isProfiled: boolean
+  readonly problemFields: ReadonlyArray<string> | undefined
   /** Those that have a tool. */
   readonly operations: ReadonlyArray<Operation>
   /** These two throw when no base URL is known. */

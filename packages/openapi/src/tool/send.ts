@@ -47,11 +47,15 @@ function* received({ request, response }: Exchanged): Steps<Received> {
 
 /** A redirect elsewhere is reported and not followed, since it could aim us at a host that only we can reach. */
 export function senderFor(api: Api, operation: Operation): Sender {
-  const { document, filled } = api
+  const { document, filled, isProfiled, problemFields } = api
   const upstream = api.upstream()
   const reading: Reading = {
     declared: declaredResponses(document, operation),
-    unmetSecurity: unmetSecurityOf(document, operation.security, api.placementOf(operation), filled),
+    unmetSecurity: isProfiled
+      ? undefined
+      : unmetSecurityOf(document, operation.security, api.placementOf(operation), filled),
+    isProfiled,
+    problemFields,
   }
   const hints = hintsFor(document, operation)
   function* masked(context: CallContext, exchanged: Exchanged): Steps<Received> {

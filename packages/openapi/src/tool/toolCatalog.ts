@@ -30,6 +30,8 @@ export interface ToolOptions extends Curation<RequestRule>, ServerSettings, Omit
   readonly secretValues?: ReadonlyArray<string> | undefined
   /** Headers that get a top-level argument of their own, by their name in lower case. */
   readonly headerArguments?: HeaderArguments | undefined
+  /** Fields of the API's error bodies, such as `code`, to repeat at the top of an error's result. */
+  readonly problemFields?: ReadonlyArray<string> | undefined
   /** What stays out of reach within `files`. */
   readonly privateFiles?: ReadonlyArray<string> | undefined
   /** Tools from elsewhere, which patterns may name too. */
@@ -88,6 +90,8 @@ export function toolsOf(
     operations,
     filled,
     folder: options.files === undefined ? undefined : { ...options, files: options.files },
+    isProfiled: options.adapt !== undefined,
+    problemFields: options.problemFields,
     routes: [...all, ...skipped],
     upstream,
     headerArguments: { ...HEADER_ARGUMENTS, ...options.headerArguments },

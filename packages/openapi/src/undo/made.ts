@@ -67,13 +67,15 @@ export function identityOfNew(thing: Json | undefined): JsonObject {
   return Object.keys(identity).length > 0 ? identity : membersLike(thing, /^(name|slug|key|number)$/)
 }
 
+export const ruleAdvice = ({ api }: Write): string => (api.isProfiled ? "" : " A rule's undo can name one.")
+
 export function made(
   write: Write,
   candidates: ReadonlyArray<Candidate>,
   thing: Json | undefined,
 ): UndoRecord {
   if (candidates.length === 0)
-    return irreversible("No operation is known to delete what it made. A rule's undo can name one.")
+    return irreversible(`No operation is known to delete what it made.${ruleAdvice(write)}`)
   const takes = bodyShapeOf(write.api.document, write.operation, mediaTypeOf(write))
   return {
     kind: "made",

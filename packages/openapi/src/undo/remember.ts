@@ -21,7 +21,7 @@ import type { Write } from "../tool/write.ts"
 import { addressesOf, deleterOf, locatedBy, willHaveAddress } from "./addresses.ts"
 import { callByRule, undoerOf } from "./byRule.ts"
 import { canRestore, rememberEdit } from "./edited.ts"
-import { addressFor, candidatesAt, identityOfNew, made } from "./made.ts"
+import { addressFor, candidatesAt, identityOfNew, made, ruleAdvice } from "./made.ts"
 import { type Candidate, irreversible, type UndoRecord } from "./UndoRecord.ts"
 
 /** The most characters that are kept of what was deleted. */
@@ -110,7 +110,7 @@ export const remember = Effect.fnUntraced(function* (
     return irreversible(
       own && current === undefined
         ? "What was there before it was not read."
-        : "No call is known that takes it back. A rule's undo can name one.",
+        : `No call is known that takes it back.${ruleAdvice(write)}`,
     )
 
   const answer = readingOf(reply).value

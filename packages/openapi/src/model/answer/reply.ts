@@ -2,6 +2,7 @@ import {
   type ApiRequest,
   type ApiResponse,
   type CredentialPlacement,
+  isObject,
   type JsonObject,
   jsonReply,
   type Reply,
@@ -19,6 +20,10 @@ export interface Reading {
   readonly declared: ReadonlyMap<string, ReadonlyArray<string>>
   /** What the operation asks of a caller that we do not send. */
   readonly unmetSecurity: string | undefined
+  /** Set when a profile has chosen how the credential is sent. */
+  readonly isProfiled?: boolean | undefined
+  /** The fields of an error's body that are also put at the top of the result. */
+  readonly problemFields?: ReadonlyArray<string> | undefined
 }
 
 function howSent({ in: place, name, as, prefix = "Bearer", orBasic }: CredentialPlacement): string {
@@ -29,14 +34,14 @@ function howSent({ in: place, name, as, prefix = "Bearer", orBasic }: Credential
     raw: "",
   }
   const where = place === "query" ? `the query parameter ${name}` : `the ${place} ${name}`
-  return `The credential was sent in ${where}${forms[as]}${orBasic && as !== "basic" ? " (a user:password goes as Basic)" : ""}. The auth setting changes that.`
+  return `The credential was sent in ${where}${forms[as]}${orBasic && as !== "basic" ? " (a user:password goes as Basic)" : ""}.`
 }
 
 function hintFor(
   request: ApiRequest,
   response: ApiResponse,
   hasCredential: boolean,
-  unmet: string | undefined,
+  { unmetSecurity: unmet, isProfiled }: Reading,
 ): string {
   const { status } = response
   if (status >= 300 && status < 400) return " The redirect was not followed."
@@ -48,8 +53,9 @@ function hintFor(
   if (!hasCredential) return " No credential was sent, because none is set."
   if (request.foreign)
     return " No credential was sent, because this operation is on an origin that the operator has not listed."
+  const remedy = isProfiled ? "" : " The auth setting changes that."
   return request.credential
-    ? ` ${howSent(request.credential)}${unmet ? ` ${unmet}` : ""}`
+    ? ` ${howSent(request.credential)}${remedy}${unmet ? ` ${unmet}` : ""}`
     : " No credential was sent, because the document asks for none here."
 }
 
@@ -72,9 +78,10 @@ export function replyOf(
   response: ApiResponse,
   { body, undecodable }: Decoded,
   hasCredential: boolean,
-  { declared, unmetSecurity }: Reading,
+  reading: Reading,
   showsHeader: (name: string) => boolean,
 ): Reply {
+  const { declared, problemFields = [] } = reading
   const { status, incomplete } = response
   const asDeclared = declared.get(String(status)) ?? declared.get(`${Math.floor(status / 100)}xx`)
   // Documents often say 200 where the API says 201.
@@ -89,11 +96,14 @@ export function replyOf(
       facts: { status, message: "The answer is at location, which was not fetched.", ...facts },
     }
   if (!(status === 304 || (isRead ? status < 300 : stateAfter(status) === "succeeded"))) {
+    const problem = valueOf({ body })
+    const members = Object.entries(isObject(problem) ? problem : {})
     const error = {
-      error: `The API answered ${status}.${hintFor(request, response, hasCredential, unmetSecurity)}`,
+      error: `The API answered ${status}.${hintFor(request, response, hasCredential, reading)}`,
       status,
       request_id: requestIdOf(response),
-      body: valueOf({ body }) ?? undefined,
+      ...Object.fromEntries(members.filter(([name]) => problemFields.includes(name))),
+      body: problem ?? undefined,
     }
     return { ...jsonReply(error), status, facts, isError: true }
   }
