@@ -25,7 +25,7 @@ function section(heading: string, rows: ReadonlyArray<readonly [string, string]>
   ].join("\n")
 }
 
-function termOf(name: string, flag: Declaration): string {
+export function termOf(name: string, flag: Declaration): string {
   const value =
     flag.kind === "choice" ? flag.choices.join("|") : (flag.value ?? (flag.kind === "number" && flag.unit))
   return value ? `--${name} <${value}>` : `--${name}`
