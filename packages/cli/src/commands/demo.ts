@@ -1,6 +1,6 @@
 import { once } from "node:events"
 import { setFlagsFromString } from "node:v8"
-import { startHotel } from "@countersign/hotel-api"
+import { missingDatabase, startHotel } from "@countersign/hotel-api"
 import type { Invocation } from "../Command.ts"
 import { askingHere } from "../demo/askingHere.ts"
 import { askingOnPage } from "../demo/askingOnPage.ts"
@@ -29,6 +29,11 @@ export async function run({ given, env }: Invocation): Promise<void> {
   const { serve, approval, port = 0, issuer }: DemoSettings = given
   if (issuer && !serve) throw new UsageError("--issuer needs --serve.")
   if (approval && serve) throw new UsageError("--approval plays the story, so it cannot go with --serve.")
+  const missing = missingDatabase()
+  if (missing)
+    throw new UsageError(
+      `The demo needs a 27 MB database, which Countersign is installed without. Add it beside Countersign, with -g if that is global: npm install ${missing}`,
+    )
   heading("Countersign at a hotel's front desk")
   say(
     "A small hotel runs in this process, with its own API, PostgreSQL and MCP endpoint. Its data is gone when this ends.",
@@ -43,7 +48,10 @@ export async function run({ given, env }: Invocation): Promise<void> {
       await stopped
     } else {
       const assistant = await (approval
-        ? askingOnPage(hotel, (await confirmationOptions({}, env)).openBrowser)
+        ? askingOnPage(
+            { baseUrl: hotel.url, apiKey: hotel.credentials.apiKey },
+            (await confirmationOptions({}, env)).openBrowser,
+          )
         : askingHere(hotel))
       await playStory(assistant).finally(() => assistant.close())
     }

@@ -1,5 +1,4 @@
 import { createGuestCraftMcpServers } from "@countersign/guestcraft"
-import type { RunningHotel } from "@countersign/hotel-api"
 import type { ConfirmationOptions, JsonObject } from "@countersign/library"
 import { Client, InMemoryTransport } from "@modelcontextprotocol/client"
 import { serveStdio } from "@modelcontextprotocol/server/stdio"
@@ -16,15 +15,14 @@ interface Pending {
 
 /** A client of the profile as it runs on a laptop, where the person decides on a page. */
 export async function askingOnPage(
-  { url, credentials }: RunningHotel,
+  instance: { readonly baseUrl: string; readonly apiKey: string },
   open: ConfirmationOptions["openBrowser"],
 ): Promise<Assistant> {
   // With nobody at a terminal the demo must end by itself, and it never approves for them.
   const seconds = canAsk() ? 900 : open ? 20 : 2
   const page = { url: "", opened: false }
   const servers = createGuestCraftMcpServers({
-    baseUrl: url,
-    apiKey: credentials.apiKey,
+    ...instance,
     confirmations: {
       level: "approval",
       approvalTimeoutMs: seconds * 1000,

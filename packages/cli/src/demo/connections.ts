@@ -7,21 +7,20 @@ export function printConnections(
   { url, mcpUrl, credentials: { apiKey } }: RunningHotel,
   issuer: string | undefined,
 ): void {
-  const authorization = `Bearer ${apiKey}`
   heading("The hotel is open")
   verbatim(`MCP      ${mcpUrl}\nOpenAPI  ${url}/api/v1/openapi.json\nAPI key  ${apiKey}`)
   if (issuer) note(`A client with no key is sent to sign in at ${issuer}.`)
 
-  heading("Claude Code")
-  verbatim(`claude mcp add --transport http hotel ${mcpUrl} \\\n  --header "Authorization: ${authorization}"`)
-
-  heading("Cursor (under mcpServers), VS Code (under servers)")
+  heading("Connect your assistant")
+  note("Paste this into another terminal, and start the assistant there.")
   verbatim(
-    `"hotel": ${JSON.stringify({ type: "http", url: mcpUrl, headers: { Authorization: authorization } }, null, 2)}`,
+    [
+      `export GUESTCRAFT_BASE_URL=${url}`,
+      `export GUESTCRAFT_API_KEY=${apiKey}`,
+      "countersign connect claude-code guestcraft --confirm ask",
+    ].join("\n"),
   )
-
-  heading("An assistant that starts a command")
-  verbatim(`GUESTCRAFT_BASE_URL=${url} \\\nGUESTCRAFT_API_KEY=${apiKey} \\\ncountersign guestcraft`)
+  note("In place of claude-code: codex, gemini, cursor, vscode or claude-desktop.")
 
   print()
   say('Then ask: "Who arrives today, and what blocks each check-in?" Ctrl+C stops.')

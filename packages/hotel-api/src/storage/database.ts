@@ -1,12 +1,26 @@
+import { createRequire } from "node:module"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
 import * as Migrator from "effect/sql/Migrator"
 import { SqlClient } from "effect/sql/SqlClient"
 import type { SqlError } from "effect/sql/SqlError"
+import manifest from "../../package.json" with { type: "json" }
 import type { Now } from "../calendar.ts"
 import { seed } from "./seed.ts"
 import { statements } from "./tables.ts"
+
+const EMBEDDED = "@electric-sql/pglite"
+
+/** The package to install for the embedded database, if it is not there. Only a checkout comes with it. */
+export function missingDatabase(): string | undefined {
+  try {
+    createRequire(import.meta.url).resolve(EMBEDDED)
+    return undefined
+  } catch {
+    return `${EMBEDDED}@${manifest.devDependencies[EMBEDDED]}`
+  }
+}
 
 async function driver(url: string | undefined): Promise<Layer.Layer<SqlClient, SqlError>> {
   // The embedded database lives in this process's memory: it has no socket and no file.
