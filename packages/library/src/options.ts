@@ -127,19 +127,23 @@ export const TOOL_OPTIONS = {
     help: "List every tool, or the search tools. auto decides by the API's size",
   }),
   /** Operations to list beside the search tools. */
-  pin: list(PATTERN, { flag: "pin", value: "pattern", help: "List these beside the search tools" }),
+  pin: list(PATTERN, {
+    flag: "pin",
+    value: "pattern",
+    help: "List the tools that match beside the search tools",
+  }),
   /** Only these tools. Here a path also stands for every path below it. */
   include: list(PATTERN, {
     flag: "include",
     value: "pattern",
-    help: "Only these: a name, a tag, /a/path or METHOD /a/path, with * for anything",
+    help: "Keep only the tools that match a name, a tag, /a/path or METHOD /a/path, with * for anything",
   }),
   /** Not these tools. */
-  exclude: list(PATTERN, { flag: "exclude", value: "pattern", help: "Not these" }),
+  exclude: list(PATTERN, { flag: "exclude", value: "pattern", help: "Leave out the tools that match" }),
   /** Only tools that read. */
   readOnly: boolean({ flag: "read-only", help: "Only tools that read" }),
   /** Leaves out `run_script`, `apply_plan` and `plan_undo`, which are offered wherever a document is served. */
-  noPlans: boolean({ flag: "no-plans", help: "No run_script, apply_plan or plan_undo" }),
+  noPlans: boolean({ flag: "no-plans", help: "Leave out run_script, apply_plan and plan_undo" }),
   /** Corrections to the tools that match, applied in order. */
   rules: RULES,
   /** Longer tool names are shortened. */

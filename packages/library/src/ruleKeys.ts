@@ -24,7 +24,9 @@ export const PATTERN = writtenAs(
 export const RULE_KEYS = {
   /** A name, an operation id, a tag, `/a/path` or `METHOD /a/path`, in which `*` stands for anything. */
   match: required(
-    oneOrMore(PATTERN, { help: "A name, a tag, /a/path or METHOD /a/path, with * for anything" }),
+    oneOrMore(PATTERN, {
+      help: "Which tools: a name, a tag, /a/path or METHOD /a/path, with * for anything",
+    }),
   ),
   /** Where the rule was written, for an error. */
   at: place(),
@@ -35,9 +37,11 @@ export const RULE_KEYS = {
   /** What these tools do to the API's state. */
   effect: choice(TOOL_EFFECTS, { help: "What these tools do to the API's state" }),
   /** In place of the operation's own. */
-  description: text({ help: "In place of the operation's own" }),
+  description: text({ help: "Replaces the description that the model reads" }),
   /** Any one is enough. An empty list admits every caller. */
-  permissions: list(text(), { help: "Any one is enough. An empty list admits every caller" }),
+  permissions: list(text(), {
+    help: "OAuth scopes, of which a caller needs one. An empty list admits every caller",
+  }),
   /** Who confirms a call of these tools. */
   confirm: choice(CONFIRM_SETTINGS, { help: "Who confirms a call of these tools" }),
   /** Claims and their values. Someone who has one of them, and is not the caller, must approve on the page. */
@@ -51,11 +55,11 @@ export const RULE_KEYS = {
   /** JSONPath expressions for what the model may not see of an answer. */
   redact: list(text(), { help: "JSONPath of what the model may not see of an answer, such as $..password" }),
   /** JSONPath expressions for what is not masked in an answer. */
-  reveal: list(text(), { help: "JSONPath of what is not masked in an answer" }),
+  reveal: list(text(), { help: "JSONPath of what to show of an answer although it looks secret" }),
   /** The query or header parameter that makes a write a dry run, and its value, which is `true` by default. */
   dryRun: record({
     parameter: required(text({ help: "The query or header parameter that makes a write a dry run" })),
-    value: json({ help: "true by default" }),
+    value: json({ help: "That parameter's value, which is true by default" }),
   }),
   /** Where an answer keeps its cursor and its items, as dotted paths, and which query parameter takes the cursor. */
   pagination: record({

@@ -31,12 +31,15 @@ const CREDENTIAL_FLAGS = {
     value: "url",
     help: "The API's OAuth issuer, for login and for client credentials",
   }),
-  "token-endpoint": text({ value: "url", help: "Its token endpoint, if it has no discovery" }),
-  "client-id": text({ value: "id", help: "Our OAuth client there. Its secret is COUNTERSIGN_CLIENT_SECRET" }),
-  scope: texts("scope", "A scope to ask it for"),
-  "token-audience": text({ value: "audience", help: "The audience to ask it for, as Auth0 needs" }),
+  "token-endpoint": text({ value: "url", help: "The token endpoint, for an issuer without discovery" }),
+  "client-id": text({
+    value: "id",
+    help: "The OAuth client at that issuer. Its secret is COUNTERSIGN_CLIENT_SECRET",
+  }),
+  scope: texts("scope", "A scope to ask that issuer for"),
+  "token-audience": text({ value: "audience", help: "The audience to ask that issuer for, as Auth0 needs" }),
   header: texts("Name: value", "A header for every request. ${NAME} stands for an environment variable"),
-  query: texts("name=value", "A query parameter for every request, likewise"),
+  query: texts("name=value", "A query parameter for every request. It takes ${NAME} too"),
 }
 
 export const CALL_FLAGS = {
@@ -83,8 +86,8 @@ export const OAUTH_FLAGS = {
     value: "url",
     help: "The resource to ask for in a token exchange (the base URL)",
   }),
-  "exchange-audience": text({ value: "audience", help: "The audience to ask for, in its place" }),
-  "exchange-scope": text({ value: "scopes", help: "The scopes to ask for" }),
+  "exchange-audience": text({ value: "audience", help: "The audience to ask for, in place of a resource" }),
+  "exchange-scope": text({ value: "scopes", help: "The scopes to ask for in a token exchange" }),
   "service-credential": boolean({
     help: "Call the API with the server's own credential, in place of a token exchange",
   }),
