@@ -101,6 +101,20 @@ it.each(blocksOf(read("docs/rules.md"), "yaml"))("the demo hotel takes %j", asyn
   expect(await runOnHotel(hotel, "inspect", settings)).toMatchObject({ status: 0 })
 })
 
+it("the guide's undo rule restores a room's status", async () => {
+  const rule = blocksOf(read("docs/rules.md"), "yaml").find((settings) => settings.includes("undo:"))
+  const answerTo = async (line: string) => JSON.parse((await runOnHotel(hotel, line, rule)).printed)
+  const path = '"path":{"id":"unit_106"}'
+  const set = await answerTo(
+    `call housekeeping_set_status --args '{${path},"body":{"status":"clean"}}' --yes`,
+  )
+  expect(set.housekeeping_status).toBe("clean")
+  await answerTo(`undo ${set._response.outcome.id} --yes`)
+  expect(await answerTo(`call units_get --args '{${path}}'`)).toMatchObject({
+    housekeeping_status: "out_of_order",
+  })
+})
+
 it("the library's page names every option, and every method of a ledger's store", () => {
   const { now: _now, ...stores } = makeMemoryStore()
   const names = [

@@ -4,10 +4,13 @@ import type { RunningHotel } from "@countersign/hotel-api"
 import { expect } from "vitest"
 import { writeFiles } from "../../../openapi/test/support.ts"
 import { answer, startWorld } from "../approval/world.ts"
-import { countersign, served } from "../support.ts"
+import { countersign, served, stateHome } from "../support.ts"
 import { blocksOf, read, wordsOf } from "./pages.ts"
 
 const DEMO_URL = "http://127.0.0.1:3200"
+
+/** The commands share a ledger, as those of one person do. */
+const XDG_STATE_HOME = stateHome()
 
 const settingsFile = ({ url }: RunningHotel, yaml: string) =>
   writeFiles({ "countersign.yaml": yaml.replaceAll(DEMO_URL, url) })
@@ -17,7 +20,7 @@ export async function runOnHotel(hotel: RunningHotel, line: string, more = "") {
   const [saved = ""] = blocksOf(read("docs/alone.md"), "yaml")
   const { status, stdout, stderr } = await countersign(wordsOf(line.replaceAll(DEMO_URL, hotel.url)), {
     cwd: dirname(settingsFile(hotel, saved + more)),
-    env: { COUNTERSIGN_TOKEN: hotel.credentials.apiKey },
+    env: { COUNTERSIGN_TOKEN: hotel.credentials.apiKey, XDG_STATE_HOME },
   })
   const printed = (stderr + stdout).replaceAll(hotel.url, DEMO_URL)
   return { status, printed: printed.replace(/\/\S*\/(?=countersign\.yaml)/g, "") }
