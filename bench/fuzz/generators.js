@@ -34,6 +34,12 @@ export const GENERATORS = {
     return [reading(random.pick(random.chance(0.9) ? small : answers).name, expression(random))]
   },
   scripts: (random, world) => [{ name: "run_script", arguments: { code: script(random, world) } }],
+  /** Each page is the same answer, with a link to another. */
+  pages(random, { answers }) {
+    const { name } = random.pick(answers)
+    const call = { name: "get_answer", arguments: { path: { name }, pages: 1 + random.size(49) } }
+    return range(random.chance(0.1) ? 8 : 1, () => call)
+  },
   answers(random, { answers }) {
     const { name } = random.pick(answers)
     return range(random.chance(0.05) ? 40 : 1, () => reading(name))

@@ -53,8 +53,12 @@ function makeAnswers() {
 
 async function startApi(answers) {
   const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
-    const { headers, body } = answers.get(request.url.slice("/answers/".length)) ?? {}
-    request.resume().on("end", () => response.writeHead(body ? 200 : 204, headers).end(body))
+    const [name, page = 1] = request.url.slice("/answers/".length).split("?page=")
+    const { headers, body } = answers.get(name) ?? {}
+    const link = `<?page=${Number(page) + 1}>; rel="next"`
+    request
+      .resume()
+      .on("end", () => response.writeHead(body ? 200 : 204, body && { link, ...headers }).end(body))
   })
   await once(server.listen(0, "127.0.0.1"), "listening")
   return `http://127.0.0.1:${server.address().port}`

@@ -23,6 +23,7 @@ import type { Reply } from "./result/Reply.ts"
 import type { Settings } from "./Settings.ts"
 import { unknownTool } from "./suggestions.ts"
 import type { CallContext, PrepareContext, Step, Tool } from "./Tool.ts"
+import { beginInSlices } from "./turns.ts"
 
 /** What the calls of one server share. */
 export interface Services {
@@ -93,12 +94,13 @@ export function prepareStep(
 ): Effect.Effect<Step, ToolRefused | InsufficientScope> {
   const refusal = scope.services.policy.refusal(tool, scope.call.caller)
   if (refusal) return Effect.fail(refusal)
-  const problems = unusableValues(args)
-  if (problems.length > 0) return Effect.fail(invalidArguments(problems))
-  // On Node 20 a new key after a spread gives each object a hidden class of its own, which slows all that reads it.
-  return Effect.mapEager(prepareGuarded(tool, args, prepareContext(scope, excuses)), (prepared) =>
-    Object.assign({}, prepared, { tool }),
-  )
+  return Effect.flatMapEager(beginInSlices(unusableValues(args)), (problems) => {
+    if (problems.length > 0) return Effect.fail(invalidArguments(problems))
+    // On Node 20 a new key after a spread gives each object a hidden class of its own, which slows all that reads it.
+    return Effect.mapEager(prepareGuarded(tool, args, prepareContext(scope, excuses)), (prepared) =>
+      Object.assign({}, prepared, { tool }),
+    )
+  })
 }
 
 export const auditRefusal = (

@@ -10,7 +10,8 @@ import {
   plainJson,
   precisionOf,
 } from "./json.ts"
-import { keysOf } from "./parseInSteps.ts"
+import { atOnce, type Steps } from "./turns.ts"
+import { locationOf, type Place, walk } from "./walk.ts"
 
 export const MAX_ARGUMENT_DEPTH = 128
 const MAX_PROBLEMS = 30
@@ -44,36 +45,27 @@ function mayBeRounded(number: number): boolean {
   return precisionOf(number) > 15 || (Number.isInteger(number) && size <= 2 ** 64) || size === Infinity
 }
 
+const NOT_TEXT = "holds half of a surrogate pair, which is not text"
+
 /** What no tool can take, whatever its schema says. */
-export function unusableValues(
+export function* unusableValues(
   args: Json,
   isRounded: (number: number) => boolean = mayBeRounded,
-): Array<Problem> {
+): Steps<Array<Problem>> {
   const problems: Array<Problem> = []
-  const steps: Array<string | number> = []
-  const report = (problem: string) => problems.push({ field: fieldName(steps.slice(0, 12)), problem })
+  const report = (place: Place, problem: string) =>
+    problems.push({ field: fieldName(locationOf(place).slice(0, 12)), problem })
 
-  function visit(value: Json | undefined): void {
-    if (typeof value === "number" && isRounded(value)) {
-      report(MAY_BE_ROUNDED)
-    } else if (typeof value === "string" && !value.isWellFormed()) {
-      report("holds half of a surrogate pair, which is not text")
-    } else if (typeof value === "object" && value !== null) {
-      if (steps.length >= MAX_ARGUMENT_DEPTH) return void report(`is nested over ${MAX_ARGUMENT_DEPTH} deep`)
-      if (isList(value)) value.forEach((item, index) => visitMember(index, item))
-      else for (const key of keysOf(value)) visitMember(key, value[key])
-    }
-  }
-
-  function visitMember(step: string | number, member: Json | undefined): void {
-    if (problems.length > MAX_COLLECTED) return
-    if (typeof step === "string") visit(step)
-    steps.push(step)
-    visit(member)
-    steps.pop()
-  }
-
-  visit(args)
+  yield* walk(args, (place, depth) => {
+    const { value, step, outer } = place
+    if (problems.length > MAX_COLLECTED) return "stop"
+    if (outer && typeof step === "string" && !step.isWellFormed()) report(outer, NOT_TEXT)
+    if (typeof value === "string" && !value.isWellFormed()) report(place, NOT_TEXT)
+    if (typeof value === "number" && isRounded(value)) report(place, MAY_BE_ROUNDED)
+    if (depth < MAX_ARGUMENT_DEPTH || typeof value !== "object" || value === null) return undefined
+    report(place, `is nested over ${MAX_ARGUMENT_DEPTH} deep`)
+    return "skip"
+  })
   return problems
 }
 
@@ -81,7 +73,9 @@ export function unusableValues(
 export function structureIn(text: string): Json | undefined {
   try {
     const value = /^\s*[{[]/.test(text) ? parseJson(text) : undefined
-    return value && unusableValues(value).length === 0 && plainJson(value) === value ? value : undefined
+    return value && atOnce(unusableValues(value)).length === 0 && plainJson(value) === value
+      ? value
+      : undefined
   } catch {
     return undefined
   }

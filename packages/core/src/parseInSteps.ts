@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from "./json.ts"
 import type { Steps } from "./turns.ts"
 
-/** The characters that are parsed in one step. */
+/** The bytes that are parsed in one step. */
 export const PARSE_STEP = 64 * 1024
 /** 64 MB of ordinary JSON holds about half as many. As `[{},{},…]` it holds 22 million, which take over 1 GB. */
 export const MAX_JSON_VALUES = 5_000_000
@@ -12,20 +12,21 @@ export class JsonTooLarge extends Error {}
 
 const [QUOTE, BACKSLASH, COMMA] = [34, 92, 44]
 const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [91, 93, 123, 125]
-const NOT_SPACE = /[^ \t\r\n]|$/g
+const isSpace = (code: number | undefined): boolean => code === 32 || code === 9 || code === 10 || code === 13
 
-function afterSpace(text: string, from: number): number {
-  NOT_SPACE.lastIndex = from
-  return NOT_SPACE.exec(text)?.index ?? text.length
+function afterSpace(bytes: Uint8Array, from: number): number {
+  let at = from
+  while (isSpace(bytes[at])) at++
+  return at
 }
 
-function endOfString(text: string, start: number): number {
-  for (let at = start + 1; at < text.length; at++) {
-    const code = text.charCodeAt(at)
+function endOfString(bytes: Uint8Array, start: number): number {
+  for (let at = start + 1; at < bytes.length; at++) {
+    const code = bytes[at]
     if (code === QUOTE) return at
     if (code === BACKSLASH) at++
   }
-  return text.length
+  return bytes.length
 }
 
 interface Run {
@@ -37,11 +38,11 @@ interface Run {
 }
 
 /** Finds as many whole members of a list or an object as fit in one step. */
-function runFrom(text: string, from: number, step: number): Run {
+function runFrom(bytes: Uint8Array, from: number, step: number): Run {
   let [depth, values, valuesBeforeComma, lastComma, firstBracket] = [0, 1, 0, -1, -1]
-  for (let at = from; at < text.length; at++) {
-    const code = text.charCodeAt(at)
-    if (code === QUOTE) at = endOfString(text, at)
+  for (let at = from; at < bytes.length; at++) {
+    const code = bytes[at]
+    if (code === QUOTE) at = endOfString(bytes, at)
     else if (code === COMMA) {
       if (depth === 0) {
         lastComma = at
@@ -67,6 +68,10 @@ const longObjects = new WeakMap<JsonObject, ReadonlyArray<string>>()
 export const keysOf = (object: JsonObject): ReadonlyArray<string> =>
   longObjects.get(object) ?? Object.keys(object)
 
+/** The first and the last `count` keys, or all if they are no more. */
+export const keysAtEnds = (keys: ReadonlyArray<string>, count: number): ReadonlyArray<string> =>
+  keys.length > 2 * count ? keys.slice(0, count).concat(keys.slice(-count)) : keys
+
 /** As `JSON.parse` adds a member: `__proto__` is a key like any other. */
 function define(object: Record<string, Json>, key: string, value: Json): void {
   if (key === "__proto__")
@@ -85,30 +90,30 @@ function counter(): (values: number) => void {
 }
 
 /** It only finds where members end. `parse` reads each run of them. */
-function* parseLong(text: string, parse: Parse, step: number, count: (values: number) => void): Steps<Json> {
+function* parseLong(bytes: Buffer, parse: Parse, step: number, count: (values: number) => void): Steps<Json> {
   function* container(start: number, depth: number): Steps<{ value: Json; end: number }> {
     if (depth > MAX_DEPTH) throw new JsonTooLarge(`is nested over ${MAX_DEPTH} deep`)
-    const isList = text[start] === "["
+    const isList = bytes[start] === OPEN_LIST
     const [open, close] = isList ? ["[", "]"] : ["{", "}"]
     const [items, members]: [Array<Json>, Record<string, Json>] = [[], {}]
     const allKeys: Array<string> = []
     longObjects.set(members, allKeys)
     for (let from = start + 1, end = start; ; from = end + 1) {
-      const run = runFrom(text, from, step)
+      const run = runFrom(bytes, from, step)
       count(run.values)
       // An empty list stands in for a long member, so that its key is read and checked too.
       const part = parse(
-        open + text.slice(from, run.end) + (run.isLong ? "[]" : "") + close,
+        open + bytes.toString("utf8", from, run.end) + (run.isLong ? "[]" : "") + close,
       ) as typeof members
       const keys = isList ? [] : Object.keys(part)
       end = run.end
-      if (afterSpace(text, from) === end && !run.isLong && (from > start + 1 || text[end] === ","))
+      if (afterSpace(bytes, from) === end && !run.isLong && (from > start + 1 || bytes[end] === COMMA))
         throw new SyntaxError("A member is missing")
       yield
       if (run.isLong) {
         const long = yield* container(run.end, depth + 1)
         define(part, keys[0] ?? "0", long.value)
-        end = afterSpace(text, long.end + 1)
+        end = afterSpace(bytes, long.end + 1)
       }
       if (isList) for (const item of Object.values(part)) items.push(item)
       else {
@@ -117,31 +122,35 @@ function* parseLong(text: string, parse: Parse, step: number, count: (values: nu
           define(members, key, part[key] ?? null)
         }
       }
-      if (text[end] === close) return { value: isList ? items : members, end }
-      if (text[end] !== ",") throw new SyntaxError(`A comma or ${close} is missing`)
+      if (bytes[end] === close.charCodeAt(0)) return { value: isList ? items : members, end }
+      if (bytes[end] !== COMMA) throw new SyntaxError(`A comma or ${close} is missing`)
     }
   }
 
-  const start = afterSpace(text, 0)
-  if (text[start] !== "[" && text[start] !== "{") return parse(text)
+  const start = afterSpace(bytes, 0)
+  if (bytes[start] !== OPEN_LIST && bytes[start] !== OPEN_OBJECT) return parse(bytes.toString())
   const { value, end } = yield* container(start, 0)
-  if (afterSpace(text, end + 1) < text.length) throw new SyntaxError("Text follows the JSON")
+  if (afterSpace(bytes, end + 1) < bytes.length) throw new SyntaxError("Text follows the JSON")
   return value
 }
 
-/** Gives what `parse` gives for the text, and throws if that would, but can pause. It also throws `JsonTooLarge`. */
-export function* parseInSteps(text: string, parse: Parse, step = PARSE_STEP): Steps<Json> {
-  return text.length <= step ? parse(text) : yield* parseLong(text, parse, step, counter())
+/**
+ * Gives what `parse` gives for the text, and throws if that would, but can pause. It also throws `JsonTooLarge`.
+ * A long text is best given as UTF-8, since making one string of it cannot pause.
+ */
+export function* parseInSteps(text: string | Buffer, parse: Parse, step = PARSE_STEP): Steps<Json> {
+  if (text.length <= step) return parse(text.toString())
+  return yield* parseLong(typeof text === "string" ? Buffer.from(text) : text, parse, step, counter())
 }
 
 /** The same for one value to a line. Blank lines are skipped. */
 export function* parseLinesInSteps(text: string, parse: Parse): Steps<Array<Json>> {
   const [values, count] = [new Array<Json>(), counter()]
   for (const [line] of text.matchAll(/\S[^\n]*/g)) {
-    if (line.length > PARSE_STEP) values.push(yield* parseLong(line, parse, PARSE_STEP, count))
+    if (line.length > PARSE_STEP) values.push(yield* parseLong(Buffer.from(line), parse, PARSE_STEP, count))
     else {
       values.push(parse(line))
-      count(runFrom(`${line}]`, 0, Infinity).values)
+      count(runFrom(Buffer.from(`${line}]`), 0, Infinity).values)
     }
     yield
   }

@@ -5,10 +5,13 @@ import * as Semaphore from "effect/Semaphore"
 export type Steps<A> = Generator<void, A>
 
 /** How long work may hold the thread before other calls get it. */
-const SLICE_MS = 8
+const SLICE_MS = 4
+/** An input of this many bytes may take a millisecond or more. */
+const SIZABLE = 32 * 1024
 
-// One for the process, since all of its servers share one thread and one heap.
+// One of each for the process, since all of its servers share one thread and one heap.
 const lane = Semaphore.makeUnsafe(1)
+const turnstile = Semaphore.makeUnsafe(1)
 
 /** Runs heavy work after the heavy work that came before it, so that only one piece of it grows the heap at a time. */
 export const inTurn = <A, E>(work: Effect.Effect<A, E>): Effect.Effect<A, E> => lane.withPermit(work)
@@ -18,6 +21,16 @@ export const letOthersRun: Effect.Effect<void> = Effect.callback<void>(
   (resume) => void setImmediate(resume, Effect.void),
 )
 
+/** Sizable inputs that arrive together begin their work one by one, so that other calls are served between them. */
+export const paced = <A, E>(bytes: number, work: Effect.Effect<A, E>): Effect.Effect<A, E> =>
+  bytes < SIZABLE ? work : Effect.andThen(turnstile.withPermit(letOthersRun), work)
+
+/** A call needs the thread several times. After a long hold the pause is long enough for all of them. */
+export const pauseAfter = (heldMs: number): Effect.Effect<void> =>
+  heldMs < 3 * SLICE_MS
+    ? letOthersRun
+    : Effect.callback<void>((resume) => void setTimeout(resume, heldMs / 3, Effect.void))
+
 function slice<A>(steps: Steps<A>): IteratorResult<void, A> {
   const end = performance.now() + SLICE_MS
   let step = steps.next()
@@ -25,19 +38,27 @@ function slice<A>(steps: Steps<A>): IteratorResult<void, A> {
   return step
 }
 
-/** Runs short work at once. Longer work waits for its turn, and pauses often so that other calls are served. */
-export function inSlices<A>(start: () => Steps<A>): Effect.Effect<A> {
-  return Effect.suspend(() => {
-    const steps = start()
-    const first = slice(steps)
-    if (first.done) return Effect.succeed(first.value)
-    const rest: Effect.Effect<A> = Effect.flatMap(letOthersRun, () => {
-      const step = slice(steps)
-      return step.done ? Effect.succeed(step.value) : rest
-    })
-    return inTurn(rest)
+/** Runs work that has its turn already, and pauses before each slice. `heldMs` is how long it has just run. */
+export function withPauses<A>(steps: Steps<A>, heldMs = 0): Effect.Effect<A> {
+  return Effect.flatMap(pauseAfter(heldMs), () => {
+    const began = performance.now()
+    const step = slice(steps)
+    return step.done ? Effect.succeed(step.value) : withPauses(steps, performance.now() - began)
   })
 }
+
+/** As `inSlices`, but the work begins now, so what it gives is to be run once. */
+export function beginInSlices<A>(steps: Steps<A>): Effect.Effect<A> {
+  const began = performance.now()
+  let step = slice(steps)
+  // Short work that the system has held up gets a second slice, or it would wait for all the long work.
+  if (!step.done) step = slice(steps)
+  return step.done ? Effect.succeed(step.value) : inTurn(withPauses(steps, performance.now() - began))
+}
+
+/** Runs short work at once. Longer work waits for its turn, and pauses often so that other calls are served. */
+export const inSlices = <A>(start: () => Steps<A>): Effect.Effect<A> =>
+  Effect.suspend(() => beginInSlices(start()))
 
 /** Runs the work without a pause. */
 export function atOnce<A>(steps: Steps<A>): A {

@@ -1,7 +1,23 @@
 import { Effect } from "effect"
 import fc from "fast-check"
 import { expect, it } from "vitest"
-import { atOnce, callerWithKey, inSlices, JsonTooLarge, parseInSteps } from "../src/index.ts"
+import {
+  atOnce,
+  callerWithKey,
+  canonicalJson,
+  inSlices,
+  inTurn,
+  type Json,
+  JsonTooLarge,
+  locationOf,
+  parseInSteps,
+  parseJson,
+  printInSteps,
+  printJson,
+  printPlainJson,
+  walk,
+} from "../src/index.ts"
+import { sortInSteps } from "../src/sortInSteps.ts"
 
 function outcome(parse: () => unknown): string {
   try {
@@ -44,6 +60,40 @@ it("parses in steps just what JSON.parse does, whole or damaged", () => {
     numRuns: 3000,
     examples: odd.map((text) => [text, 0, 0, "", 2] as [string, number, number, "", number]),
   })
+})
+
+it("prints in steps just what it prints at once", () => {
+  const agrees = fc.property(fc.jsonValue({ depthSize: "large" }), fc.nat(40), (generated, step) => {
+    const value = { exact: parseJson("[9007199254740993]"), absent: undefined, generated: generated as Json }
+    for (const print of [printJson, printPlainJson, canonicalJson])
+      expect(atOnce(printInSteps(value, print, step))).toBe(print(value))
+  })
+  fc.assert(agrees, { seed: 1, numRuns: 500 })
+})
+
+it("sorts in steps as a stable sort does", () => {
+  const items = Array.from({ length: 20_001 }, (_, n) => ({ n, key: (n * 7919) % 1009 }))
+  const byKey = (a: { key: number }, b: { key: number }) => a.key - b.key
+  expect(atOnce(sortInSteps(items, byKey))).toEqual(items.toSorted(byKey))
+})
+
+it("walks in written order, past what it skips, until it is stopped", () => {
+  const visited: Array<string> = []
+  const steps = walk({ a: [1, { b: 2 }], c: { d: 3 }, e: {}, f: 4, g: 5 }, (place, depth) => {
+    visited.push(`${depth} ${locationOf(place).join(".")}`)
+    return place.step === "c" ? "skip" : place.step === "f" ? "stop" : undefined
+  })
+  atOnce(steps)
+  expect(visited).toEqual(["0 ", "1 a", "2 a.0", "2 a.1", "3 a.1.b", "1 c", "1 e", "1 f"])
+})
+
+it("does not queue short work that was held up behind long work", async () => {
+  const heldUp = inSlices(function* () {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20)
+    yield
+    return "served"
+  })
+  expect(await Effect.runPromise(Effect.raceFirst(inTurn(Effect.never), heldUp))).toBe("served")
 })
 
 it.each([`[${"0,".repeat(5_100_000)}0]`, "[".repeat(200_000)])(

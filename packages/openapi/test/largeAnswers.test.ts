@@ -1,4 +1,8 @@
+import { atOnce } from "@countersign/core"
+import { Effect } from "effect"
 import { expect, it } from "vitest"
+import { inFlight, keepPage } from "../src/client/admission.ts"
+import { scrub, sought } from "../src/client/scrub.ts"
 import { documentOf, serve } from "./support.ts"
 
 async function answered(body: string, select?: string) {
@@ -28,5 +32,53 @@ it("says so when an answer would take too much memory", async () => {
   expect(await answered("[".repeat(100_000))).toMatchObject({
     isError: true,
     text: expect.stringContaining("The answer is nested over 1000 deep"),
+  })
+})
+
+it.each(["latin1", "utf16le"] as const)(
+  "takes a credential out wherever it falls in a long answer in %s",
+  (encoding) => {
+    const headers = {}
+    for (const gap of [0, 1, 5, 11, 12, 13]) {
+      const text = `${" ".repeat(128 * 1024 - gap)}ann%2Dkey-01 ann-key-012 ${"ann-key-01 ".repeat(30_000)}end`
+      const { body } = atOnce(
+        scrub({ status: 200, headers, body: Buffer.from(text, encoding) }, [sought("ann-key-01")]),
+      )
+      const clean = `${" ".repeat(128 * 1024 - gap)}[redacted] [redacted]2 ${"[redacted] ".repeat(30_000)}end`
+      expect(Buffer.from(body).toString(encoding) === clean).toBe(true)
+    }
+  },
+)
+
+it("joins the pages of a wide object of lists", async () => {
+  const page = (n: number) => Object.fromEntries(Array.from({ length: 5000 }, (_, key) => [`k${key}`, [n]]))
+  const { call } = await serve(documentOf({ "GET /t": {} }), {}, ({ url }) =>
+    url.endsWith("2") ? page(2) : Response.json(page(1), { headers: { link: '<?page=2>; rel="next"' } }),
+  )
+  const { structured } = await call("op", { pages: 2, select: "[k0, k2500, k4999]" })
+  expect(structured.data).toEqual([
+    [1, 2],
+    [1, 2],
+    [1, 2],
+  ])
+})
+
+it("counts the pages of a call as in flight, and stops when other calls hold too many", async () => {
+  const held: Array<number> = []
+  const { call } = await serve(documentOf({ "GET /t": {} }), {}, () => {
+    held.push(inFlight.bytes)
+    return Response.json([held.length], { headers: { link: `<?page=${held.length + 1}>; rel="next"` } })
+  })
+  expect((await call("op", { pages: 3 })).structured.data).toEqual([1, 2, 3])
+  expect(held.map((bytes) => bytes / (held[1] ?? 0))).toEqual([0, 1, 2])
+  expect(inFlight).toEqual({ bytes: 0, pages: 0 })
+
+  const beside = Effect.andThen(
+    keepPage(null, 256 * 2 ** 20),
+    Effect.promise(() => call("op", { pages: 3 })),
+  )
+  expect((await Effect.runPromise(Effect.scoped(beside))).structured).toMatchObject({
+    data: [4],
+    _response: { pages: { read: 1, more: true, stopped_because: expect.stringContaining("memory") } },
   })
 })

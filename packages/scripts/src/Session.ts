@@ -4,14 +4,18 @@ import {
   auditRefusal,
   type CallScope,
   fieldName,
+  inSlices,
   isObject,
   type Json,
   type JsonObject,
+  JsonTooLarge,
   keptWith,
   labelOf,
   type Link,
   memberOf,
   MOST_STEPS,
+  parseInSteps,
+  printInSteps,
   printPlainJson,
   prepareDraft,
   prepareStep,
@@ -43,6 +47,16 @@ export interface Session {
 
 /** With this code a refusal ends the script. */
 const fatal = (message: string) => new ToolRefused({ code: "script_failed", message })
+
+/** Reads the JSON that a script gives. */
+export const fromScript = (text: string): Effect.Effect<Json, ToolRefused> =>
+  Effect.catchDefect(
+    inSlices(() => parseInSteps(text, JSON.parse)),
+    (defect) =>
+      defect instanceof JsonTooLarge
+        ? fatal(`A value of the script ${defect.message}, which is the limit.`)
+        : Effect.die(defect),
+  )
 
 const errorAnswer = (name: string, fields: JsonObject): Answer => ({
   kind: "error",
@@ -119,7 +133,7 @@ export function makeSession(given: CallScope): Session {
     const flaw = flawOf(reply, args)
     if (flaw) return yield* new ToolRefused({ code: "api_error", message: flaw })
     noteList(step, reply)
-    const text = printPlainJson(valueOf(reply))
+    const text = yield* inSlices(() => printInSteps(valueOf(reply), printPlainJson))
     if ((answerBytes += text.length) <= LIMITS.answerBytes) return { kind: "body", text }
     return yield* fatal(
       `It read over ${inMb(LIMITS.answerBytes)}, which is the limit. Use select to read less.`,
@@ -162,7 +176,7 @@ export function makeSession(given: CallScope): Session {
       return yield* fatal(`It makes over ${LIMITS.calls} calls, which is the limit.`)
     if ((argumentBytes += text.length) > LIMITS.argumentBytes)
       return yield* fatal(`Its arguments come to over ${inMb(LIMITS.argumentBytes)}, which is the limit.`)
-    const [tool, args] = [yield* toolNamed(given, name), JSON.parse(text) as Json]
+    const [tool, args] = [yield* toolNamed(given, name), yield* fromScript(text)]
     if (tool.builtIn || !isObject(args)) {
       const message = tool.builtIn
         ? "It cannot be called from a script."

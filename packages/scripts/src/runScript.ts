@@ -17,7 +17,7 @@ import * as FiberSet from "effect/FiberSet"
 import { inMb, LIMITS } from "./limits.ts"
 import type { Answer, Ending } from "./sandbox/messages.ts"
 import { runInSandbox } from "./sandbox/Sandbox.ts"
-import { makeSession, type Session } from "./Session.ts"
+import { fromScript, makeSession, type Session } from "./Session.ts"
 
 /** The owner of each script that runs in this process. */
 const running: Array<string> = []
@@ -110,6 +110,9 @@ export const runScript = Effect.fnUntraced(function* (
     const message = `It returns over ${inMb(LIMITS.argumentBytes)}, which is the limit.`
     return yield* failed(code, { kind: "failed", message }, { logs })
   }
+  const result = yield* Effect.mapError(fromScript(text), ({ message }) =>
+    failed(code, { kind: "failed", message }, { logs }),
+  )
 
   const { drafts, steps } = session
   const warnings = session.warnings()
@@ -134,7 +137,7 @@ export const runScript = Effect.fnUntraced(function* (
       plan,
       warnings: isPartial ? warnings : undefined,
       message,
-      result: JSON.parse(text),
+      result,
       logs,
     }),
     howToGet: "Have the script return less.",

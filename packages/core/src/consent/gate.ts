@@ -7,6 +7,7 @@ import { InvalidChallenge, type LedgerUnavailable, ToolRefused } from "../errors
 import type { Json, JsonObject } from "../json.ts"
 import { meaningOf, outcomeFields, withDetails } from "../ledger/Details.ts"
 import type { Entry } from "../ledger/Entry.ts"
+import { digestAhead } from "../plan/digest.ts"
 import type { Clearance, Consent } from "../plan/execute.ts"
 import { historiesOf } from "../plan/inspect.ts"
 import { expiredRefusal, recordedReply } from "../plan/notices.ts"
@@ -16,6 +17,7 @@ import { type Approvers, covers } from "../policy/Approvers.ts"
 import { type ConfirmSetting, type Level, levelFor, meets, stricter } from "../policy/Level.ts"
 import { TOKEN_ARGUMENT } from "../publish.ts"
 import type { Reply } from "../result/Reply.ts"
+import { inSlices } from "../turns.ts"
 import { type Challenge, entryIdOf, newId } from "./Challenge.ts"
 import { awaitedIn, recordDecline } from "./Desk.ts"
 import { needsOthers } from "./Docket.ts"
@@ -163,6 +165,7 @@ export const passGate = Effect.fnUntraced(function* (
 ): Passing {
   const { caller, reach, unconfirmable } = scope.call
   const actor = yield* actorOf(caller)
+  yield* inSlices(() => digestAhead(plan))
   // A write that needs no yes needs a person's all the same once it may already have run.
   const isFree =
     !needs &&

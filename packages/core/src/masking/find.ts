@@ -3,6 +3,7 @@ import { isList, isObject, type Json, type JsonObject } from "../json.ts"
 import { keysOf } from "../parseInSteps.ts"
 import { REDACTED } from "../result/Reply.ts"
 import { atOnce, type Steps } from "../turns.ts"
+import { type Location, locationOf, type Place, VALUES_IN_A_STEP } from "../walk.ts"
 import { mayHoldQuote, type QuoteMask, withQuotesMasked } from "./quotes.ts"
 import {
   isBlank,
@@ -12,8 +13,6 @@ import {
   withoutPrivateKeys,
   withoutUrlPasswords,
 } from "./signs.ts"
-
-export type Location = ReadonlyArray<string | number>
 
 /** What a document says of one place in an answer. */
 export interface Declared {
@@ -32,11 +31,7 @@ export interface Hints {
   readonly isEcho?: boolean | undefined
 }
 
-/** A value, and the way back to the root. */
-export interface Place {
-  readonly value: Json
-  readonly step: string | number
-  readonly outer?: Place | undefined
+interface Described extends Place {
   readonly declared?: Declared | undefined
 }
 
@@ -45,13 +40,6 @@ export interface Secret extends Place {
   readonly shown: string
 }
 
-export function locationOf(place: Place): Location {
-  const steps: Array<string | number> = []
-  for (let at = place; at.outer; at = at.outer) steps.push(at.step)
-  return steps.reverse()
-}
-
-const VALUES_IN_A_STEP = 4096
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 /** The private members of a JSON Web Key (RFC 7518). */
 const PRIVATE_IN_JWK = /^(d|p|q|dp|dq|qi|k)$/
@@ -132,9 +120,9 @@ function withoutSecretParts(whole: string, hints: Hints): string {
 
 export function* secretsIn(root: Json, hints: Hints = {}): Steps<Array<Secret>> {
   const found: Array<Secret> = []
-  const pending: Array<Place> = []
+  const pending: Array<Described> = []
 
-  function visit(outer: Place | undefined, step: string | number, value: Json): void {
+  function visit(outer: Described | undefined, step: string | number, value: Json): void {
     const declared = outer ? outer.declared?.within(step) : hints.declared
     if (declared?.isSecret && isDeclarable(step, value)) found.push({ value, step, outer, shown: REDACTED })
     else if (typeof value === "string") {

@@ -8,6 +8,7 @@ import type { Findings } from "../preview/Findings.ts"
 import { SCHEMA_BUDGET } from "../publish.ts"
 import { REDACTED } from "../result/Reply.ts"
 import type { CallContext, PrepareContext, PreparedCall, Tool } from "../Tool.ts"
+import { atOnce, inSlices } from "../turns.ts"
 import type { Secrecy } from "./secrets.ts"
 import { maskWrittenBack, placesOfMasks } from "./writeBack.ts"
 
@@ -71,7 +72,7 @@ export function passingOnReveals(context: CallContext): CallContext {
 const passingOnLiteral = <Context extends PrepareContext>(context: Context): Context => ({
   ...context,
   prepare: (name, args) =>
-    context.prepare(name, placesOfMasks(args, 1).length > 0 ? { ...args, literal: true } : args),
+    context.prepare(name, atOnce(placesOfMasks(args, 1)).length > 0 ? { ...args, literal: true } : args),
 })
 
 const writingMasks = (call: PreparedCall, fields: ReadonlyArray<string>): PreparedCall =>
@@ -79,21 +80,23 @@ const writingMasks = (call: PreparedCall, fields: ReadonlyArray<string>): Prepar
 
 /** A local file may be a masked answer that was saved. Its bytes are in the arguments only once it is read. */
 function guardFiles(call: PreparedCall, isLiteral: boolean): Effect.Effect<PreparedCall, ToolRefused> {
-  const fields = call.fileHashes ? placesOfMasks(call.args, MOST_NAMED) : []
+  const fields = call.fileHashes ? atOnce(placesOfMasks(call.args, MOST_NAMED)) : []
   if (fields.length === 0) return Effect.succeed(call)
   return isLiteral ? Effect.succeed(writingMasks(call, fields)) : Effect.fail(maskWrittenBack(fields))
 }
 
-function prepareWrite(tool: Tool, args: JsonObject, context: PrepareContext, isLiteral: boolean) {
-  const fields = placesOfMasks({ ...args, select: undefined }, MOST_NAMED)
-  if (fields.length === 0)
-    return Effect.flatMap(tool.prepare(args, context), (call) => guardFiles(call, isLiteral))
-  if (!isLiteral) return Effect.fail(maskWrittenBack(fields))
-  return Effect.map(tool.prepare(args, passingOnLiteral(context)), (call): PreparedCall => ({
-    ...writingMasks(call, fields),
-    run: (running) => call.run(passingOnLiteral(running)),
-  }))
-}
+const prepareWrite = Effect.fnUntraced(function* (
+  tool: Tool,
+  args: JsonObject,
+  context: PrepareContext,
+  isLiteral: boolean,
+): Effect.fn.Return<PreparedCall, ToolRefused> {
+  const fields = yield* inSlices(() => placesOfMasks({ ...args, select: undefined }, MOST_NAMED))
+  if (fields.length === 0) return yield* guardFiles(yield* tool.prepare(args, context), isLiteral)
+  if (!isLiteral) return yield* maskWrittenBack(fields)
+  const call = yield* tool.prepare(args, passingOnLiteral(context))
+  return { ...writingMasks(call, fields), run: (running) => call.run(passingOnLiteral(running)) }
+})
 
 /** A tool's `prepare`, with `reveal` and `literal` taken from its arguments. A write that holds a mask is refused. */
 export function prepareGuarded(

@@ -2,8 +2,9 @@
 import { fieldName } from "../arguments.ts"
 import type { Json } from "../json.ts"
 import { type Body, REDACTED, type Reply, valueOf } from "../result/Reply.ts"
-import type { Steps } from "../turns.ts"
-import { type Hints, type Location, locationOf, type Place, secretsIn, withoutQuotedSecrets } from "./find.ts"
+import { atOnce, type Steps } from "../turns.ts"
+import { type Location, locationOf, type Place } from "../walk.ts"
+import { type Hints, secretsIn, withoutQuotedSecrets } from "./find.ts"
 import { mayHoldPrivateKey, secrecyOf, withoutPrivateKeys, withoutUrlPasswords } from "./signs.ts"
 import { placesOfMasks } from "./writeBack.ts"
 
@@ -53,7 +54,7 @@ function* maskedValue(
     steps.some((_, at) => revealed.has(JSON.stringify(steps.slice(0, at + 1))))
   let noted: Place | undefined
   for (const [index, secret] of secrets.entries()) {
-    if (index % SECRETS_IN_A_STEP === 0) yield
+    if ((index + 1) % SECRETS_IN_A_STEP === 0) yield
     if (revealed.size > 0 && isRevealed(locationOf(secret))) continue
     if (secrecy.masked.size <= MOST_TOLD && !isSameField(secret, noted))
       note(secrecy, secret.outer ? fieldName(locationOf(secret)) : "the answer")
@@ -122,7 +123,7 @@ const HOW_TO_SEE = {
 export function tellingOfMasks(reply: Reply, masked: ReadonlySet<string>, canRepeat: boolean): Reply {
   if (masked.size === 0 || reply.confirmation) return reply
   const isOneRead = canRepeat && reply.status !== undefined
-  if (!isOneRead && placesOfMasks(valueOf(reply), 1).length === 0) return reply
+  if (!isOneRead && atOnce(placesOfMasks(valueOf(reply), 1)).length === 0) return reply
   const fields = [...masked].map((field, index) => (index < MOST_TOLD ? field : "and more"))
   const told = { fields, how_to_see: HOW_TO_SEE[canRepeat ? "read" : "other"] }
   return { ...reply, facts: { ...reply.facts, masked: told } }

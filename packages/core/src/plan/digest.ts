@@ -2,8 +2,10 @@ import { hash } from "node:crypto"
 import type { ApiRequest, RequestBody } from "../ApiRequest.ts"
 import { canonicalJson, isList, isObject, type Json, type JsonObject } from "../json.ts"
 import { keptWith } from "../memo.ts"
+import { printInSteps } from "../printInSteps.ts"
 import type { Step } from "../Tool.ts"
-import { type Actor, type Home, planOf } from "./Plan.ts"
+import { atOnce, type Steps } from "../turns.ts"
+import { type Actor, type Home, type Plan, planOf } from "./Plan.ts"
 
 const digestOf = (value: Json): string => hash("sha256", canonicalJson(value))
 
@@ -14,10 +16,28 @@ function sortedPairs(text: string, separator = "&"): string {
   return text.split(separator).sort(byName).join(separator)
 }
 
+const bodyDigests = new WeakMap<RequestBody, JsonObject>()
+
 /** A model may repeat a call with its keys in another order. Kept, since each digest of a step holds it. */
-const digestOfBody = keptWith(({ isJson, shown, bytes }: RequestBody): JsonObject =>
-  isJson ? { json: digestOf(shown) } : { sha256: hash("sha256", bytes) },
-)
+function* digestingBody(body: RequestBody): Steps<JsonObject> {
+  const digest =
+    bodyDigests.get(body) ??
+    (body.isJson
+      ? { json: hash("sha256", yield* printInSteps(body.shown, canonicalJson)) }
+      : { sha256: hash("sha256", body.bytes) })
+  bodyDigests.set(body, digest)
+  return digest
+}
+
+const digestOfBody = (body: RequestBody): JsonObject => atOnce(digestingBody(body))
+
+/** Does the long part of a plan's digests, so that each of them is then quick. */
+export function* digestAhead(plan: Plan): Steps<void> {
+  for (const { request } of plan) {
+    if (request?.body) yield* digestingBody(request.body)
+    yield
+  }
+}
 
 const exactForm = ({ method, origin, path, headers, body }: ApiRequest): JsonObject => ({
   method,

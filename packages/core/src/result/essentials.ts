@@ -1,5 +1,5 @@
 import { isObject, type Json } from "../json.ts"
-import { keysOf } from "../parseInSteps.ts"
+import { keysAtEnds, keysOf } from "../parseInSteps.ts"
 import { keySize, sizeOf } from "./size.ts"
 
 const CURSOR = /cursor|continu|next|token$|marker|has_?more|^(after|before|offset|page|total.*|count)$/i
@@ -21,11 +21,9 @@ const SEARCHED_AT_EACH_END = 20_000
 
 /** Of a huge collection, only the keys at its two ends. */
 export function essentialsFirst(all: ReadonlyArray<string>): Array<string> {
-  const isHuge = all.length > 2 * SEARCHED_AT_EACH_END
-  const keys = isHuge ? all.slice(0, SEARCHED_AT_EACH_END).concat(all.slice(-SEARCHED_AT_EACH_END)) : all
   const essential: Array<{ key: string; rank: number }> = []
   const others: Array<string> = []
-  for (const key of keys) {
+  for (const key of keysAtEnds(all, SEARCHED_AT_EACH_END)) {
     const rank = rankOf(key)
     if (rank > LAST_RANK) others.push(key)
     else essential.push({ key, rank })

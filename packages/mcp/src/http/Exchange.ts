@@ -3,6 +3,7 @@ import {
   type CatalogUnavailable,
   inSlices,
   JsonTooLarge,
+  paced,
   parseInSteps,
   parseMessage,
   type Steps,
@@ -51,7 +52,10 @@ function* parsing(bytes: Uint8Array): Steps<unknown> {
 /** Nothing for a body that is not JSON. The SDK then refuses the request, in its own order of checks. */
 export const parseBody = (bytes: Uint8Array): Effect.Effect<unknown, JsonTooLarge> =>
   Effect.flatMap(
-    inSlices(() => parsing(bytes)),
+    paced(
+      bytes.length,
+      inSlices(() => parsing(bytes)),
+    ),
     (body) => (body instanceof JsonTooLarge ? Effect.fail(body) : Effect.succeed(body)),
   )
 

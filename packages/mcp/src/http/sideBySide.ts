@@ -1,4 +1,5 @@
 import {
+  atOnce,
   type CatalogUnavailable,
   isList,
   isObject,
@@ -69,9 +70,8 @@ const NO_BATCH = errorAnswer(400, {
 /** A number that could not be read must not reach the application's server as Infinity. */
 function lostDigitsIn(message: unknown): HttpAnswer | undefined {
   if (!isObject(message) || message.method !== "tools/call") return undefined
-  const problems = unusableValues(
-    memberOf(message.params, "arguments") ?? null,
-    (number) => !Number.isFinite(number),
+  const problems = atOnce(
+    unusableValues(memberOf(message.params, "arguments") ?? null, (number) => !Number.isFinite(number)),
   )
   const lost = problems.filter(({ problem }) => problem === MAY_BE_ROUNDED)
   if (lost.length === 0) return undefined

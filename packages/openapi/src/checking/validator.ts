@@ -5,7 +5,9 @@ import {
   type JsonObject,
   keysOf,
   lazily,
+  parseInSteps,
   parseJson,
+  printInSteps,
   type Steps,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
@@ -55,20 +57,18 @@ export function validatorOf(
 
   const elsewhere = Effect.fnUntraced(function* (args: JsonObject): Effect.fn.Return<Verdict> {
     const { checkOffThread } = yield* Effect.promise(() => import("./offThread.ts"))
-    // Reading the arguments took a while, and so will printing them. Other calls get a few milliseconds between.
-    yield* Effect.sleep(5)
     const root = converter.convert(expected.input)
     const definitions = yield* inSlices(() => definitionsOf(converter, root))
     const result = yield* checkOffThread({
-      args: JSON.stringify(args),
+      args: yield* inSlices(() => printInSteps(args, JSON.stringify)),
       root,
       definitions,
       bodyNulls: expected.bodyNulls,
     })
     if (!result) return here()(args)
-    return "problems" in result
-      ? result
-      : { args: result.changed ? objectOf(parseJson(result.changed)) : args }
+    if ("problems" in result) return result
+    const { changed } = result
+    return { args: changed ? objectOf(yield* inSlices(() => parseInSteps(changed, parseJson))) : args }
   })
 
   return (args) => (roomAfter(args, MOST_VALUES_HERE) < 0 ? elsewhere(args) : Effect.succeed(here()(args)))

@@ -1,10 +1,22 @@
-import { type ApiResponse, inTurn, type Outgoing, timeLeft } from "@countersign/core"
+import {
+  type ApiResponse,
+  inSlices,
+  inTurn,
+  type Json,
+  lazily,
+  type Outgoing,
+  paced,
+  timeLeft,
+  walk,
+  withPauses,
+} from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
+import { type Chunks, concatInSteps, lengthOf } from "../model/bytes.ts"
 import { overLimit } from "./failures.ts"
 
-/** The answers that the process is reading, or that wait to be parsed. */
-export const inFlight = { bytes: 0 }
+/** The answers that the process is reading, that wait to be parsed, or that are kept as `pages` of a call. */
+export const inFlight = { bytes: 0, pages: 0 }
 
 const MAX_BYTES_IN_FLIGHT = 512 * 1024 * 1024
 /** An answer this small is let through even past that limit, and waits for no other. */
@@ -24,41 +36,80 @@ export const reasonToStop = (size: number, maxBytes: number): string | undefined
       ? BUSY
       : undefined
 
-const isCompressed = ({ headers, body }: ApiResponse): boolean =>
-  !!headers["content-encoding"] && body.length > 0
+/** What a parsed value takes of the heap at most, beside its text. */
+const BYTES_PER_VALUE = 64
+const mostForPages = lazily(() =>
+  Math.min(
+    MAX_BYTES_IN_FLIGHT / 2,
+    process.getBuiltinModule("node:v8").getHeapStatistics().heap_size_limit / 4,
+  ),
+)
+
+/** Counts a page as in flight until the scope closes. False if there is no room to read another beside it. */
+export const keepPage = Effect.fnUntraced(function* (value: Json, bytes: number) {
+  let size = bytes
+  yield* inSlices(() => walk(value, () => void (size += BYTES_PER_VALUE)))
+  const count = (change: number) =>
+    Effect.sync(() => {
+      inFlight.bytes += change
+      inFlight.pages += change
+    })
+  yield* Effect.acquireRelease(count(size), () => count(-size))
+  return inFlight.pages <= mostForPages()
+})
+
+/** An answer as it came from the socket. */
+export interface Arrived extends Omit<ApiResponse, "body"> {
+  readonly chunks: Chunks
+}
+
+const withBody = ({ status, headers, incomplete }: Arrived, body: Uint8Array): ApiResponse => ({
+  status,
+  headers,
+  body,
+  incomplete,
+})
+
+const isCompressed = ({ headers, chunks }: Arrived): boolean =>
+  !!headers["content-encoding"] && lengthOf(chunks) > 0
 
 /** Nothing for an answer that grows past `maxBytes`. */
-const unpacked = (response: ApiResponse, maxBytes: number): Effect.Effect<ApiResponse | undefined> =>
-  isCompressed(response)
-    ? Effect.promise(async () => (await import("./decompress.ts")).decompress(response, maxBytes))
-    : Effect.succeed(response)
+const unpacked = (answer: Arrived, maxBytes: number): Effect.Effect<Arrived | undefined> =>
+  isCompressed(answer)
+    ? Effect.promise(async () => (await import("./decompress.ts")).decompress(answer, maxBytes))
+    : Effect.succeed(answer)
 
-function admittedInTurn(response: ApiResponse, { maxBytes, deadline }: Outgoing) {
-  const withoutBody = (incomplete: string): ApiResponse => ({
-    ...response,
-    body: new Uint8Array(),
-    incomplete,
-  })
-  const whole = largeAnswers.withPermit(inTurn(unpacked(response, maxBytes))).pipe(
-    Effect.map((answer) => answer ?? withoutBody(overLimit(maxBytes))),
-    Effect.timeoutOrElse({
-      duration: Math.max(timeLeft(deadline), LEAST_WAIT_MS),
-      orElse: () => Effect.succeed(withoutBody(BUSY)),
-    }),
+function admittedInTurn(answer: Arrived, { maxBytes, deadline }: Outgoing): Effect.Effect<ApiResponse> {
+  const size = lengthOf(answer.chunks)
+  const withoutBody = (incomplete: string) =>
+    Effect.succeed(withBody({ ...answer, incomplete }, new Uint8Array()))
+  const whole = Effect.flatMap(unpacked(answer, maxBytes), (plain) =>
+    plain
+      ? Effect.map(withPauses(concatInSteps(plain.chunks)), (body) => withBody(plain, body))
+      : withoutBody(overLimit(maxBytes)),
   )
   return Effect.acquireUseRelease(
-    Effect.sync(() => (inFlight.bytes += response.body.length)),
-    () => whole,
-    () => Effect.sync(() => (inFlight.bytes -= response.body.length)),
+    Effect.sync(() => (inFlight.bytes += size)),
+    () =>
+      Effect.timeoutOrElse(largeAnswers.withPermit(inTurn(whole)), {
+        duration: Math.max(timeLeft(deadline), LEAST_WAIT_MS),
+        orElse: () => withoutBody(BUSY),
+      }),
+    () => Effect.sync(() => (inFlight.bytes -= size)),
   )
 }
 
-/** The answer, decompressed: at once if it is small, and otherwise in its turn. */
-export function admitted(response: ApiResponse, request: Outgoing): Effect.Effect<ApiResponse> {
-  if (response.body.length > SMALL_ANSWER) return admittedInTurn(response, request)
-  if (!isCompressed(response)) return Effect.succeed(response)
+function admittedSoon(small: Arrived): Effect.Effect<ApiResponse> {
+  const body = Buffer.concat(small.chunks)
+  return paced(body.length, Effect.succeed(withBody(small, body)))
+}
+
+/** The answer, whole and decompressed: soon if it is small, and otherwise in its turn. */
+export function admitted(answer: Arrived, request: Outgoing): Effect.Effect<ApiResponse> {
+  if (lengthOf(answer.chunks) > SMALL_ANSWER) return admittedInTurn(answer, request)
+  if (!isCompressed(answer)) return admittedSoon(answer)
   // Only by decompressing its start can we tell whether it is small.
-  return Effect.flatMap(unpacked(response, Math.min(SMALL_ANSWER, request.maxBytes)), (small) =>
-    small ? Effect.succeed(small) : admittedInTurn(response, request),
+  return Effect.flatMap(unpacked(answer, Math.min(SMALL_ANSWER, request.maxBytes)), (small) =>
+    small ? admittedSoon(small) : admittedInTurn(answer, request),
   )
 }

@@ -3,6 +3,7 @@ import {
   ApiClient,
   type ApiRequest,
   type ApiResponse,
+  beginInSlices,
   type Caller,
   type Credential,
   type Deadline,
@@ -100,13 +101,13 @@ export function makeApiClient(maxBytes = MAX_ANSWER_BYTES): ApiClient["Service"]
       deadline,
       maxBytes,
     })
-    return Effect.mapBoth(request.kind === "read" ? withRetries(once, deadline) : once, {
+    return Effect.matchEffect(request.kind === "read" ? withRetries(once, deadline) : once, {
       onFailure: ({ message, mayHaveArrived }) =>
-        new NoAnswer({ message: scrubText(message, { secrets }), mayHaveArrived }),
+        Effect.fail(new NoAnswer({ message: scrubText(message, secrets), mayHaveArrived })),
       onSuccess(response) {
         if (response.status === 401 && secret) account.credential?.rejected?.(secret)
         if (!foreign) caller.onApiAnswer?.(response.status, secret !== undefined)
-        return scrub(response, secrets)
+        return beginInSlices(scrub(response, secrets))
       },
     })
   }

@@ -1,34 +1,46 @@
-import { promisify } from "node:util"
-import { brotliDecompress, constants, gunzip, inflate, inflateRaw } from "node:zlib"
-import { type ApiResponse, isObject } from "@countersign/core"
+import type { Transform } from "node:stream"
+import { constants, createBrotliDecompress, createGunzip, createInflate, createInflateRaw } from "node:zlib"
+import type { Chunks } from "../model/bytes.ts"
+import type { Arrived } from "./admission.ts"
 import { brokeOff } from "./failures.ts"
 
 const CODINGS = new Map([
-  ["gzip", gunzip],
-  ["x-gzip", gunzip],
-  ["deflate", inflate],
-  ["deflate-raw", inflateRaw],
-  ["br", brotliDecompress],
+  ["gzip", createGunzip],
+  ["x-gzip", createGunzip],
+  ["deflate", createInflate],
+  ["deflate-raw", createInflateRaw],
+  ["br", createBrotliDecompress],
 ])
 
+/** What comes out of the stream, or nothing if that is over the limit. */
+async function through(stream: Transform, chunks: Chunks, maxBytes: number): Promise<Chunks | undefined> {
+  for (const chunk of chunks) stream.write(chunk)
+  const output: Array<Buffer> = []
+  let size = 0
+  for await (const chunk of stream.end() as AsyncIterable<Buffer>) {
+    if ((size += chunk.length) > maxBytes) return undefined
+    output.push(chunk)
+  }
+  return output
+}
+
 /** Undoes the content codings. Gives nothing past the limit, which a small answer can pass a thousand times over. */
-export async function decompress(response: ApiResponse, maxBytes: number): Promise<ApiResponse | undefined> {
-  const codings = (response.headers["content-encoding"] ?? "").toLowerCase().split(/\s*,\s*/, 4)
-  let { body } = response
+export async function decompress(answer: Arrived, maxBytes: number): Promise<Arrived | undefined> {
+  const codings = (answer.headers["content-encoding"] ?? "").toLowerCase().split(/\s*,\s*/, 4)
+  let chunks: Chunks | undefined = answer.chunks
   try {
     for (const coding of codings.reverse()) {
       // Some servers leave out the zlib header, whose low four bits are 8.
-      const isRaw = coding === "deflate" && (body[0] ?? 0) % 16 !== 8
-      const undo = CODINGS.get(isRaw ? "deflate-raw" : coding)
-      const partial = response.incomplete && {
+      const isRaw = coding === "deflate" && (chunks.find(({ length }) => length > 0)?.[0] ?? 0) % 16 !== 8
+      const open = CODINGS.get(isRaw ? "deflate-raw" : coding)
+      const partial = answer.incomplete && {
         finishFlush: coding === "br" ? constants.BROTLI_OPERATION_FLUSH : constants.Z_SYNC_FLUSH,
       }
-      if (undo)
-        body = await promisify(undo)(body, { maxOutputLength: maxBytes, chunkSize: 256 * 1024, ...partial })
+      if (open) chunks = await through(open({ chunkSize: 256 * 1024, ...partial }), chunks, maxBytes)
+      if (!chunks) return undefined
     }
-    return { ...response, body }
+    return { ...answer, chunks }
   } catch (error) {
-    if (isObject(error) && error.code === "ERR_BUFFER_TOO_LARGE") return undefined
-    return { ...response, body: new Uint8Array(), incomplete: brokeOff(error) }
+    return { ...answer, chunks: [], incomplete: brokeOff(error) }
   }
 }

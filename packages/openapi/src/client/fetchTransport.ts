@@ -1,11 +1,11 @@
-import { type ApiResponse, type Exchange, type Fetch, type Outgoing, timeLeft } from "@countersign/core"
+import { type Exchange, type Fetch, type Outgoing, timeLeft } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { admitted, inFlight, reasonToStop } from "./admission.ts"
+import { admitted, type Arrived, inFlight, reasonToStop } from "./admission.ts"
 import { brokeOff, neverConnected, noAnswer, TIMED_OUT } from "./failures.ts"
 import { Transport } from "./Transport.ts"
 
-async function exchange(fetch: Fetch, request: Outgoing, cancelled: AbortSignal): Promise<ApiResponse> {
+async function exchange(fetch: Fetch, request: Outgoing, cancelled: AbortSignal): Promise<Arrived> {
   const { origin, path, method, headers, body, maxBytes, deadline } = request
   const controller = new AbortController()
   const timer = setTimeout(() => controller.abort(new Error(TIMED_OUT)), timeLeft(deadline))
@@ -44,7 +44,7 @@ async function exchange(fetch: Fetch, request: Outgoing, cancelled: AbortSignal)
     return {
       status: response.status,
       headers: others,
-      body: Buffer.concat(refused ? [] : chunks),
+      chunks: refused ? [] : chunks,
       incomplete,
     }
   } finally {

@@ -1,4 +1,5 @@
-import { type ApiResponse, REDACTED } from "@countersign/core"
+import { type ApiResponse, REDACTED, type Steps } from "@countersign/core"
+import { bufferOf, concatInSteps } from "../model/bytes.ts"
 
 /** Long or mixed enough to be nothing else, wherever it stands. */
 const TELLING = /^.{20}|^(?=.*\d)(?=.*[a-z]).{10}/is
@@ -50,51 +51,80 @@ export const sought = (secret: string): Sought => ({
 const mayBeIn = (text: string, { secret, stem }: Sought): boolean =>
   secret !== "" && text.includes(stem) && (text.includes(secret) || /[%\\&\x80-\xff]/.test(text))
 
-interface Wanted {
-  readonly secrets: ReadonlyArray<Sought>
-  readonly isRefusal?: boolean
+/** The text from `from` on with the secret masked, as far as the last match that begins before `to`, or else `to`. */
+function scrubPart(text: string, { stem }: Sought, pattern: RegExp, from: number, to: number) {
+  let [clean, end] = ["", from]
+  pattern.lastIndex = from
+  for (let found = pattern.exec(text); found && found.index < to; found = pattern.exec(text)) {
+    // Only the escapes may be in either case.
+    clean += text.slice(end, found.index) + (found[0].includes(stem) ? REDACTED : found[0])
+    end = pattern.lastIndex
+  }
+  return { clean: clean + text.slice(end, to), end: Math.max(end, to) }
 }
 
-export function scrubText(text: string, { secrets, isRefusal = false }: Wanted): string {
-  return secrets.reduce((rest, one) => {
-    if (!mayBeIn(rest, one)) return rest
-    const { secret, stem } = one
-    // Only the escapes may be in either case.
-    return rest.replace(patternOf(secret, isRefusal), (found) => (found.includes(stem) ? REDACTED : found))
-  }, text)
-}
+export const scrubText = (text: string, secrets: ReadonlyArray<Sought>, isRefusal = false): string =>
+  secrets.reduce(
+    (rest, one) =>
+      mayBeIn(rest, one)
+        ? scrubPart(rest, one, patternOf(one.secret, isRefusal), 0, rest.length).clean
+        : rest,
+    text,
+  )
+
+/** The characters that are searched in one step. */
+const WINDOW = 128 * 1024
+/** More than the longest spelling of one character, and than all that a pattern looks at around its match. */
+const MARGIN = 64
 
 /** Both encodings map each unit to itself, so the rest is unchanged whatever it holds. */
-function scrubAs(encoding: "latin1" | "utf16le", bytes: Buffer, wanted: Wanted): Buffer {
-  const text = bytes.toString(encoding)
-  const clean = scrubText(text, wanted)
-  return clean === text ? bytes : Buffer.from(clean, encoding)
+function* scrubAs(
+  encoding: "latin1" | "utf16le",
+  bytes: Buffer,
+  one: Sought,
+  isRefusal: boolean,
+): Steps<Buffer> {
+  const unit = encoding === "latin1" ? 1 : 2
+  const [length, reach] = [Math.floor(bytes.length / unit), MARGIN * (one.secret.length + 1)]
+  const parts: Array<Buffer> = []
+  let [kept, pattern]: [number, RegExp?] = [0]
+  for (let from = 0; from < length; from = Math.max(from + WINDOW, kept)) {
+    if (from > 0) yield
+    const [start, to] = [Math.max(0, from - MARGIN), Math.min(from + WINDOW, length)]
+    const text = bytes.toString(encoding, start * unit, (to + reach) * unit)
+    if (!mayBeIn(text, one)) continue
+    pattern ??= patternOf(one.secret, isRefusal)
+    const { clean, end } = scrubPart(text, one, pattern, from - start, to - start)
+    if (clean === text.slice(from - start, end)) continue
+    parts.push(bytes.subarray(kept * unit, from * unit), Buffer.from(clean, encoding))
+    kept = start + end
+  }
+  return parts.length === 0 ? bytes : yield* concatInSteps([...parts, bytes.subarray(kept * unit)])
 }
 
 const swapped = (bytes: Buffer): Buffer => Buffer.from(bytes.subarray(0, bytes.length & ~1)).swap16()
 
-/** Gives the same buffer when it holds no secret. UTF-16 is searched in both byte orders, whatever the label says. */
-function scrubBytes(bytes: Buffer, wanted: Wanted): Buffer {
-  const stems = wanted.secrets.map(({ stem }) => stem)
-  const narrow = stems.some((stem) => bytes.includes(stem)) ? scrubAs("latin1", bytes, wanted) : bytes
-  if (!narrow.includes(0) || !stems.some((stem) => narrow.includes(stem.split("").join("\0")))) return narrow
-  const little = scrubAs("utf16le", narrow, wanted)
+/** Gives the same buffer when it does not hold the secret. UTF-16 is searched in both byte orders, whatever the label says. */
+function* scrubBytes(bytes: Buffer, one: Sought, isRefusal: boolean): Steps<Buffer> {
+  const narrow = yield* scrubAs("latin1", bytes, one, isRefusal)
+  if (!narrow.includes(0) || !narrow.includes(one.stem.split("").join("\0"))) return narrow
+  const little = yield* scrubAs("utf16le", narrow, one, isRefusal)
   const turned = swapped(little)
-  const big = scrubAs("utf16le", turned, wanted)
+  const big = yield* scrubAs("utf16le", turned, one, isRefusal)
   return big === turned ? little : swapped(big)
 }
 
 /** Takes the secrets out of an answer that repeats them, as error pages and `Link` headers do. */
-export function scrub(response: ApiResponse, secrets: ReadonlyArray<Sought>): ApiResponse {
-  if (secrets.length === 0) return response
-  const wanted = { secrets, isRefusal: response.status === 401 || response.status === 403 }
-  const bytes = Buffer.from(response.body.buffer, response.body.byteOffset, response.body.length)
-  const body = scrubBytes(bytes, wanted)
+export function* scrub(response: ApiResponse, secrets: ReadonlyArray<Sought>): Steps<ApiResponse> {
+  const isRefusal = response.status === 401 || response.status === 403
+  const bytes = bufferOf(response.body)
+  let body = bytes
+  for (const one of secrets) body = yield* scrubBytes(body, one, isRefusal)
   const holdsStem = (value = "") => secrets.some(({ stem }) => value.includes(stem))
   if (body === bytes && !Object.values(response.headers).some(holdsStem)) return response
   const headers = Object.entries(response.headers).map(([name, value = ""]) => [
     name,
-    scrubText(value, wanted),
+    scrubText(value, secrets, isRefusal),
   ])
   return { ...response, headers: Object.fromEntries(headers), body, scrubbed: body !== bytes }
 }

@@ -82,8 +82,7 @@ class Collector implements Dispatcher.DispatchHandler {
     if (!this.#head)
       return resume(Effect.fail(noAnswer(this.#request.origin, error, this.#controller !== undefined)))
     const { status, headers } = this.#head
-    const body = Buffer.concat(this.#chunks.splice(0))
-    resume(admitted({ status, headers, body, incomplete }, this.#request))
+    resume(admitted({ status, headers, chunks: this.#chunks.splice(0), incomplete }, this.#request))
   }
 }
 

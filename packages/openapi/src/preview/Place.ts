@@ -1,5 +1,5 @@
 // Which reads tell what a write acts on.
-import { isList, isObject, type Json, type JsonObject, memberOf, valueAt } from "@countersign/core"
+import { atOnce, isList, isObject, type Json, type JsonObject, memberOf, valueAt } from "@countersign/core"
 import { listOf, objectOf } from "../model/loose.ts"
 import { listPathsIn } from "../model/paging/signs.ts"
 import { answerOf } from "../model/responses.ts"
@@ -64,7 +64,7 @@ export function itemsIn(
   if (isList(answer)) return answer
   if (!isObject(answer) || isNamed(answer)) return undefined
   const shape = shapeOf(operation)
-  const [path] = listPathsIn(answer)
+  const [path] = atOnce(listPathsIn(answer))
   const name = path?.at(-1) ?? ""
   const holdsItems = ITEMS.test(name) || shape.endsWith(`/${name}`) || itemReaderOf(api, shape) !== undefined
   return path && holdsItems ? listOf(valueAt(answer, path)) : undefined

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util"
 import {
   type ApiRequest,
   type CallContext,
+  inSlices,
   isList,
   isObject,
   type Json,
@@ -15,18 +16,22 @@ import {
   valueOf,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
+import type { Scope } from "effect/Scope"
+import { keepPage } from "../client/admission.ts"
 import { MAX_ANSWER_BYTES } from "../client/apiClient.ts"
 import { withQuery } from "../client/credential.ts"
 import { type Exchanged, urlOf } from "../client/redirects.ts"
 import { listOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
 import { controlsOf } from "../model/paging/controls.ts"
-import { joined } from "../model/paging/joined.ts"
+import { isSameList, joined } from "../model/paging/joined.ts"
 import { itemsBefore, type NextPage, nextPageOf, type SoFar } from "../model/paging/nextPage.ts"
 import { lastIdOf, listPathsIn } from "../model/paging/signs.ts"
 import { mayServe } from "../model/request/rivals.ts"
 import type { Api } from "./Api.ts"
 import type { Sender } from "./send.ts"
+
+const NO_ROOM = "the server holds as many pages as its memory allows"
 
 /** Some APIs answer a page past the end with null. */
 const continues = ({ body }: Reply, previous: Json): boolean =>
@@ -128,7 +133,7 @@ export const readPages = Effect.fnUntraced(function* (
   most: number,
   api: Api,
   operation: Operation,
-): Effect.fn.Return<Reply, ToolRefused> {
+): Effect.fn.Return<Reply, ToolRefused, Scope> {
   const exchanged = yield* sender.exchange(context, first)
   let last: Read = { ...exchanged, reply: sender.reply(context, exchanged) }
   if (last.reply.isError) return last.reply
@@ -139,10 +144,10 @@ export const readPages = Effect.fnUntraced(function* (
   const pages = [last]
   // An API may leave an empty list out, so the first page need not show where the items are.
   let itemsAt = pagination?.items?.split(".")
-  function itemsOf({ reply }: Read): ReadonlyArray<Json> {
-    itemsAt ??= listPathsIn(valueOf(reply))[0]
+  const itemsOf = Effect.fnUntraced(function* ({ reply }: Read) {
+    itemsAt ??= (yield* inSlices(() => listPathsIn(valueOf(reply))))[0]
     return itemsAt ? listOf(valueAt(valueOf(reply), itemsAt)) : []
-  }
+  })
   let soFar: SoFar = { before: itemsBefore(urlOf(first).searchParams, controls), wasNamed: false }
   let next: NextPage
   let stopped: string | undefined
@@ -150,14 +155,22 @@ export const readPages = Effect.fnUntraced(function* (
 
   for (;;) {
     const { request, response, reply } = last
-    const page = { query: urlOf(request).searchParams, response, body: valueOf(reply), items: itemsOf(last) }
+    const page = {
+      query: urlOf(request).searchParams,
+      response,
+      body: valueOf(reply),
+      items: yield* itemsOf(last),
+    }
     next = nextPageOf(page, controls, pagination, soFar)
     if (next.kind === "none") break
     const following = requestFor(api, operation, sender, request, next)
     const read =
       typeof following === "string"
         ? following
-        : (limitOn(following, pages, most) ?? (yield* readNext(sender, context, following, page.body)))
+        : (limitOn(following, pages, most) ??
+          ((yield* keepPage(page.body, response.body.length))
+            ? yield* readNext(sender, context, following, page.body)
+            : NO_ROOM))
     if (typeof read === "string") {
       stopped = read
       break
@@ -165,8 +178,10 @@ export const readPages = Effect.fnUntraced(function* (
     last = read
     if (next.kind === "count") {
       assumed ??= next.assumed
+      const items = yield* itemsOf(read)
+      const isRepeat = yield* inSlices(() => isSameList(items, page.items))
       // Equal items are kept where the API counts them and they have no id that shows them to be the same.
-      if (isDeepStrictEqual(itemsOf(read), page.items) && (!next.more || lastIdOf(page.items) !== "")) {
+      if (isRepeat && (!next.more || lastIdOf(page.items) !== "")) {
         // Where the document starts at page 0 and the API at 1, the two are the same page.
         if (next.name === controls.page?.name && next.value === 1) continue
         stopped = `the API gave the same items for the next ${next.name}`
@@ -191,9 +206,11 @@ export const readPages = Effect.fnUntraced(function* (
     next_query: next.kind === "count" ? { [next.name]: next.value } : undefined,
   }
   const replies = pages.map(({ reply }) => reply)
+  const path = itemsAt
+  const value = path ? yield* inSlices(() => joined(replies.map(valueOf), path)) : valueOf(last.reply)
   return {
     ...last.reply,
-    body: { kind: "json", value: itemsAt ? joined(replies.map(valueOf), itemsAt) : valueOf(last.reply) },
+    body: { kind: "json", value },
     facts: {
       ...Object.assign({}, ...replies.map(flawsOf)),
       ...last.reply.facts,
@@ -201,4 +218,4 @@ export const readPages = Effect.fnUntraced(function* (
       pages: told,
     },
   }
-})
+}, Effect.scoped)

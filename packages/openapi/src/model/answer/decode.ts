@@ -13,6 +13,7 @@ import {
   type Steps,
 } from "@countersign/core"
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js"
+import { bufferOf } from "../bytes.ts"
 import { essenceOf, isJsonLinesType, isJsonType, isTextType } from "../mediaTypes.ts"
 
 export interface Decoded {
@@ -59,15 +60,23 @@ function textOf({ body, incomplete }: ApiResponse, encoding: string, fatal: bool
 
 const DECODED_AT_ONCE = 1024 * 1024
 
-/** For bytes that are known to be UTF-8. 60 MB at once take 200 ms. */
-function* longTextOf(bytes: Uint8Array): Steps<string> {
+/** A text, or the bytes of a long one in UTF-8, which need not be decoded whole if they are JSON. */
+type Text = string | Buffer
+
+function longTextIn(bytes: Uint8Array, encoding: string): Text | undefined {
+  if (bytes.length <= DECODED_AT_ONCE || encoding !== "utf-8" || !isUtf8(bytes)) return undefined
+  return bufferOf(bytes).subarray(getBOMEncoding(bytes) ? Buffer.byteLength("\uFEFF") : 0)
+}
+
+/** 60 MB at once take 200 ms. */
+function* decodeLong(bytes: Buffer): Steps<string> {
   const decoder = new StringDecoder()
   let text = ""
   for (let at = 0; at < bytes.length; at += DECODED_AT_ONCE) {
-    yield
     text += decoder.write(bytes.subarray(at, at + DECODED_AT_ONCE))
+    yield
   }
-  return text.startsWith("\uFEFF") ? text.slice(1) : text
+  return text
 }
 
 /** Nothing for text that is not JSON. */
@@ -90,17 +99,25 @@ function* parseLines(text: string, cutOff: boolean): Steps<Json | undefined> {
 /** These say nothing of the content, which may well be text. */
 const ANY_BYTES = /octet-stream$|^application\/(x-|force-)?(download|binary|unknown)$/
 
+/** What JSON is carelessly labelled as. */
+const CARELESS = /^text\/(plain|html|javascript)$|octet-stream$/
+
 /** No text holds a control character but for white space and a terminal's colours. */
 const CONTROL = /[^\P{Cc}\s\u001b]/u // oxlint-disable-line no-control-regex
 
-function* bodyOf(text: string, mediaType: string, cutOff: boolean, expectsJson: boolean): Steps<Decoded> {
-  const carelesslyLabelled =
-    expectsJson && /^text\/(plain|html|javascript)$|octet-stream$/.test(mediaType) && /^\s*[{[]/.test(text)
-  const whole = carelesslyLabelled ? yield* ifJson(parseInSteps(text, parseJson)) : undefined
-  if (whole !== undefined) return { body: { kind: "json", value: whole } }
+const beginsLikeJson = (text: Text): boolean =>
+  /^\s*[{[]/.test(typeof text === "string" ? text : text.toString("utf8", 0, DECODED_AT_ONCE))
+
+function* bodyOf(given: Text, mediaType: string, cutOff: boolean, expectsJson: boolean): Steps<Decoded> {
   const mayBeJson = mediaType === "" || isJsonType(mediaType)
-  const value = mayBeJson ? yield* ifJson(parseInSteps(text, parseJson)) : undefined
-  if (value !== undefined) return { body: { kind: "json", value }, looksHarmless: !mayHoldSecrets(text) }
+  const isParsed = mayBeJson || (expectsJson && CARELESS.test(mediaType) && beginsLikeJson(given))
+  const value = isParsed ? yield* ifJson(parseInSteps(given, parseJson)) : undefined
+  if (value !== undefined)
+    return {
+      body: { kind: "json", value },
+      looksHarmless: typeof given === "string" && !mayHoldSecrets(given),
+    }
+  const text = typeof given === "string" ? given : yield* decodeLong(given)
   const lines = mayBeJson || isJsonLinesType(mediaType) ? yield* parseLines(text, cutOff) : undefined
   return lines === undefined
     ? { body: { kind: "text", text, mediaType: mediaType || "text/plain" } }
@@ -117,9 +134,7 @@ export function* decodeBody(response: ApiResponse, request: ApiRequest): Steps<D
   const expectsJson = isJsonType(essenceOf(request.headers.accept ?? "")) && !headers["content-disposition"]
   if (isJsonType(mediaType) || isTextType(mediaType)) {
     const encoding = encodingOf(response, mediaType)
-    const isLong = bytes.length > DECODED_AT_ONCE && encoding === "utf-8" && isUtf8(bytes)
-    const valid = isLong ? yield* longTextOf(bytes) : attempt(() => textOf(response, encoding, true))
-    if (isLong) yield
+    const valid = longTextIn(bytes, encoding) ?? attempt(() => textOf(response, encoding, true))
     const decoded = yield* bodyOf(valid ?? textOf(response, encoding, false), mediaType, cutOff, expectsJson)
     return valid === undefined
       ? { ...decoded, undecodable: `Some bytes are not valid ${encoding}, and are shown as U+FFFD.` }

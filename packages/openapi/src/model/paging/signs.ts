@@ -1,4 +1,14 @@
-import { entriesOf, isList, isObject, type Json, memberOf } from "@countersign/core"
+import {
+  isList,
+  isObject,
+  type Json,
+  type JsonObject,
+  keysAtEnds,
+  keysOf,
+  memberOf,
+  type Steps,
+  VALUES_IN_A_STEP,
+} from "@countersign/core"
 import { listOf, numberOf, objectOf, textOf } from "../loose.ts"
 
 /** A value of an answer, outside its lists, that may say something of its pages. */
@@ -16,6 +26,9 @@ export const plainName = (name: string): string =>
     .replace(/[^a-z]/g, "")
 
 const MAX_DEPTH = 3
+/** What an object of many thousand members says of its pages stands at one of its ends. */
+const SEARCHED_AT_EACH_END = 1000
+const HOLDERS_IN_A_STEP = 256
 
 /** The objects in which APIs keep what they say of a page. Any other may be the caller's own data. */
 export const isEnvelope = (name: string): boolean =>
@@ -36,8 +49,9 @@ export const isTokenName = (name: string): boolean =>
 
 /** The scalars of an answer and of its envelopes. A `next` that is an object or a link relation gives what it holds. */
 export function signsIn(body: Json, depth = 1): Array<Sign> {
-  return entriesOf(objectOf(body)).flatMap(([key, value]): Array<Sign> => {
-    const name = plainName(key)
+  const object = objectOf(body)
+  return keysAtEnds(keysOf(object), SEARCHED_AT_EACH_END).flatMap((key): Array<Sign> => {
+    const [name, value = null] = [plainName(key), object[key]]
     if (isList(value)) {
       const next =
         /^links?$/.test(name) &&
@@ -80,28 +94,40 @@ const ITEM_NAMES =
   /^(items|data|results?|values?|hits|records|rows|content|elements|entries|entry|list|objects|resources|nodes|edges|keys)$/
 const ASIDE_NAMES = /^(links?|errors|warnings|schemas|columns|included|facets|sort)$/
 
-/** The paths of the lists in an answer, the one that most likely holds its items first. */
-export function listPathsIn(body: Json): Array<Array<string>> {
-  if (isList(body)) return [[]]
-  const within = (
-    value: Json,
-    path: Array<string>,
-  ): Array<{ path: Array<string>; list: ReadonlyArray<Json> }> =>
-    entriesOf(objectOf(value)).flatMap(([key, member]) => {
-      if (isList(member)) return [{ path: [...path, key], list: member }]
-      const mayHoldItems = ITEM_NAMES.test(plainName(key)) || /^(embedded|d|response)$/.test(plainName(key))
-      return path.length === 0 && (mayHoldItems || !Object.values(objectOf(value)).some(isList))
-        ? within(member, [key])
-        : []
-    })
-  const rank = ({ path, list }: { path: Array<string>; list: ReadonlyArray<Json> }) => {
-    const name = plainName(path.at(-1) ?? "")
-    if (ITEM_NAMES.test(name)) return 4
-    return (ASIDE_NAMES.test(name) ? -4 : 0) + Number(list.length > 0) + Number(isObject(list[0]))
+function rankOf(key: string, list: ReadonlyArray<Json>): number {
+  const name = plainName(key)
+  if (ITEM_NAMES.test(name)) return 4
+  return (ASIDE_NAMES.test(name) ? -4 : 0) + Number(list.length > 0) + Number(isObject(list[0]))
+}
+
+/** Gives each member of an object, with a pause now and then. */
+function* eachMember(object: JsonObject, take: (key: string, member: Json | undefined) => void): Steps<void> {
+  for (const [index, key] of keysOf(object).entries()) {
+    take(key, object[key])
+    if ((index + 1) % VALUES_IN_A_STEP === 0) yield
   }
-  return within(body, [])
-    .filter((found) => found.list.length > 0 || rank(found) >= 0)
-    .sort((a, b) => rank(b) - rank(a) || b.list.length - a.list.length)
+}
+
+/** The paths of the lists in an answer, the one that most likely holds its items first. */
+export function* listPathsIn(body: Json): Steps<Array<Array<string>>> {
+  if (isList(body)) return [[]]
+  const found: Array<{ path: Array<string>; rank: number; length: number }> = []
+  function note(outer: Array<string>, key: string, list: Json | undefined): void {
+    if (isList(list)) found.push({ path: [...outer, key], rank: rankOf(key, list), length: list.length })
+  }
+  const root = objectOf(body)
+  let hasList = false
+  yield* eachMember(root, (_, member) => (hasList ||= isList(member)))
+  for (const [index, key] of keysOf(root).entries()) {
+    const [member, name] = [root[key], plainName(key)]
+    note([], key, member)
+    if (isObject(member) && (!hasList || ITEM_NAMES.test(name) || /^(embedded|d|response)$/.test(name)))
+      yield* eachMember(member, (inner, list) => note([key], inner, list))
+    if ((index + 1) % HOLDERS_IN_A_STEP === 0) yield
+  }
+  return found
+    .filter(({ length, rank }) => length > 0 || rank >= 0)
+    .sort((a, b) => b.rank - a.rank || b.length - a.length)
     .map(({ path }) => path)
 }
 

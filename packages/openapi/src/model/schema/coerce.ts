@@ -1,4 +1,5 @@
 import {
+  atOnce,
   entriesOf,
   exactNumber,
   fieldName,
@@ -137,7 +138,7 @@ export function coercing(
 
   return (args) => {
     const asWritten = validate(args)
-    if ("args" in asWritten && unusableValues(args, isLong).length === 0) return asWritten
+    if ("args" in asWritten && atOnce(unusableValues(args, isLong)).length === 0) return asWritten
     const problems: Array<Problem> = []
     let holdsLong = false
     // A number that a double cannot hold is checked as the nearest one, and sent with every digit.
