@@ -3,11 +3,12 @@ import { connectClient } from "countersign/testing"
 import { Effect, ManagedRuntime } from "effect"
 import { SqlClient } from "effect/sql"
 import { afterAll, expect, it, vi } from "vitest"
+import { emptyPostgres } from "../../scripts/emptyPostgres.ts"
 import { fakeIssuer } from "../../packages/http/test/fakeIssuer.ts"
 import { ordersApp } from "../orders/app.ts"
 import { TABLES } from "../orders/Orders.ts"
 
-const database = ManagedRuntime.make(PgliteClient.layer())
+const database = ManagedRuntime.make(PgliteClient.layer({ loadDataDir: await emptyPostgres() }))
 const sql = await database.runPromise(SqlClient.SqlClient)
 await Effect.runPromise(
   Effect.forEach([...TABLES, "insert into tenants values ('a.example'), ('b.example')"], (text) =>

@@ -3,16 +3,16 @@ import { randomBytes } from "node:crypto"
 import { once } from "node:events"
 import { createInterface } from "node:readline"
 import { fileURLToPath } from "node:url"
-import { addDays, type RunningHotel, startHotel } from "@countersign/hotel-api"
+import { addDays, type RunningHotel } from "@countersign/hotel-api"
 import { type ClientOptions, connectClient, type TestClient } from "@countersign/testing"
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
 import { afterAll, expect, it, onTestFinished } from "vitest"
-import { freshDatabase } from "../../hotel-api/test/hotel.ts"
+import { freshDatabase, startTestHotel } from "../../hotel-api/test/hotel.ts"
 
 const BIN = fileURLToPath(new URL("../bin/countersign.js", import.meta.url))
 
 const databaseUrl = await freshDatabase()
-const hotel = await startHotel({ port: 0, databaseUrl })
+const hotel = await startTestHotel({ databaseUrl })
 afterAll(hotel.close)
 
 const ledger = databaseUrl && {

@@ -20,11 +20,9 @@ import { layerReservationRooms } from "./handlers/reservationRooms.ts"
 import { type Principal, VerifiedPrincipal } from "./Principal.ts"
 import { Problem, problemResponse } from "./Problem.ts"
 import { type Credentials, resolveCredential, seedCredentials } from "./storage/credentials.ts"
-import { layerDatabase, migrate } from "./storage/database.ts"
+import { type DatabaseOptions, layerDatabase, migrate } from "./storage/database.ts"
 
-export interface HotelOptions {
-  /** A PostgreSQL server. Without one, the data lives in an embedded database until `close`. */
-  readonly databaseUrl?: string | undefined
+export interface HotelOptions extends DatabaseOptions {
   /** The clock behind each property's today, and behind the dates of the seeded bookings. */
   readonly now?: (() => Date) | undefined
   /** At least 32 characters, and random by default. Processes that share a database must share it. */
@@ -67,16 +65,12 @@ const layerRoutes = HttpApiBuilder.layer(Api, { openapiPath: "/api/v1/openapi.js
 
 /** Opens the database, migrates and seeds it, and gives the API without listening. */
 export async function openHotel(options: HotelOptions = {}): Promise<Hotel> {
-  const { databaseUrl, now = () => new Date(), secret = randomBytes(32).toString("base64url") } = options
+  const { now = () => new Date(), secret = randomBytes(32).toString("base64url") } = options
   if (secret.length < minSecretLength)
     throw new Error(`The secret needs at least ${minSecretLength} characters.`)
 
   const runtime = ManagedRuntime.make(
-    Layer.mergeAll(
-      layerDatabase(databaseUrl),
-      Layer.succeed(Now, now),
-      Layer.succeed(Logger.LogToStderr, true),
-    ),
+    Layer.mergeAll(layerDatabase(options), Layer.succeed(Now, now), Layer.succeed(Logger.LogToStderr, true)),
   )
   const credentials = await runtime
     .runPromise(Effect.andThen(migrate, seedCredentials(secret)))

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto"
 import * as PgClient from "@effect/sql-pg/PgClient"
 import { Effect, Redacted } from "effect"
 import { afterAll } from "vitest"
+import { emptyPostgres } from "../../../scripts/emptyPostgres.ts"
 import { type RunningHotel, startHotel } from "../src/index.ts"
 
 export const serverUrl = process.env.TEST_DATABASE_URL || undefined
@@ -26,9 +27,13 @@ export async function freshDatabase(): Promise<string | undefined> {
   return url.href
 }
 
+export const startTestHotel = (
+  options: Partial<Parameters<typeof startHotel>[0]> = {},
+): Promise<RunningHotel> => startHotel({ port: 0, databaseFiles: emptyPostgres, ...options })
+
 /** One hotel for a whole file, since the embedded database takes seconds to start. */
 export async function hotelForFile(databaseUrl?: string, secret?: string): Promise<RunningHotel> {
-  const hotel = await startHotel({ port: 0, now, databaseUrl, secret })
+  const hotel = await startTestHotel({ now, databaseUrl, secret })
   afterAll(hotel.close)
   return hotel
 }

@@ -5,15 +5,15 @@ import { SqlClient } from "effect/sql/SqlClient"
 import { afterAll, expect, it, onTestFinished, vi } from "vitest"
 import { startIssuer } from "../../testing/test/issuer.ts"
 import { CALLBACK, signInState } from "../../testing/test/signInState.ts"
-import { permissions, startHotel } from "../src/index.ts"
+import { permissions } from "../src/index.ts"
 import { mcpEndpoint } from "../src/mcpEndpoint.ts"
-import { bearer, freshDatabase, now } from "./hotel.ts"
+import { bearer, freshDatabase, now, startTestHotel } from "./hotel.ts"
 
 const issuer = await startIssuer()
 afterAll(issuer.close)
 // The issuer grants the hotel's permissions as scopes.
 vi.spyOn(issuer.provider.ResourceServer.prototype, "scopes", "get").mockReturnValue(new Set(permissions))
-const hotel = await startHotel({ port: 0, now, issuer: issuer.url, databaseUrl: await freshDatabase() })
+const hotel = await startTestHotel({ now, issuer: issuer.url, databaseUrl: await freshDatabase() })
 afterAll(hotel.close)
 
 /** Follows the issuer's redirects as a browser would, up to the one that comes back to the client. */

@@ -4,6 +4,7 @@ import * as PgliteClient from "@effect/sql-pglite/PgliteClient"
 import { Effect, Layer, ManagedRuntime } from "effect"
 import { SqlClient } from "effect/sql/SqlClient"
 import { beforeAll, describe, expect, test } from "vitest"
+import { emptyPostgres } from "../../../scripts/emptyPostgres.ts"
 import { approvalStoreContract, pendingOf } from "../../core/test/support/approvalStoreContract.ts"
 import { shiftedTimeline } from "../../core/test/support/harness.ts"
 import { claimOf, ledgerContract } from "../../core/test/support/ledgerContract.ts"
@@ -12,6 +13,10 @@ import { layerPostgres, layerPostgresLedger } from "../src/index.ts"
 import { makeDatabase } from "../src/statements.ts"
 import { freshDatabase, PGBOUNCER_URL, SERVER_URL } from "./databases.ts"
 import { readFileSync } from "node:fs"
+
+const layerEmbedded = Layer.unwrap(
+  Effect.promise(async () => PgliteClient.layer({ loadDataDir: await emptyPostgres() })),
+)
 
 describe.each([
   { name: "embedded" },
@@ -33,7 +38,7 @@ describe.each([
       const database = server ? await freshDatabase(server, isolation) : undefined
       const layer: Layer.Layer<Ledger | SqlClient, unknown> = database
         ? layerPostgres(database)
-        : Layer.provideMerge(layerPostgresLedger, PgliteClient.layer())
+        : Layer.provideMerge(layerPostgresLedger, layerEmbedded)
       const runtime = ManagedRuntime.make(layer)
       ;[ledger, sql] = await runtime.runPromise(Effect.all([Ledger, SqlClient]))
       return async () => {

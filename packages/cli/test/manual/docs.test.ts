@@ -1,9 +1,10 @@
 // After a change to a setting, an example or an output, run this file with --update to rewrite the pages.
 import { existsSync, readdirSync } from "node:fs"
 import { dirname, join } from "node:path"
-import { type RunningHotel, startHotel } from "@countersign/hotel-api"
+import type { RunningHotel } from "@countersign/hotel-api"
 import { format } from "oxfmt"
 import { beforeAll, describe, expect, it } from "vitest"
+import { startTestHotel } from "../../../hotel-api/test/hotel.ts"
 import { makeMemoryStore } from "../../../core/src/ledger/memoryStore.ts"
 import { documentOf, parameter, writeFiles } from "../../../openapi/test/support.ts"
 import { COMMANDS, flagsOf } from "../../src/commands.ts"
@@ -17,7 +18,7 @@ import { LIBRARY_OPTIONS, REFERENCE } from "./reference.ts"
 
 let hotel: RunningHotel
 beforeAll(async () => {
-  hotel = await startHotel({ port: 0 })
+  hotel = await startTestHotel()
   return hotel.close
 })
 

@@ -22,14 +22,25 @@ export function missingDatabase(): string | undefined {
   }
 }
 
-async function driver(url: string | undefined): Promise<Layer.Layer<SqlClient, SqlError>> {
+export interface DatabaseOptions {
+  /** A PostgreSQL server. Without one, the data lives in an embedded database until `close`. */
+  readonly databaseUrl?: string | undefined
+  /** Gives the embedded database's first files, which is quicker than making them. */
+  readonly databaseFiles?: (() => Promise<Blob>) | undefined
+}
+
+async function driver({
+  databaseUrl: url,
+  databaseFiles,
+}: DatabaseOptions): Promise<Layer.Layer<SqlClient, SqlError>> {
   // The embedded database lives in this process's memory: it has no socket and no file.
-  if (url === undefined) return (await import("@effect/sql-pglite/PgliteClient")).layer()
+  if (url === undefined)
+    return (await import("@effect/sql-pglite/PgliteClient")).layer({ loadDataDir: await databaseFiles?.() })
   return (await import("@effect/sql-pg/PgClient")).layer({ url: Redacted.make(url) })
 }
 
-export const layerDatabase = (url: string | undefined): Layer.Layer<SqlClient, SqlError> =>
-  Layer.unwrap(Effect.promise(() => driver(url)))
+export const layerDatabase = (options: DatabaseOptions): Layer.Layer<SqlClient, SqlError> =>
+  Layer.unwrap(Effect.promise(() => driver(options)))
 
 const createTables = Effect.flatMap(SqlClient, (sql) =>
   Effect.forEach(statements, (text) => sql.unsafe(text)),
