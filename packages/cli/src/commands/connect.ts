@@ -95,15 +95,15 @@ async function serverOf(invocation: Invocation): Promise<ConnectOptions["server"
   const { given, positionals, env } = invocation
   const { name: _name, print: _print, yes: _yes, url, ...flags } = given
   const [, command = "serve"] = positionals
-  if (typeof url === "string") {
-    refuseOthers(flags, {}, "--url: that server has its own settings")
-    return url
-  }
   const target = command === "serve" || command === "guestcraft" ? COMMANDS[command] : undefined
   if (!target)
     throw new UsageError(
       "After the assistant's name only guestcraft may follow. Give a server's address as --url.",
     )
+  if (typeof url === "string") {
+    refuseOthers(flags, {}, "--url: that server has its own settings")
+    return url
+  }
   refuseOthers(flags, flagsOf(target), command)
   const server = await (command === "serve" ? served : guestcraft)(flags, invocation)
   const bin = lastingPath(realpathSync(process.argv[1] ?? ""), env)

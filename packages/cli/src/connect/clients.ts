@@ -29,6 +29,8 @@ export interface RemoteForm {
 export interface Client {
   readonly title: string
   readonly file: (machine: Machine) => string
+  /** Set when each folder has a file of its own. */
+  readonly isPerFolder?: boolean
   readonly syntax: "json" | "toml"
   readonly serversKey: string
   /** The transports whose entries state their `type`. */
@@ -104,6 +106,7 @@ export const clients: ReadonlyMap<string, Client> = new Map(
       ...usual,
       title: "Claude Code",
       file: ({ cwd }) => join(cwd, ".mcp.json"),
+      isPerFolder: true,
       secrets: { by: "expansion", reference: shellReference },
       remote: { bearer: bearerHeader(shellReference), signIn: () => 'type "/mcp" and choose it' },
       asks: ["stdio", "http"],
@@ -125,6 +128,7 @@ export const clients: ReadonlyMap<string, Client> = new Map(
       ...usual,
       title: "VS Code",
       file: ({ cwd }) => join(cwd, ".vscode", "mcp.json"),
+      isPerFolder: true,
       serversKey: "servers",
       // It can prompt for a secret, but then keeps the server from its Copilot harness.
       secrets: { by: "file" },

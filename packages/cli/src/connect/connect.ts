@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto"
 import { join } from "node:path"
 import { configFolder, writePrivateFile } from "../credentials/files.ts"
 import { UsageError } from "../UsageError.ts"
@@ -31,7 +32,9 @@ export const connect = async (options: ConnectOptions, io: ConnectIo): Promise<v
     throw new UsageError(
       "--name takes up to 64 letters, digits, - and _, and starts with a letter or a digit.",
     )
-  const stem = join(configFolder(io.env, io.home), "clients", options.client, name)
+  // Two folders may give one name to different APIs, and neither must get the other's secret.
+  const owner = client.isPerFolder ? createHash("sha256").update(io.cwd).digest("hex").slice(0, 12) : ""
+  const stem = join(configFolder(io.env, io.home), "clients", options.client, owner, name)
   const { entry, files, advice } =
     typeof server === "string"
       ? remoteSetup(client, name, server, io.env)

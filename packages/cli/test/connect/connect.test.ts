@@ -26,7 +26,7 @@ test.each<[ClientName, unknown]>([
   expect(JSON.stringify(mcpServers ?? mcp_servers ?? servers)).not.toContain(TOKEN)
 })
 
-test.each<ClientName>(["claude-desktop", "inspector", "gemini", "vscode"])(
+test.each<ClientName>(["claude-desktop", "inspector", "gemini"])(
   "%s gets its secrets from private files",
   async (client) => {
     const { run, config, text, home } = laptop(client)
@@ -35,7 +35,7 @@ test.each<ClientName>(["claude-desktop", "inspector", "gemini", "vscode"])(
     expect(output + text()).not.toContain("planted")
     const stem = join(home, ".config/countersign/clients", client, "countersign")
     const envFile = `--env-file=${stem}.env`
-    const { servers, mcpServers = servers } = config()
+    const { mcpServers } = config()
     // The client may pass on a token of its own environment, which would be a second credential.
     expect(mcpServers.countersign.env).toEqual({ [TOKEN]: "" })
     expect(mcpServers.countersign.args).toEqual([envFile, ...entry.args, "--token-file", `${stem}.token`])
@@ -164,6 +164,14 @@ test.each<[ClientName, object]>([
   await run({ variables: [] }, { env: { ...desktop, XAUTHORITY: "/run/auth", EDITOR: "vi" } })
   const { mcp_servers, mcpServers = mcp_servers } = config()
   expect(mcpServers.countersign).toEqual({ ...entry, ...expected })
+})
+
+test("VS Code reads each folder's secret from a file of its own", async () => {
+  const { run, config, home } = laptop("vscode")
+  await run()
+  await run({}, { cwd: join(home, "another"), env: { [TOKEN]: "another-token" } })
+  const [flag, file] = config().servers.countersign.args.slice(-2)
+  expect([flag, fs.readFileSync(file, "utf8")]).toEqual(["--token-file", "planted-token\n"])
 })
 
 test("VS Code's entry asks for no input, even if an earlier one did", async () => {
