@@ -481,10 +481,10 @@ describe("no doubled write and no false answer", () => {
   test("a claim whose answer was lost is taken back, so the repeat runs", async () => {
     const store = makeMemoryStore()
     let failures = 1
-    const insert: typeof store.rows.insert = (row) =>
-      Effect.tap(store.rows.insert(row), () => (failures-- > 0 ? down() : Effect.void))
+    const insertFirst: typeof store.rows.insertFirst = (row) =>
+      Effect.tap(store.rows.insertFirst(row), () => (failures-- > 0 ? down() : Effect.void))
     const server = serverOf({
-      ledger: makeLedger({ ...store, rows: { ...store.rows, insert } }, { kind: "process" }),
+      ledger: makeLedger({ ...store, rows: { ...store.rows, insertFirst } }, { kind: "process" }),
     })
     const confirmed = await server.withToken()
     expect([await server.call(confirmed), await server.call(confirmed)]).toMatchObject([

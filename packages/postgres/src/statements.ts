@@ -27,6 +27,7 @@ export const makeDatabase: Effect.Effect<Database, never, SqlClient | Scope.Scop
   return {
     placeholder: (number) => `$${number}`,
     now: "date_trunc('milliseconds', statement_timestamp())",
+    millisecond: "interval '1 millisecond'",
     time: (milliseconds) => new Date(milliseconds),
     // A claim that a crash of the server could undo would let its confirmation be used again.
     durably:

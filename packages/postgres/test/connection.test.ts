@@ -98,11 +98,11 @@ describe.skipIf(!SERVER_URL)("on a server", () => {
     expect(error).toMatchObject({ _tag: "InvalidSettings", message: expect.stringContaining("not_there") })
   })
 
-  test("a confirmed write takes five round trips", async () => {
+  test("a confirmed write takes three round trips", async () => {
     const { relay, ledger } = await relayedLedger()
     relay.turns = 0
     expect(await serverOf({ ledger }).confirm()).toMatchObject({ done: true })
-    expect(relay.turns).toBe(5)
+    expect(relay.turns).toBe(3)
   })
 
   test("a claim is committed even inside a transaction of the caller's", async () => {

@@ -33,11 +33,17 @@ export interface Database {
   placeholder(number: number): string
   /** SQL for the database's clock. It stands still during a statement. */
   readonly now: string
+  /** SQL for the millisecond that can be added to the clock. */
+  readonly millisecond: string
   /** A time as a value. `Number` turns one that is read back into milliseconds. */
   time(milliseconds: number): unknown
   /** An expression that makes the statement which evaluates it durable. */
   readonly durably: string
 }
+
+/** The time this long from now, on the database's clock. */
+export const fromNow = ({ now, millisecond }: Database, milliseconds: number): Fragment =>
+  sql`${literal(now)} + cast(${Math.ceil(milliseconds)} as bigint) * ${literal(millisecond)}`
 
 export function query<Result extends object>(
   database: Database,

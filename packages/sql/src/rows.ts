@@ -1,6 +1,6 @@
 import { type Row, type RowFilter, type RowStore, type State, UNSETTLED } from "@countersign/core"
 import * as Effect from "effect/Effect"
-import { type Database, type Fragment, joined, literal, query, sql } from "./Database.ts"
+import { type Database, type Fragment, fromNow, joined, literal, query, sql } from "./Database.ts"
 
 const COLUMNS = {
   id: "id",
@@ -39,6 +39,7 @@ const TIMES: ReadonlySet<keyof Row> = new Set([
   "resolvedAt",
 ] as const)
 const ALL_COLUMNS = literal(Object.values(COLUMNS).join(", "))
+const FORMER = "former_"
 
 type Columns = Readonly<Record<string, unknown>>
 
@@ -67,6 +68,19 @@ export function makeRowStore(database: Database): RowStore {
       select ${literal(`'${name}'`)} as found, ${ALL_COLUMNS} from countersign_confirmations
       where ${condition} order by ${literal(order)} desc limit 1
     ) as ${literal(name)}`
+
+  const trail = (intent: string, prefix = "") => [
+    last(`${prefix}latest`, sql`intent = ${intent} and turn is not null`, "turn"),
+    last(`${prefix}unsettled`, sql`intent = ${intent} and ${isIn(UNSETTLED)}`, "sequence"),
+    last(`${prefix}succeeded`, sql`intent = ${intent} and ${isIn(["succeeded"])}`, "sequence"),
+  ]
+
+  /** `computed` has the fields whose values are SQL. */
+  const insert = (row: Partial<Row>, computed: { [Field in keyof Row]?: Fragment }, condition: Fragment) =>
+    changes(sql`
+      insert into countersign_confirmations (${ALL_COLUMNS})
+      select ${joined(FIELDS.map((field) => computed[field] ?? valueOf(row, field)))} where ${condition}
+      on conflict do nothing returning ${literal(database.durably)}`)
 
   function conditionsOf({
     ids,
@@ -99,28 +113,42 @@ export function makeRowStore(database: Database): RowStore {
   }
 
   return {
-    sight(id, intent) {
+    sight(id, intent, formerIntent) {
       const rows = [
         last("used", sql`id = ${id}`, "sequence"),
-        last("latest", sql`intent = ${intent} and turn is not null`, "turn"),
-        last("unsettled", sql`intent = ${intent} and ${isIn(UNSETTLED)}`, "sequence"),
-        last("succeeded", sql`intent = ${intent} and ${isIn(["succeeded"])}`, "sequence"),
+        ...trail(intent),
+        ...(formerIntent === undefined ? [] : trail(formerIntent, FORMER)),
       ]
       const statement = sql`
         select * from (select ${literal(database.now)} as now) as clock
         left join (${joined(rows, " union all ")}) as sighted on true`
-      return Effect.map(run(statement), (sighted) => ({
-        now: Number(sighted[0]?.now),
-        ...Object.fromEntries(
-          sighted.flatMap((one) => (one.found === null ? [] : [[one.found, rowOf(one)]])),
-        ),
-      }))
+      return Effect.map(run(statement), (sighted) => {
+        const found = (name: string) => sighted.filter((one) => one.found === name).map(rowOf)[0]
+        const trailOf = (prefix = "") => ({
+          latest: found(`${prefix}latest`),
+          unsettled: found(`${prefix}unsettled`),
+          succeeded: found(`${prefix}succeeded`),
+        })
+        const former = formerIntent === undefined ? undefined : trailOf(FORMER)
+        return { now: Number(sighted[0]?.now), used: found("used"), former, ...trailOf() }
+      })
     },
-    insert: (row) =>
-      changes(sql`
-        insert into countersign_confirmations (${ALL_COLUMNS})
-        values (${joined(FIELDS.map((field) => valueOf(row, field)))})
-        on conflict do nothing returning ${literal(database.durably)}`),
+    insert: (row) => insert(row, {}, literal("true")),
+    insertFirst({ runMs, blockMs, ...row }) {
+      const { intent, expiresAt } = row
+      const now = literal(database.now)
+      const times = {
+        expiresAt: expiresAt === undefined ? now : undefined,
+        claimedAt: now,
+        deadline: fromNow(database, runMs),
+        blocksUntil: fromNow(database, runMs + blockMs),
+      }
+      const conditions = [
+        sql`not exists (${joined(trail(intent), " union all ")})`,
+        ...(expiresAt === undefined ? [] : [sql`${now} < ${database.time(expiresAt)}`]),
+      ]
+      return insert({ ...row, turn: 1 }, times, joined(conditions, " and "))
+    },
     update(id, states, change) {
       const fields = FIELDS.filter((field) => field in change)
       const assignments = fields.map((field) => sql`${literal(COLUMNS[field])} = ${valueOf(change, field)}`)

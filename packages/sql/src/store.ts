@@ -6,7 +6,7 @@ import {
   type RecordStore,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
-import { type Database, literal, query, sql } from "./Database.ts"
+import { type Database, fromNow, literal, query, sql } from "./Database.ts"
 import { makeRowStore } from "./rows.ts"
 
 /** An undecided approval holds one of its owner's numbered places, and a unique index bounds them so. */
@@ -70,18 +70,20 @@ function makeApprovalStore(database: Database): ApprovalStore {
 
 function makeRecordStore(database: Database): RecordStore {
   const isLive = sql`expires_at > ${literal(database.now)}`
-  const upsert = ({ id, owner, expiresAt, content }: KeptRecord) =>
+  const upsert = ({ id, owner, content }: Omit<KeptRecord, "expiresAt">, expiry: unknown) =>
     sql`insert into countersign_records (id, binding, expires_at, content)
-      values (${id}, ${owner}, ${database.time(expiresAt)}, ${content})
+      values (${id}, ${owner}, ${expiry}, ${content})
       on conflict (id) do update
       set binding = excluded.binding, expires_at = excluded.expires_at, content = excluded.content`
   return {
-    put: (record) => Effect.asVoid(query(database, upsert(record))),
+    put: (record) => Effect.asVoid(query(database, upsert(record, database.time(record.expiresAt)))),
+    putFor: (record, lifetimeMs) =>
+      Effect.asVoid(query(database, upsert(record, fromNow(database, lifetimeMs)))),
     swap(record, expected) {
       const { id, owner, expiresAt, content } = record
       const change =
         expected === undefined
-          ? sql`${upsert(record)} where countersign_records.expires_at <= ${literal(database.now)}`
+          ? sql`${upsert(record, database.time(expiresAt))} where countersign_records.expires_at <= ${literal(database.now)}`
           : sql`update countersign_records
               set binding = ${owner}, expires_at = ${database.time(expiresAt)}, content = ${content}
               where id = ${id} and content = ${expected} and ${isLive}`

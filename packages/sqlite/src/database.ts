@@ -45,6 +45,7 @@ export const makeDatabase = Effect.fnUntraced(function* (
   const database: Database = {
     placeholder: (number) => `?${number}`,
     now: "cast(round(unixepoch('subsec') * 1000) as integer)",
+    millisecond: "1",
     time: (milliseconds) => milliseconds,
     durably: "1",
     run: <Result extends object>(statement: Statement) =>

@@ -2,8 +2,17 @@ import { randomUUID } from "node:crypto"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
+import type { LedgerUnavailable } from "../errors.ts"
 import { type Entry, type EntryFilter, isUnsettled, type NewEntry, type Outcome, UNSETTLED } from "./Entry.ts"
-import type { ApprovalStore, LedgerStore, RecordStore, Row, Sighting, Stored } from "./LedgerStore.ts"
+import type {
+  ApprovalStore,
+  FirstRow,
+  LedgerStore,
+  RecordStore,
+  Row,
+  Sighting,
+  Stored,
+} from "./LedgerStore.ts"
 
 export interface Claim extends NewEntry {
   /** Only a `dispatched` claim heeds or sets a block. The others just use the id up. */
@@ -55,7 +64,8 @@ export class Ledger extends Context.Service<
     readonly now: Stored<number>
     readonly approvals: ApprovalStore
     readonly records: RecordStore
-    history(intent: string): Stored<History>
+    /** An intent that has no past of its own has that of `formerIntent`, under which an older format stored it. */
+    history(intent: string, formerIntent?: string): Stored<History>
     /** An id is won once, and an intent by one unsettled entry at a time. */
     claim(claim: Claim): Stored<ClaimResult>
     /** Records how a dispatched step ended, also past its deadline. Any other entry is left as it is. */
@@ -88,6 +98,13 @@ function historyOf({ now, ...rows }: Sighting): History {
   return { now, blocker: blocks ? latest : undefined, unsettled, succeeded }
 }
 
+function ownOrFormerHistory(seen: Sighting): History {
+  if (!seen.former || seen.unsettled || seen.succeeded) return historyOf(seen)
+  // A claim knows nothing of the former intent, so its success is told of but not sealed.
+  const { succeeded, ...former } = historyOf({ ...seen.former, now: seen.now })
+  return { ...former, succeeded: succeeded && { ...succeeded, id: "" } }
+}
+
 function resultOf({ state, expiresAt = Infinity, lifts, knownSuccess }: Claim, seen: Sighting): ClaimResult {
   const { now, blocker, succeeded } = historyOf(seen)
   if (seen.used) return { kind: "used", entry: entryOf(seen.used, now) }
@@ -100,8 +117,9 @@ function resultOf({ state, expiresAt = Infinity, lifts, knownSuccess }: Claim, s
   return { kind: "won" }
 }
 
-function rowOf(claim: Claim, { now, latest }: Sighting): Row {
-  const { runMs, blockMs, lifts: _lifts, knownSuccess: _knownSuccess, expiresAt = now, ...entry } = claim
+/** The row of a claim that is made at this sighting. */
+export function rowOf(claim: FirstRow, { now, latest }: Sighting): Row {
+  const { runMs, blockMs, expiresAt = now, ...entry } = claim
   return {
     ...entry,
     expiresAt,
@@ -135,17 +153,23 @@ export function makeLedger(
       return Effect.forkDetach(Effect.catch(Effect.retry(retract(id), RETRACTING), () => forget))
     })
 
-  // A rival that claims between our read and our insert takes the id or the turn, and so we read again.
-  const claim = Effect.fnUntraced(function* (wanted: Claim) {
-    const { id, intent } = wanted
+  const claim = Effect.fnUntraced(function* (
+    wanted: Claim,
+  ): Effect.fn.Return<ClaimResult, LedgerUnavailable> {
+    const { lifts, knownSuccess, ...row } = wanted
+    const { id, intent, state } = row
     const attempt = randomUUID()
+    const inserts = (insert: Stored<boolean>) => Effect.tapError(insert, () => retractSoon(id, attempt))
     yield* retract(id)
+    // Most writes are the first of their intent, and no rule stands against those, so they need no read.
+    const mayBeFirst = state === "dispatched" && !lifts && !knownSuccess
+    if (mayBeFirst && (yield* inserts(rows.insertFirst({ ...row, attempt })))) return { kind: "won" }
+    // A rival that claims between our read and our insert takes the id or the turn, and so we read again.
     for (;;) {
       const seen = yield* rows.sight(id, intent)
       const result = resultOf(wanted, seen)
       if (result.kind !== "won") return result
-      const inserted = rows.insert({ ...rowOf(wanted, seen), attempt })
-      if (yield* Effect.tapError(inserted, () => retractSoon(id, attempt))) return result
+      if (yield* inserts(rows.insert({ ...rowOf(row, seen), attempt }))) return result
     }
   })
 
@@ -172,7 +196,7 @@ export function makeLedger(
     claim,
     find,
     list,
-    history: (intent) => Effect.map(rows.sight("", intent), historyOf),
+    history: (intent, formerIntent) => Effect.map(rows.sight("", intent, formerIntent), ownOrFormerHistory),
     settle: (id, outcome, details) =>
       Effect.asVoid(rows.update(id, ["dispatched"], { ...outcome, ...(details && { details }) })),
     renew: Effect.fnUntraced(function* (id, runMs) {

@@ -12,16 +12,30 @@ export interface Row extends Entry {
   readonly attempt?: string | undefined
 }
 
+/** Some of the rows of one intent. */
+export interface Trail {
+  /** The one with the highest turn. */
+  readonly latest?: Row | undefined
+  /** The last that is `dispatched` or `unknown`, and the last that succeeded. */
+  readonly unsettled?: Row | undefined
+  readonly succeeded?: Row | undefined
+}
+
 /** What bears on a claim, read at one moment. */
-export interface Sighting {
+export interface Sighting extends Trail {
   readonly now: number
   /** The row with the id. */
   readonly used?: Row | undefined
-  /** Of the intent's rows, the one with the highest turn. */
-  readonly latest?: Row | undefined
-  /** Of the intent's rows, the last that is `dispatched` or `unknown`, and the last that succeeded. */
-  readonly unsettled?: Row | undefined
-  readonly succeeded?: Row | undefined
+  /** Of the former intent, if one was asked for. */
+  readonly former?: Trail | undefined
+}
+
+/** A row whose times the store sets from its clock. Without `expiresAt` it expires as it is claimed. */
+export interface FirstRow extends Omit<Row, "expiresAt" | "claimedAt" | "deadline" | "blocksUntil" | "turn"> {
+  readonly expiresAt?: number | undefined
+  /** From now to the deadline, and from then to the end of the block. */
+  readonly runMs: number
+  readonly blockMs: number
 }
 
 export interface RowFilter extends Omit<EntryFilter, "state"> {
@@ -29,9 +43,11 @@ export interface RowFilter extends Omit<EntryFilter, "state"> {
 }
 
 export interface RowStore {
-  sight(id: string, intent: string): Stored<Sighting>
+  sight(id: string, intent: string, formerIntent?: string): Stored<Sighting>
   /** Durable before it answers. False, with nothing changed, if the id or the intent's turn is taken. */
   insert(row: Row): Stored<boolean>
+  /** As `insert`, with turn 1. Also false if the intent has a trail, or the row has expired. */
+  insertFirst(row: FirstRow): Stored<boolean>
   /** Changes the row if it is in one of these states, and says whether it was. */
   update(id: string, states: ReadonlyArray<State>, change: Partial<Row>): Stored<boolean>
   /** Deletes the row if this attempt made it. */
@@ -82,6 +98,8 @@ export interface KeptRecord {
 export interface RecordStore {
   /** Replaces one with the same id. */
   put(record: KeptRecord): Stored<void>
+  /** As `put`, to expire this long from now. */
+  putFor(record: Omit<KeptRecord, "expiresAt">, lifetimeMs: number): Stored<void>
   /** One atomic write, which is made only if the id has this content now, or with `undefined` has none. */
   swap(record: KeptRecord, expected: string | undefined): Stored<boolean>
   content(id: string): Stored<string | undefined>

@@ -14,7 +14,7 @@ type Inheritance = ReadonlyArray<string>
 const nameOf = ({ id }: NamedKey) => `keys before ${id}`
 
 const make = Effect.gen(function* () {
-  const [{ records, now }, sealer] = [yield* Ledger, yield* Sealer]
+  const [{ records }, sealer] = [yield* Ledger, yield* Sealer]
   let ring: ReadonlyArray<NamedKey> | undefined
   const ownKeys = Effect.suspend(() =>
     ring ? Effect.succeed(ring) : Effect.map(sealer.keysFor("storage"), (keys) => (ring = keys)),
@@ -55,7 +55,7 @@ const make = Effect.gen(function* () {
     lock,
     unlock,
     keep: (id, value, lifetimeMs, owner) =>
-      Effect.flatMap(now, (time) => keepUntil(id, value, time + lifetimeMs, owner)),
+      Effect.flatMap(lock(value, id), (content) => records.putFor({ id, owner, content }, lifetimeMs)),
     keepUntil,
     fetch: <A>(id: string) =>
       Effect.flatMap(records.content(id), (content) =>

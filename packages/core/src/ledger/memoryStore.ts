@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { LedgerUnavailable } from "../errors.ts"
 import { isUnsettled } from "./Entry.ts"
-import { Ledger, makeLedger } from "./Ledger.ts"
+import { Ledger, makeLedger, rowOf } from "./Ledger.ts"
 import {
   type ApprovalStore,
   type KeptRecord,
@@ -13,6 +13,7 @@ import {
   type Row,
   type RowFilter,
   type RowStore,
+  type Trail,
 } from "./LedgerStore.ts"
 
 /** Of all owners together. */
@@ -73,22 +74,35 @@ function makeRows(atomically: Atomically, capacity: number): RowStore {
     return true
   }
 
+  const inserting = (step: (now: number) => boolean | "full") =>
+    Effect.flatMap(atomically(step), (inserted) =>
+      inserted === "full" ? full(`${capacity} entries in use`) : Effect.succeed(inserted),
+    )
+
+  function trailOf(intent: string): Trail {
+    const known = rowsOf(intent)
+    return {
+      latest: known.findLast(hasTurn),
+      unsettled: known.findLast(isUnsettled),
+      succeeded: known.findLast(hasSucceeded),
+    }
+  }
+
   return {
-    sight: (id, intent) =>
-      atomically((now) => {
-        const known = rowsOf(intent)
-        return {
-          now,
-          used: rows.get(id),
-          latest: known.findLast(hasTurn),
-          unsettled: known.findLast(isUnsettled),
-          succeeded: known.findLast(hasSucceeded),
-        }
-      }),
-    insert: (row) =>
-      Effect.flatMap(
-        atomically((now) => insert(row, now)),
-        (inserted) => (inserted === "full" ? full(`${capacity} entries in use`) : Effect.succeed(inserted)),
+    sight: (id, intent, formerIntent) =>
+      atomically((now) => ({
+        now,
+        used: rows.get(id),
+        former: formerIntent === undefined ? undefined : trailOf(formerIntent),
+        ...trailOf(intent),
+      })),
+    insert: (row) => inserting((now) => insert(row, now)),
+    insertFirst: (row) =>
+      inserting(
+        (now) =>
+          (row.expiresAt ?? Infinity) > now &&
+          rowsOf(row.intent).length === 0 &&
+          insert(rowOf(row, { now }), now),
       ),
     update: (id, states, change) =>
       atomically(() => {
@@ -193,12 +207,15 @@ function makeRecords(atomically: Atomically): RecordStore {
     return true
   }
 
+  const putting = (recordAt: (now: number) => KeptRecord) =>
+    Effect.flatMap(
+      atomically((now) => put(recordAt(now), now)),
+      (isKept) => (isKept ? Effect.void : full("200 MB of plans and earlier values")),
+    )
+
   return {
-    put: (record) =>
-      Effect.flatMap(
-        atomically((now) => put(record, now)),
-        (isKept) => (isKept ? Effect.void : full("200 MB of plans and earlier values")),
-      ),
+    put: (record) => putting(() => record),
+    putFor: (record, lifetimeMs) => putting((now) => ({ ...record, expiresAt: now + lifetimeMs })),
     swap: (record, expected) =>
       atomically((now) => records.get(record.id, now)?.content === expected && put(record, now)),
     content: (id) => atomically((now) => records.get(id, now)?.content),

@@ -37,12 +37,11 @@ const historyOf = Effect.fnUntraced(function* (
   isCalled: boolean,
 ): Effect.fn.Return<History, LedgerUnavailable> {
   if (step.tool.effect === "read") return { now: yield* ledger.now }
-  const history = yield* ledger.history(intentOf(step, homeOf(step, actor, toolset)))
-  if (!isCalled || history.unsettled || history.succeeded || ledger.sharing.kind !== "replicas")
-    return history
-  // A claim knows nothing of the older intent, so its success is told of but not sealed.
-  const { succeeded, ...older } = yield* ledger.history(intentInFormat1(step, actor))
-  return { ...older, succeeded: succeeded && { ...succeeded, id: "" } }
+  const mayBeInFormat1 = isCalled && ledger.sharing.kind === "replicas"
+  return yield* ledger.history(
+    intentOf(step, homeOf(step, actor, toolset)),
+    mayBeInFormat1 ? intentInFormat1(step, actor) : undefined,
+  )
 })
 
 export const historiesOf = (scope: CallScope, plan: Plan, actor: Actor): Stored<Array<History>> =>

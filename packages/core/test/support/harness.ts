@@ -138,11 +138,18 @@ export function memoryTimeline(capacity?: number): Timeline {
 /** A ledger on a store whose own clock cannot be moved, so that the time which it reports is moved instead. */
 export function shiftedTimeline(store: LedgerStore): Timeline {
   let ahead = 0
-  const sight: LedgerStore["rows"]["sight"] = (id, intent) =>
-    Effect.map(store.rows.sight(id, intent), (seen) => ({ ...seen, now: seen.now + ahead }))
+  const sight: LedgerStore["rows"]["sight"] = (...sought) =>
+    Effect.map(store.rows.sight(...sought), (seen) => ({ ...seen, now: seen.now + ahead }))
+  // These two go by the store's own clock.
+  const insertFirst: LedgerStore["rows"]["insertFirst"] = (row) =>
+    ahead === 0 ? store.rows.insertFirst(row) : Effect.succeed(false)
+  const putFor: LedgerStore["records"]["putFor"] = (record, ms) => store.records.putFor(record, ms + ahead)
   const now = Effect.map(store.now, (time) => time + ahead)
   return {
-    ledger: makeLedger({ ...store, now, rows: { ...store.rows, sight } }, { kind: "process" }),
+    ledger: makeLedger(
+      { ...store, now, rows: { ...store.rows, sight, insertFirst }, records: { ...store.records, putFor } },
+      { kind: "process" },
+    ),
     advance: (ms) => (ahead += ms),
   }
 }

@@ -143,6 +143,21 @@ export function ledgerContract(current: () => Ledger["Service"]): void {
     expect(yield* records.content(id)).toBeUndefined()
   })
 
+  check("keeps a record for a time, on its own clock", function* (ledger) {
+    const [id, owner, before] = [randomUUID(), randomUUID(), yield* ledger.now]
+    yield* ledger.records.putFor({ id, owner, content: "kept" }, 2 ** 32)
+    const [kept] = yield* ledger.records.list(owner, 1)
+    expect(kept).toMatchObject({ id, content: "kept" })
+    expect(kept?.expiresAt).toBeGreaterThanOrEqual(before + 2 ** 32)
+    expect(kept?.expiresAt).toBeLessThanOrEqual((yield* ledger.now) + 2 ** 32)
+  })
+
+  check("gives the past of a former intent only to an intent that has none", function* (ledger) {
+    const [former, own] = [yield* won(), yield* won()]
+    expect((yield* ledger.history(randomUUID(), former.intent)).blocker?.id).toBe(former.id)
+    expect((yield* ledger.history(own.intent, former.intent)).blocker?.id).toBe(own.id)
+  })
+
   check("lists an owner's live records, the last to expire first", function* ({ records }) {
     const [owner, now] = [randomUUID(), Date.now()]
     for (const hours of [2, -1, 1, 3])
