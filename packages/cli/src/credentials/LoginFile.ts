@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs"
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import type { ClientIdentity, ProviderMetadata } from "@countersign/oauth"
 import { UsageError } from "../UsageError.ts"
@@ -21,6 +21,10 @@ export interface LoginFile {
   exists(): boolean
   read(): Login | undefined
   write(login: Login): Promise<void>
+  /** A digest of the access token that the API last refused, until the next `write`. */
+  readRefused(): string | undefined
+  /** It is done at once and takes no lock, since a command may end straight after. */
+  writeRefused(digest: string): void
   /** Runs `work` while no other process does. Every change to the file goes through here. */
   locked<A>(work: () => Promise<A>): Promise<A>
 }
@@ -38,12 +42,28 @@ export const loginFile = (baseUrl: string, env: NodeJS.ProcessEnv, api?: string)
   const path = join(configFolder(env), "logins", `${encodeURIComponent(origin)}${api ? `@${api}` : ""}.json`)
   const open = () => changingFile(path, (text) => parseLogin(text, path))
   let read = open()
+  const refusedPath = `${path}.refused`
   return {
     origin,
     path,
     exists: () => existsSync(path),
     read: () => read(),
-    write: (login) => writePrivateFile(path, JSON.stringify(login)),
+    async write(login) {
+      await writePrivateFile(path, JSON.stringify(login))
+      rmSync(refusedPath, { force: true })
+    },
+    readRefused() {
+      try {
+        return readFileSync(refusedPath, "utf8")
+      } catch {
+        return undefined
+      }
+    },
+    writeRefused(digest) {
+      try {
+        writeFileSync(refusedPath, digest, { mode: 0o600 })
+      } catch {} // Where nothing can be written, no token can be renewed either.
+    },
     async locked(work) {
       const { lock } = await import("proper-lockfile")
       await makePrivateFolder(dirname(path))

@@ -1,8 +1,11 @@
+import { hash } from "node:crypto"
 import { type Fetch, messageOf, singleFlight } from "@countersign/core"
 import { UsageError } from "../UsageError.ts"
 import { type CredentialSource, isFresh } from "./CredentialSource.ts"
 import { type Login, loginFile } from "./LoginFile.ts"
 import { accessTokenOf, clientAt } from "./provider.ts"
+
+const digestOf = (token: string) => hash("sha256", token)
 
 /** What `countersign login` stored for this origin. It follows the file, so a later login or logout applies at once. */
 export const storedLogin = (
@@ -13,8 +16,8 @@ export const storedLogin = (
   const file = loginFile(origin, env, api)
   if (!file.exists()) return undefined
 
-  let refused: string | undefined
-  const isUsable = ({ access }: Login) => isFresh(access) && access.value !== refused
+  let refused = file.readRefused()
+  const isUsable = ({ access }: Login) => isFresh(access) && (!refused || refused !== digestOf(access.value))
   const current = () => {
     const login = file.read()
     if (!login) throw new UsageError(`You are signed out of ${file.origin}. Run countersign login.`)
@@ -44,7 +47,7 @@ export const storedLogin = (
     rejected(value) {
       // Without a refresh token there is no other value, and one refusal must not end the sign-in.
       const login = file.read()
-      if (login?.refreshToken && login.access.value === value) refused = value
+      if (login?.refreshToken && login.access.value === value) file.writeRefused((refused = digestOf(value)))
     },
   }
 }

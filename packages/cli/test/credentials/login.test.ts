@@ -105,6 +105,16 @@ test("refreshes once when the token is due, under the same identity", async () =
   expect([source.identity, issuer.grants]).toEqual([identity, ["authorization_code", "refresh_token"]])
 })
 
+test("a later run renews, once, the token that an earlier one was refused", async () => {
+  const { env, source } = await signIn()
+  const refused = await source.get()
+  source.rejected(refused)
+  const renewed = await storedLogin(API, env)?.get()
+  expect(renewed).not.toBe(refused)
+  expect(await storedLogin(API, env)?.get()).toBe(renewed)
+  expect(issuer.grants).toEqual(["authorization_code", "refresh_token"])
+})
+
 test("two processes that refresh at once spend the refresh token once", async () => {
   const { env, source } = await signIn()
   const dir = scratchFolder()
