@@ -70,6 +70,18 @@ describe("inspect", () => {
       expect(stdout).toMatch(line)
   })
 
+  it("says what a rule has confirmed", async () => {
+    const rules = [
+      { match: "me", confirm: "ask" },
+      { match: "get_order", when: "args.path.id > 5.0", confirm: "ask" },
+    ]
+    const config = writeFiles({ "rules.json": { openapi: file(), rules } })
+    const { stdout } = await countersign(["inspect", "--config", config])
+    expect(stdout).toMatch(/^me +read +yes /m)
+    expect(stdout).toMatch(/^get_order +read +sometimes /m)
+    expect(stdout).toContain("of which 2 run only once confirmed")
+  })
+
   it("prints JSON, searches, and shows one tool without letting it steer the terminal", async () => {
     const inspect = async (...args: Array<string>) =>
       (await countersign(["inspect", "--openapi", file(), ...args])).stdout

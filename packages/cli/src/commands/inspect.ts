@@ -1,12 +1,5 @@
 import { once } from "node:events"
-import {
-  isDestructive,
-  type Listed,
-  SCHEMA_BUDGET,
-  schemaBudgetFor,
-  type Tool,
-  unknownTool,
-} from "@countersign/core"
+import { type Listed, SCHEMA_BUDGET, schemaBudgetFor, type Tool, unknownTool } from "@countersign/core"
 import { catalogEntry } from "@countersign/library"
 import { toolPages } from "@countersign/mcp"
 import { toolSearch } from "@countersign/search"
@@ -18,15 +11,16 @@ import { harmless, print, styled, table } from "../terminal.ts"
 import { UsageError } from "../UsageError.ts"
 
 const HITS = 10
-const COLOURS = { read: "green", create: "cyan", yes: "yellow" } as const
+const COLOURS = { read: "green", create: "cyan", yes: "yellow", sometimes: "yellow" } as const
+const CONFIRMED = { always: "yes", sometimes: "sometimes", never: "no" } as const
 
 const toolTable = (tools: ReadonlyArray<Tool>): string =>
   table(
     ["TOOL", "EFFECT", "CONFIRMED", "OPERATION"],
-    tools.map(({ name, effect, endpoint }) => [
+    tools.map(({ name, effect, confirmed = "never", endpoint }) => [
       name,
       effect,
-      isDestructive(effect) ? "yes" : "no",
+      CONFIRMED[confirmed],
       endpoint ? `${endpoint.method} ${endpoint.path}` : "",
     ]),
     (cell) => (Object.hasOwn(COLOURS, cell) ? COLOURS[cell as keyof typeof COLOURS] : undefined),
@@ -61,7 +55,7 @@ function printAll(api: Inspected): void {
         skipped.map(({ method, path, reason }) => [`${method} ${path}`, reason]),
       )}`,
     )
-  const confirmed = tools.filter(({ effect }) => isDestructive(effect)).length
+  const confirmed = tools.filter((tool) => tool.confirmed === "always").length
   const list = listSize(api)
   print(`\n${tools.length} tools, of which ${confirmed} run only once confirmed. ${skipped.length} skipped.`)
   print(
