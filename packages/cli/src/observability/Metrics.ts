@@ -71,6 +71,8 @@ export function makeMetrics(address: MetricsAddress): Metrics {
   const named = new Set<string>()
   const labelOf = (tool: string) =>
     named.has(tool) || (named.size < MAX_NAMED_TOOLS && named.add(tool)) ? tool : "(other)"
+  /** The APIs whose documents, as last read, could not be used. */
+  const unusable = new Set<string | undefined>()
   record(defects, 0)
   return {
     serve: serveMetrics(address, scrapeWith(new Map())),
@@ -80,12 +82,16 @@ export function makeMetrics(address: MetricsAddress): Metrics {
         { onAudit: ({ outcome }) => record(audits, 1, { outcome }), onDefect: () => record(defects, 1) },
       ],
       onLoad(loaded) {
-        record(stale, 0)
+        unusable.delete(loaded.api)
+        // What is wrong with the documents together is told anew if it still is.
+        unusable.delete(undefined)
+        record(stale, Math.min(1, unusable.size))
         onLoad?.(loaded)
       },
-      onLoadFailure(error) {
+      onLoadFailure(error, api) {
+        unusable.add(api)
         record(stale, 1)
-        onLoadFailure?.(error)
+        onLoadFailure?.(error, api)
       },
       onRequest(request, status, ...rest) {
         record(requests, 1, { status: String(status ?? "none") })

@@ -1,4 +1,5 @@
 import { expect, it } from "vitest"
+import { writeFiles } from "../../../openapi/test/support.ts"
 import { answerWith, DOCUMENT } from "../../scripts/faultRun/CountingApi.ts"
 import { eventually, listening, previewed, replica, shop } from "./support.ts"
 
@@ -44,6 +45,28 @@ it("takes up a changed document, and keeps the last good one while it is broken"
   publish(DOCUMENT)
   await lists(server, "list_orders")
   expect(await server.metrics()).toContain("countersign_document_stale 0")
+})
+
+it("goes on when one of several documents becomes unusable, and says so until it is put right", async () => {
+  const documents: Record<string, object> = { "/one": DOCUMENT, "/two": DOCUMENT }
+  const host = await listening(({ url }, response) => answerWith(response, 200, documents[url] ?? {}))
+  const at = (path: string) => ({ openapi: host.url + path, "base-url": host.url + path })
+  const config = writeFiles({
+    "apis.json": { apis: { one: at("/one"), two: at("/two") } },
+  })
+  const oauth = ["--issuer", host.url, "--resource", "https://mcp.example/mcp"]
+  const client = { COUNTERSIGN_EXCHANGE_CLIENT_ID: "id", COUNTERSIGN_EXCHANGE_CLIENT_SECRET: "secret" }
+  const server = await replica(["--config", config, ...oauth, ...OFTEN], client)
+  const logs = (text: string) => eventually(() => expect(messages(server).join()).toContain(text))
+  await logs("two: ")
+
+  documents["/one"] = { ...DOCUMENT, paths: {} }
+  await logs("the last good one stays")
+  documents["/two"] = { ...DOCUMENT, paths: { "/only": { get: {} } } }
+  await logs("two: 1 tools")
+  expect(await server.metrics()).toContain("countersign_document_stale 1")
+  documents["/one"] = DOCUMENT
+  await eventually(async () => expect(await server.metrics()).toContain("countersign_document_stale 0"))
 })
 
 it("keeps its tools when the document is cut short", async () => {
