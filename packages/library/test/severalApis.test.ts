@@ -183,3 +183,19 @@ it.each<[OneCallerOptions, string]>([
 ])("refuses settings that cannot be meant: %#", (options, message) => {
   expect(() => createCountersignServers(options)).toThrow(message)
 })
+
+it("warns of one API's unread pages, although the same list of another has ended", async () => {
+  const paged = documentOf({ "GET /notes": { operationId: "list" } })
+  const listing = (link: string) => ({
+    openapi: paged,
+    fetch: async () => Response.json([1], { headers: { link } }),
+  })
+  const { call } = await serve({
+    apis: {
+      short: notesAt("short", listing('</notes>; rel="first"')).options,
+      long: notesAt("long", listing('</notes?page=2>; rel="next"')).options,
+    },
+  })
+  const { structured } = await call("run_script", { code: "await api.short_list(); await api.long_list()" })
+  expect(structured.warnings).toEqual([expect.stringContaining("long_list has more pages")])
+})

@@ -111,14 +111,14 @@ export function makeSession(given: CallScope): Session {
     return { ...given, services: { ...given.services, api: { send } } }
   }
 
-  function noteList({ tool, request }: Step, { facts }: Reply): void {
+  function noteList({ tool, request, upstream }: Step, { facts }: Reply): void {
     const more = memberOf(facts?.pages, "more")
     if (more === undefined || !request || (more === "unknown" && !hasPages(tool))) return
     const [route, query] = request.path.split("?")
     const filters = [...new URLSearchParams(query)].filter(
       ([name]) => !/page|offset|cursor|continue|after|start|skip/i.test(name),
     )
-    const key = JSON.stringify([route, filters])
+    const key = JSON.stringify([upstream?.name, route, filters])
     // A script that turns the pages itself has read the whole list once it meets the last.
     if (lists.get(key)?.more !== false) lists.set(key, { name: tool.name, more })
   }

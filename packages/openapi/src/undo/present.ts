@@ -18,8 +18,8 @@ export const placeKeyOf = (
   context: UndoContext,
   { name, args }: StepDraft,
 ): Effect.Effect<string, ToolRefused> =>
-  Effect.map(context.prepare(name, args), ({ request }) =>
-    canonicalJson([request?.origin ?? "", request?.path ?? "", request?.headers ?? {}]),
+  Effect.map(context.prepare(name, args), ({ request, upstream }) =>
+    canonicalJson([upstream?.name ?? "", request?.origin ?? "", request?.path ?? "", request?.headers ?? {}]),
   )
 
 export const presentAt = Effect.fnUntraced(function* (
