@@ -9,7 +9,9 @@ import { countersign, stateHome } from "./support.ts"
 it("shows a script's plan, applies it with --yes, and undoes it in a later process", async () => {
   let text = "Old"
   const api = await startApi(({ body }, response) =>
-    answerWith(response, 200, { id: 1, text: (text = body ? JSON.parse(body).text : text) }),
+    body?.includes("Refused")
+      ? answerWith(response, 409, {})
+      : answerWith(response, 200, { id: 1, text: (text = body ? JSON.parse(body).text : text) }),
   )
   onTestFinished(() => api.close())
   const parameters = [parameter("path", "id", INTEGER)]
@@ -35,6 +37,19 @@ it("shows a script's plan, applies it with --yes, and undoes it in a later proce
   ])
   const { outcome } = JSON.parse((await run("run", script, "--yes")).stdout)
   expect([outcome.state, text]).toEqual(["succeeded", "New"])
+  const ledger = async (...args: Array<string>) => (await countersign(["ledger", ...args], { env })).stdout
+  expect(await ledger("list")).toMatch(/ Edit "Old" +PATCH \/notes\/1$/m)
+  expect(await ledger("show", outcome.id)).toMatch(
+    /^1 +\w{32} +succeeded +200 +Edit "Old" +PATCH \/notes\/1$/m,
+  )
+  const steps = [1, 1].map((id) => ({ name: "edit", arguments: { path: { id }, body: { text: "Refused" } } }))
+  const stopped = JSON.parse(
+    (await run("call", "apply_plan", "--args", JSON.stringify({ steps }), "--yes")).stdout,
+  )
+  expect(JSON.parse(await ledger("show", stopped.outcome.id, "--json")).step_list).toMatchObject([
+    { step: 1, state: "failed", status: 409 },
+    { step: 2, state: "not_sent", action: "PATCH /notes/1" },
+  ])
   expect([(await run("undo", outcome.id, "--yes")).status, text]).toEqual([0, "Old"])
   expect(await run("undo", outcome.id, "--yes")).toMatchObject({
     status: 1,

@@ -48,6 +48,29 @@ describe("a plan", () => {
     expect(opened).toMatchObject({ counts: counts(80), steps: [{ step: 80, path: "/issues/40" }] })
   })
 
+  it("is audited with the rule that denied one of its steps", async () => {
+    const { call, audit } = await trackerOf().serve({ rules: [{ match: "edit", deny: true }] })
+    await call("apply_plan", { steps: [edit(1)] })
+    expect(audit).toMatchObject([{ tool: "apply_plan", reason: "denied", rule: "rule 1" }])
+  })
+
+  it("lists the steps that cannot be undone under their reason, which it gives once", async () => {
+    const { plan, apply, call } = await trackerOf().serve()
+    const id = await plan(`${CLOSE_ALL}\nawait api.remove({ path: { number: 3 } })`)
+    await apply(id)
+    expect((await call("plan_undo", { id })).structured.irreversible).toMatchObject([
+      { step: 7, reason: expect.stringContaining("A delete"), held: { title: "Issue 3" } },
+      { step: 6, reason: "It no longer exists." },
+      {
+        reason: expect.stringContaining("No operation is known"),
+        writes: [5, 3, 1].map((step) => ({
+          step,
+          action: expect.stringContaining(`Issue ${(step + 1) / 2}`),
+        })),
+      },
+    ])
+  })
+
   it("is confirmed although it only creates, and a no ends it", async () => {
     const tracker = trackerOf()
     const { plan, apply, questions } = await tracker.serve({}, { answer: "decline" })

@@ -1,7 +1,10 @@
 import {
+  Desk,
   type DetailedEntry,
   type Entry,
   type EntryFilter,
+  type Filed,
+  headlineOf,
   isoTime,
   isUnsettled,
   Ledger,
@@ -9,9 +12,8 @@ import {
   parseTime,
   resolveEntry,
   Safe,
-  Desk,
-  type Filed,
   STATES,
+  stepEntriesOf,
   TIME_FORMS,
   titleOf,
   withDetails,
@@ -25,7 +27,8 @@ import { withStorage } from "../storage.ts"
 import { print, table } from "../terminal.ts"
 import { UsageError } from "../UsageError.ts"
 
-type Action<A> = Effect.Effect<A, UsageError | LedgerUnavailable, Ledger | Safe | Desk>
+type Failure = UsageError | LedgerUnavailable
+type Storage = Ledger | Safe | Desk
 
 const EXPORTED_AT_ONCE = 1000
 const COLUMNS =
@@ -134,27 +137,54 @@ const exportList = Effect.fnUntraced(function* (given: Given) {
   }
 })
 
-const show = Effect.fnUntraced(function* (id: string) {
-  const entry = yield* (yield* Ledger).find(id)
-  if (entry) return yield* shown(entry)
+/** One entry, with the steps within it if it is a plan. */
+interface Opened {
+  readonly fields: Shown
+  readonly steps: ReadonlyArray<Shown>
+}
+
+/** A step that was never begun has no entry, and is known by what its plan recorded. */
+const stepsOf = Effect.fnUntraced(function* ({ id, state, planned = [] }: DetailedEntry) {
+  const begun = yield* stepEntriesOf(id, yield* Ledger, yield* Safe)
+  const others = planned.map((action, index) => ({
+    step: index + 1,
+    state: state === "dispatched" ? "to_come" : "not_sent",
+    action,
+  }))
+  return [
+    ...begun.map((entry, index) => ({ step: entry.number ?? index + 1, ...shownEntry(entry) })),
+    ...others.slice(begun.length),
+  ]
+})
+
+const show = Effect.fnUntraced(function* (id: string): Effect.fn.Return<Opened, Failure, Storage> {
+  const found = yield* (yield* Ledger).find(id)
+  const entry = found && (yield* withDetails(found, yield* Safe))
+  if (entry) return { fields: shownEntry(entry), steps: yield* stepsOf(entry) }
   const pending = (yield* (yield* Desk).pending()).find((filed) => filed.entry.id === id)
-  return pending
-    ? shownPending(pending)
-    : yield* Effect.fail(new UsageError(`There is no confirmation ${id}.`))
+  if (!pending) return yield* Effect.fail(new UsageError(`There is no confirmation ${id}.`))
+  const steps = pending.preview.steps.map((step) => ({
+    step: step.number,
+    state: "pending",
+    tool: step.tool,
+    action: headlineOf(step),
+  }))
+  return { fields: shownPending(pending), steps }
 })
 
 const resolve = Effect.fnUntraced(function* (id: string, state: "succeeded" | "failed") {
   const resolved = yield* resolveEntry(id, state, localUser())
-  if (resolved) return yield* shown(resolved)
+  const opened = yield* show(id)
+  if (resolved) return opened
   return yield* Effect.fail(
-    new UsageError(`Only an unknown outcome can be resolved, and this one is ${(yield* show(id)).state}.`),
+    new UsageError(`Only an unknown outcome can be resolved, and this one is ${opened.fields.state}.`),
   )
 })
 
 function actionOf(
   [verb, id, state]: ReadonlyArray<string>,
   given: Given,
-): Action<Shown | Array<Shown> | void> {
+): Effect.Effect<Opened | Array<Shown> | void, Failure, Storage> {
   if (given.format && (verb !== "list" || given.json))
     throw new UsageError("--format goes with ledger list, and without --json.")
   if (verb === "list" && id === undefined) return given.format ? exportList(given) : list(given)
@@ -165,26 +195,46 @@ function actionOf(
   )
 }
 
-function listTable(rows: ReadonlyArray<Shown>): string {
-  const cells = rows.map(
-    ({ id, claimed_at, state, status, tool, caller, caller_name, method, path, action }) =>
-      [id, claimed_at, state, status, tool, caller_name ?? caller, method ? `${method} ${path}` : action].map(
-        (cell) => String(cell ?? ""),
-      ),
+/** What each column of a table shows, by its heading. */
+const CELLS = {
+  STEP: ({ step }) => step,
+  ID: ({ id }) => id,
+  CLAIMED: ({ claimed_at }) => claimed_at,
+  STATE: ({ state }) => state,
+  STATUS: ({ status }) => status,
+  TOOL: ({ tool }) => tool,
+  CALLER: ({ caller, caller_name }) => caller_name ?? caller,
+  TARGET: ({ action }) => action,
+  REQUEST: ({ method, path }) => method && `${method} ${path}`,
+} satisfies Record<string, (row: Shown) => Shown[string]>
+
+const tableOf = (rows: ReadonlyArray<Shown>, heading: ReadonlyArray<keyof typeof CELLS>): string =>
+  table(
+    heading,
+    rows.map((row) => heading.map((column) => String(CELLS[column](row) ?? ""))),
+    (cell) => (cell === "unknown" ? "yellow" : undefined),
   )
-  const heading = ["ID", "CLAIMED", "STATE", "STATUS", "TOOL", "CALLER", "TARGET"]
-  return table(heading, cells, (cell) => (cell === "unknown" ? "yellow" : undefined))
+
+function printList(rows: ReadonlyArray<Shown>, asJson: boolean): void {
+  if (asJson) return print(JSON.stringify(rows, null, 2))
+  if (rows.length === 0) return print("No confirmation matches.")
+  print(tableOf(rows, ["ID", "CLAIMED", "STATE", "STATUS", "TOOL", "CALLER", "TARGET", "REQUEST"]))
+}
+
+function printOpened({ fields, steps }: Opened, asJson: boolean): void {
+  if (asJson)
+    return print(JSON.stringify({ ...fields, ...(steps.length > 0 && { step_list: steps }) }, null, 2))
+  const rows = Object.entries(fields).flatMap(([field, value]) =>
+    value === undefined ? [] : [[field, String(value)]],
+  )
+  print(table(["FIELD", "VALUE"], rows))
+  if (steps.length > 0) print(`\n${tableOf(steps, ["STEP", "ID", "STATE", "STATUS", "TARGET", "REQUEST"])}`)
 }
 
 export async function run({ given, positionals, env }: Invocation): Promise<void> {
   const found = await withStorage(env, actionOf(positionals, given))
   if (env.COUNTERSIGN_DATABASE_URL && !env.COUNTERSIGN_SEAL_KEYS)
     console.error("Set COUNTERSIGN_SEAL_KEYS as the servers have it, to see each target and what is pending.")
-  if (!found) return
-  if (given.json) return print(JSON.stringify(found, null, 2))
-  if (Array.isArray(found)) return print(found.length > 0 ? listTable(found) : "No confirmation matches.")
-  const fields = Object.entries(found).flatMap(([field, value]) =>
-    value === undefined ? [] : [[field, String(value)]],
-  )
-  print(table(["FIELD", "VALUE"], fields))
+  if (Array.isArray(found)) printList(found, given.json === true)
+  else if (found) printOpened(found, given.json === true)
 }

@@ -2,9 +2,8 @@
 import * as Effect from "effect/Effect"
 import type { CallScope } from "../CallScope.ts"
 import type { LedgerUnavailable } from "../errors.ts"
-import { type DetailedEntry, type Details, withDetails } from "../ledger/Details.ts"
+import { type DetailedEntry, type Details, stepEntriesOf } from "../ledger/Details.ts"
 import type { State } from "../ledger/Entry.ts"
-import { MOST_STEPS } from "./Draft.ts"
 
 export type StepReport = Pick<
   DetailedEntry,
@@ -38,9 +37,7 @@ export const readReport = Effect.fnUntraced(function* (
   { services: { ledger, safe } }: CallScope,
   { id, state, steps: total = 0, stopped, reason, ...own }: DetailedEntry,
 ): Effect.fn.Return<Report, LedgerUnavailable> {
-  const entries = yield* ledger.list({ plan: id, limit: MOST_STEPS })
-  const steps = yield* Effect.forEach(entries, (entry) => withDetails(entry, safe))
-  steps.sort((a, b) => (a.number ?? 0) - (b.number ?? 0))
+  const steps = yield* stepEntriesOf(id, ledger, safe)
   const report = { id, state, total, steps, stopped, reason }
   if (state !== "unknown" || stateOf(report) === "unknown") return report
 

@@ -4,10 +4,10 @@ import * as Result from "effect/Result"
 import { type CallScope, CurrentCall, readContext, toolNamed } from "../CallScope.ts"
 import { prefixOf } from "../Catalog.ts"
 import { asToolRefused, type LedgerUnavailable, ToolRefused } from "../errors.ts"
+import { groupedBy } from "../groupedBy.ts"
 import type { Json, JsonObject } from "../json.ts"
-import { type DetailedEntry, withDetails } from "../ledger/Details.ts"
+import { type DetailedEntry, stepEntriesOf } from "../ledger/Details.ts"
 import { downNote, ownEntry, ownership } from "../ledger/history.ts"
-import { EVERY_STEP } from "../ledger/resolve.ts"
 import { withSharedReads } from "../plan/inspect.ts"
 import { SIDE_BY_SIDE } from "../plan/Plan.ts"
 import { undoShelfOf } from "../plan/record.ts"
@@ -41,9 +41,7 @@ const writesOf = Effect.fnUntraced(function* (
   entry: DetailedEntry,
 ): Effect.fn.Return<Array<Write>, LedgerUnavailable> {
   const { ledger, safe } = scope.services
-  const listed = entry.method ? [] : yield* ledger.list({ plan: entry.id, limit: EVERY_STEP })
-  const inner = yield* Effect.forEach(listed, (one) => withDetails(one, safe))
-  inner.sort((a, b) => (b.number ?? 0) - (a.number ?? 0))
+  const inner = entry.method ? [] : (yield* stepEntriesOf(entry.id, ledger, safe)).reverse()
   if (inner.length > 0 || entry.isJob)
     return (yield* Effect.forEach(inner, (one) => writesOf(scope, one), SIDE_BY_SIDE)).flat()
 
@@ -73,6 +71,15 @@ function undoingOf(
   )
 }
 
+/** A write, or a part of one, that an undo leaves as it is. */
+type Lasting = Undoing["irreversible"][number] & { readonly step?: number; readonly action?: string }
+
+/** Writes that stay for the same reason are listed under it together. */
+const byReason = (lasting: ReadonlyArray<Lasting>): Array<JsonObject> =>
+  [...groupedBy(lasting, ({ reason }) => reason)].map(([reason, alike]) =>
+    alike.length === 1 ? alike[0] : { reason, writes: alike.map(({ reason: _reason, ...write }) => write) },
+  )
+
 const planUndo = Effect.fnUntraced(function* (
   scope: CallScope,
   writes: ReadonlyArray<Write>,
@@ -80,7 +87,7 @@ const planUndo = Effect.fnUntraced(function* (
   // Each write is judged after the later ones, so a first pass sends their reads side by side.
   yield* Effect.forEach(writes, (write) => undoingOf(scope, write, new Map()), SIDE_BY_SIDE)
   const seen = new Map<string, Json>()
-  const [drafts, steps, lasting]: [Array<StepDraft>, Array<Step>, Array<JsonObject>] = [[], [], []]
+  const [drafts, steps, lasting]: [Array<StepDraft>, Array<Step>, Array<Lasting>] = [[], [], []]
   for (const write of writes) {
     const { number: step, action } = write.entry
     const undoing = yield* undoingOf(scope, write, seen)
@@ -96,13 +103,14 @@ const planUndo = Effect.fnUntraced(function* (
   if (drafts.length === 0) {
     const message =
       writes.length > 0 ? "Nothing can be undone." : "It changed nothing, so there is nothing to undo."
-    return { message, irreversible: lasting }
+    return { message, irreversible: byReason(lasting) }
   }
-  const warnings = lasting.length > 0 ? [`Only a partial undo: ${lasting.length} earlier changes stay.`] : []
+  const staying = lasting.length === 1 ? "1 earlier change stays" : `${lasting.length} earlier changes stay`
+  const warnings = lasting.length > 0 ? [`Only a partial undo: ${staying}.`] : []
   return {
     plan: yield* storePlan(scope, { drafts, warnings }, steps),
     message: "Nothing has been sent. To undo, give the plan's id to apply_plan.",
-    irreversible: lasting,
+    irreversible: byReason(lasting),
   }
 })
 

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { RefusalCode } from "../errors.ts"
 import type { JsonObject } from "../json.ts"
+import type { Ledger } from "./Ledger.ts"
 import type { AuditEvent } from "../Observers.ts"
 import type { Entry, NewEntry } from "./Entry.ts"
 import type { Stored } from "./LedgerStore.ts"
@@ -39,6 +40,20 @@ export const withDetails = ({ details, ...entry }: Entry, safe: Safe["Service"])
   details === undefined
     ? Effect.succeed(entry)
     : Effect.map(safe.unlock<Details>(details, entry.id), (opened) => ({ ...opened, ...entry }))
+
+/** More than any plan has. */
+export const EVERY_STEP = 100_000
+
+/** The entries of the steps directly within a plan, in the order in which they ran. */
+export const stepEntriesOf = (
+  plan: string,
+  ledger: Ledger["Service"],
+  safe: Safe["Service"],
+): Stored<Array<DetailedEntry>> =>
+  ledger.list({ plan, limit: EVERY_STEP }).pipe(
+    Effect.flatMap((lastFirst) => Effect.forEach(lastFirst.toReversed(), (step) => withDetails(step, safe))),
+    Effect.map((steps) => steps.toSorted((a, b) => (a.number ?? 0) - (b.number ?? 0))),
+  )
 
 /** Who did what, for an audit event. */
 export function auditFields(entry: NewEntry, details: Details = {}): Omit<AuditEvent, "outcome"> {

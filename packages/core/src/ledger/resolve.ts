@@ -1,10 +1,8 @@
 import * as Effect from "effect/Effect"
+import { EVERY_STEP } from "./Details.ts"
 import type { LedgerUnavailable } from "../errors.ts"
 import type { Entry } from "./Entry.ts"
 import { Ledger } from "./Ledger.ts"
-
-/** More than any plan has. */
-export const EVERY_STEP = 100_000
 
 type Resolving<A> = Effect.fn.Return<A, LedgerUnavailable, Ledger>
 type Word = "succeeded" | "failed"

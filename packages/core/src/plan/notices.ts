@@ -13,8 +13,8 @@ export const nameOfStep = ({ request, tool }: Step): string =>
 /** A refusal that says which step of a job it is about. */
 export const ofStep =
   (number: number) =>
-  ({ code, message, details }: ToolRefused): ToolRefused =>
-    new ToolRefused({ code, details, message: `Step ${number}: ${message}` })
+  ({ code, message, details, rule }: ToolRefused): ToolRefused =>
+    new ToolRefused({ code, details, rule, message: `Step ${number}: ${message}` })
 
 export const recordedReply = (entry: DetailedEntry): Reply => ({
   ...jsonReply({
