@@ -1,4 +1,4 @@
-import { canonicalJson, isList, type Json, type JsonObject } from "./json.ts"
+import { canonicalJson, exactDigits, isList, type Json, type JsonObject } from "./json.ts"
 import { keysOf } from "./parseInSteps.ts"
 import { compare } from "./result/order.ts"
 import { mayFit } from "./result/size.ts"
@@ -8,19 +8,50 @@ import type { Steps } from "./turns.ts"
 /** About how many characters are printed in one step. */
 const PRINT_STEP = 16 * 1024
 
-type Long = ReadonlyArray<Json> | JsonObject
+type Print = (value: Json) => string
 
-/** Gives what `print` gives for the value, but can pause. It only takes long lists and objects apart. */
-export function* printInSteps(root: Json, print: (value: Json) => string, step = PRINT_STEP): Steps<string> {
-  const isLong = (value: Json): value is Long => typeof value === "object" && !mayFit(value, step)
-  let [text, parts, size] = ["", new Array<string>(), 0]
+/** Writes what `print` gives for the value, a piece at a time. It only takes long values apart. */
+export function* printInPieces(
+  root: Json,
+  print: Print,
+  write: (piece: string) => unknown,
+  step = PRINT_STEP,
+): Steps<void> {
+  let [parts, size] = [new Array<string>(), 0]
 
   function add(part: string): void {
     parts.push(part)
     size += part.length
   }
 
-  function* addLong(value: Long): Steps<void> {
+  function flush(): void {
+    write(parts.join(""))
+    parts = []
+    size = 0
+  }
+
+  /** Adds a short value now, and gives the steps that add a long one. */
+  function begin(value: Json): Steps<void> | undefined {
+    if (mayFit(value, step)) return void add(print(value))
+    if (typeof value === "object" && value !== null) return addMembers(value)
+    return typeof value === "string" && exactDigits(value) === undefined
+      ? addText(value)
+      : void add(print(value))
+  }
+
+  function* addText(text: string): Steps<void> {
+    add('"')
+    for (let from = 0, to = 0; from < text.length; from = to) {
+      to = from + step + 1
+      // A surrogate pair stays whole.
+      if ((text.codePointAt(to - 1) ?? 0) > 0xffff) to++
+      add(print(text.slice(from, to)).slice(1, -1))
+      yield flush()
+    }
+    add('"')
+  }
+
+  function* addMembers(value: ReadonlyArray<Json> | JsonObject): Steps<void> {
     yield
     const given = isList(value) ? undefined : keysOf(value)
     const keys = given && print === canonicalJson ? yield* sortInSteps(given, compare) : given
@@ -33,18 +64,20 @@ export function* printInSteps(root: Json, print: (value: Json) => string, step =
       if (member === undefined) continue
       add(key === undefined ? comma : `${comma}${print(key)}:`)
       comma = ","
-      if (isLong(member)) yield* addLong(member)
-      else add(print(member))
-      if (size < step) continue
-      text += parts.join("")
-      parts = []
-      size = 0
-      yield
+      const long = begin(member)
+      if (long) yield* long
+      if (size >= step) yield flush()
     }
     add(keys ? "}" : "]")
   }
 
-  if (!isLong(root)) return print(root)
-  yield* addLong(root)
-  return text + parts.join("")
+  yield* begin(root) ?? []
+  flush()
+}
+
+/** Gives what `print` gives for the value, but can pause. */
+export function* printInSteps(root: Json, print: Print, step?: number): Steps<string> {
+  let text = ""
+  yield* printInPieces(root, print, (piece) => (text += piece), step)
+  return text
 }

@@ -64,7 +64,12 @@ it("parses in steps just what JSON.parse does, whole or damaged", () => {
 
 it("prints in steps just what it prints at once", () => {
   const agrees = fc.property(fc.jsonValue({ depthSize: "large" }), fc.nat(40), (generated, step) => {
-    const value = { exact: parseJson("[9007199254740993]"), absent: undefined, generated: generated as Json }
+    const value = {
+      exact: parseJson("[9007199254740993]"),
+      absent: undefined,
+      text: "a😀\n😀😀".repeat(9),
+      generated: generated as Json,
+    }
     for (const print of [printJson, printPlainJson, canonicalJson])
       expect(atOnce(printInSteps(value, print, step))).toBe(print(value))
   })

@@ -82,3 +82,13 @@ it("counts the pages of a call as in flight, and stops when other calls hold too
     _response: { pages: { read: 1, more: true, stopped_because: expect.stringContaining("memory") } },
   })
 })
+
+it("selects the same from an answer that is too large to sort beside other calls", async () => {
+  const body = JSON.stringify(Array.from({ length: 60_000 }, (_, n) => ({ n: (n * 7919) % 60_000 })))
+  const [last, wrong] = [
+    await answered(body.replace('{"n":59999}', '{"n":9007199254740993}'), "sort_by(@, &n)[-2:].n"),
+    await answered(body, "sort(@)"),
+  ]
+  expect(last.structured).toEqual({ data: [59_998, "9007199254740993"] })
+  expect(wrong.text).toContain("Not applied, so this is the whole answer: what is put in order must be")
+})

@@ -1,8 +1,10 @@
 import { compile, getRegisteredFunctions, type JSONValue } from "@jmespath-community/jmespath"
+import { messageOf } from "../errors.ts"
 import { exactDigits, isList, isObject, type Json, parseJson, plainJson } from "../json.ts"
 import { keysOf } from "../parseInSteps.ts"
-import type { Steps } from "../turns.ts"
+import { atOnce, type Steps } from "../turns.ts"
 import { type Expression, literal, Meter, meteredInterpreter, Overrun, REFUSED, weightOf } from "./metered.ts"
+import type { Selection } from "./select.ts"
 
 const MAX_LENGTH = 2000
 /** A raw string, a quoted name or a JSON literal. */
@@ -14,6 +16,12 @@ const STEP = 100_000
 const allowanceFor = (size: number): number => Math.min(20 * STEP + 100 * size, 100_000_000)
 /** The work of one part that cannot pause, such as a function. */
 const unbrokenFor = (size: number): number => 5 * STEP + 4 * size
+/** As much of that as other calls can be left waiting for, and the items that can be sorted in that time. */
+const MOST_UNBROKEN_HERE = 6 * STEP
+const MOST_SORTED_HERE = 30_000
+
+/** A part of the work would hold the thread for too long. */
+class TooLongHere extends Error {}
 
 /** A long number in a literal becomes its digits, as it is in the data, before the library can round it. */
 const withExactLiterals = (source: string): string =>
@@ -54,8 +62,10 @@ function* measure(root: Json, most: number): Steps<{ size: number; hasExactNumbe
 }
 
 /** An expression's value. A part that takes more than a step is taken apart, so that the work can pause. */
-function* search(expression: Expression, given: Json): Steps<Json> {
+function* search(expression: Expression, given: Json, isAlone: boolean): Steps<Json> {
   const { size, hasExactNumbers } = yield* measure(given, Infinity)
+  const mostUnbroken = Math.min(unbrokenFor(size), isAlone ? Infinity : MOST_UNBROKEN_HERE)
+  if (hasExactNumbers && size > mostUnbroken) throw new TooLongHere()
   // An exact number is its digits here, so that it can be compared, and no function sees its mark.
   const root = (hasExactNumbers ? plainJson(given) : given) as JSONValue
   const meter = new Meter(allowanceFor(size))
@@ -95,8 +105,17 @@ function* search(expression: Expression, given: Json): Steps<Json> {
     return results
   }
 
+  function unbrokenOn(node: Expression, value: JSONValue): JSONValue {
+    try {
+      return visit(mostUnbroken, node, value)
+    } catch (error) {
+      const mayFitAlone = error instanceof Overrun && meter.left >= 0 && mostUnbroken < unbrokenFor(size)
+      throw mayFitAlone ? new TooLongHere() : error
+    }
+  }
+
   function* inParts(node: Expression, value: JSONValue): Steps<JSONValue> {
-    const unbroken = (whole: Expression) => visit(unbrokenFor(size), whole, value)
+    const unbroken = (whole: Expression) => unbrokenOn(whole, value)
     switch (node.type) {
       case "Pipe":
       case "IndexExpression":
@@ -128,6 +147,10 @@ function* search(expression: Expression, given: Json): Steps<Json> {
         const children: Array<Expression> = []
         for (const child of node.children)
           children.push(child.type === "ExpressionReference" ? child : literal(yield* evaluate(child, value)))
+        const [first] = children
+        const sorted =
+          "name" in node && node.name.startsWith("sort") && first?.type === "Literal" && first.value
+        if (!isAlone && weightOf(sorted) > MOST_SORTED_HERE) throw new TooLongHere()
         yield
         return unbroken({ ...node, children })
       }
@@ -148,10 +171,33 @@ function* search(expression: Expression, given: Json): Steps<Json> {
   return result
 }
 
-/** Throws when the expression cannot be used, and so do the steps that it gives. */
-export function compileExpression(source: string): (value: Json) => Steps<Json> {
+export interface Search {
+  /** Nothing if a part that cannot pause would keep other calls waiting. */
+  inSteps(value: Json): Steps<Selection | undefined>
+  alone(value: Json): Selection
+}
+
+const failure = (error: unknown): Selection => ({ problem: messageOf(error).slice(0, 300) })
+
+/** Throws when the expression cannot be used. */
+export function compileExpression(source: string): Search {
   if (source.length > MAX_LENGTH) throw new Error(`it is longer than ${MAX_LENGTH} characters`)
   const expression: Expression = compile(withExactLiterals(source))
   checkFunctions(expression)
-  return (value) => search(expression, value)
+  return {
+    *inSteps(value) {
+      try {
+        return { value: yield* search(expression, value, false) }
+      } catch (error) {
+        return error instanceof TooLongHere ? undefined : failure(error)
+      }
+    },
+    alone(value) {
+      try {
+        return { value: atOnce(search(expression, value, true)) }
+      } catch (error) {
+        return failure(error)
+      }
+    },
+  }
 }

@@ -2,10 +2,16 @@ import * as Effect from "effect/Effect"
 import { invalidArguments } from "../arguments.ts"
 import { messageOf, type ToolRefused } from "../errors.ts"
 import { isList, isObject, type Json } from "../json.ts"
-import { inSlices, type Steps } from "../turns.ts"
+import { inSlices, inTurn } from "../turns.ts"
 import { type Reply, valueOf } from "./Reply.ts"
 
 export type Projection = (reply: Reply) => Effect.Effect<Reply>
+
+/** An expression's value, or why it has none. */
+export type Selection = { readonly value: Json } | { readonly problem: string }
+
+/** Runs `selectAlone` on another thread, or gives nothing if there is none. It has its turn already. */
+export type SelectElsewhere = (expression: string, value: Json) => Effect.Effect<Selection | undefined>
 
 /** A model that was shown a list as `{data}` may well select from that. */
 const STARTS_AT_DATA = /^\s*(\w+\(\s*|\{\s*\w+\s*:\s*)*data\b/
@@ -14,27 +20,40 @@ const isNothing = (value: Json): boolean => value === null || (isList(value) && 
 
 const withNote = (reply: Reply, select: string): Reply => ({ ...reply, facts: { ...reply.facts, select } })
 
-function* selected(reply: Reply, expression: string, evaluate: (value: Json) => Steps<Json>): Steps<Reply> {
-  const { body } = reply
-  if (reply.isError || (body.kind !== "json" && body.kind !== "text")) return reply
-  try {
-    const whole = valueOf(reply)
-    const value = yield* evaluate(
-      !isObject(whole) && STARTS_AT_DATA.test(expression) ? { data: whole } : whole,
-    )
-    if (body.kind === "text" && typeof value === "string")
-      return { ...reply, whole: reply, body: { ...body, text: value } }
-    const chosen: Reply = { ...reply, whole: reply, body: { kind: "json", value } }
-    return isNothing(value) ? withNote(chosen, "Nothing matched. A misspelt field matches nothing.") : chosen
-  } catch (error) {
-    return withNote(reply, `Not applied, so this is the whole answer: ${messageOf(error).slice(0, 300)}`)
-  }
+function replyWith(reply: Reply, selection: Selection): Reply {
+  if ("problem" in selection)
+    return withNote(reply, `Not applied, so this is the whole answer: ${selection.problem}`)
+  const [{ body }, { value }] = [reply, selection]
+  if (body.kind === "text" && typeof value === "string")
+    return { ...reply, whole: reply, body: { ...body, text: value } }
+  const chosen: Reply = { ...reply, whole: reply, body: { kind: "json", value } }
+  return isNothing(value) ? withNote(chosen, "Nothing matched. A misspelt field matches nothing.") : chosen
 }
 
+const compiled = async (expression: string) => (await import("./jmespath.ts")).compileExpression(expression)
+
+/** For a thread that nobody else waits for. */
+export const selectAlone = async (expression: string, value: Json): Promise<Selection> =>
+  (await compiled(expression)).alone(value)
+
 /** Compiles `select` before anything is sent. Afterwards it cannot fail a call, which may have written. */
-export const compileSelect = (expression: string): Effect.Effect<Projection, ToolRefused> =>
-  Effect.tryPromise({
-    try: async () => (await import("./jmespath.ts")).compileExpression(expression),
+export const compileSelect = Effect.fnUntraced(function* (
+  expression: string,
+  elsewhere: SelectElsewhere = () => Effect.undefined,
+): Effect.fn.Return<Projection, ToolRefused> {
+  const search = yield* Effect.tryPromise({
+    try: () => compiled(expression),
     catch: (error) =>
       invalidArguments([{ field: "select", problem: `is not usable JMESPath: ${messageOf(error)}` }]),
-  }).pipe(Effect.map((evaluate) => (reply) => inSlices(() => selected(reply, expression, evaluate))))
+  })
+  return Effect.fnUntraced(function* (reply) {
+    if (reply.isError || (reply.body.kind !== "json" && reply.body.kind !== "text")) return reply
+    const whole = valueOf(reply)
+    const subject = !isObject(whole) && STARTS_AT_DATA.test(expression) ? { data: whole } : whole
+    const selection =
+      (yield* inSlices(() => search.inSteps(subject))) ??
+      (yield* inTurn(elsewhere(expression, subject))) ??
+      search.alone(subject)
+    return replyWith(reply, selection)
+  })
+})

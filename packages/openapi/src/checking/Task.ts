@@ -16,8 +16,9 @@ export const validateWith = (
 ): Validate =>
   coercing(compileValidator(converter, input, bodyNulls === "kept", mostMs), converter, input, bodyNulls)
 
-/** One check for the worker. Arguments travel as JSON, since each thread has its own mark for exact numbers. */
-export interface Task {
+// Values travel as JSON, since each thread has its own mark for exact numbers.
+
+export interface CheckTask {
   readonly args: string
   readonly root: Converted
   /** All that the root reaches. */
@@ -26,4 +27,16 @@ export interface Task {
 }
 
 /** Valid arguments come back only if they are to be sent in another form. */
-export type TaskResult = { readonly changed: string | undefined } | { readonly problems: Array<Problem> }
+export type CheckResult = { readonly changed: string | undefined } | { readonly problems: Array<Problem> }
+
+export interface SelectTask {
+  readonly expression: string
+  readonly json: Uint8Array<ArrayBuffer>
+}
+
+export type SelectResult = { readonly json: Uint8Array<ArrayBuffer> } | { readonly problem: string }
+
+/** The bytes of a task or a result, which are handed over and not copied. */
+export const transferOf = (
+  message: CheckTask | CheckResult | SelectTask | SelectResult,
+): Array<ArrayBuffer> => ("json" in message ? [message.json.buffer] : [])

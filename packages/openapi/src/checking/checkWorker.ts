@@ -1,13 +1,21 @@
-// The entry of the thread that checks large arguments. The build gives it a file of its own.
+// The entry of the thread that checks large arguments and runs a costly `select`. The build gives it a file of its own.
 import { parentPort } from "node:worker_threads"
-import { printJson } from "@countersign/core"
+import { printJson, selectAlone } from "@countersign/core"
 import { objectOf } from "../model/loose.ts"
 import type { Converter } from "../model/schema/Converter.ts"
-import { type Task, type TaskResult, validateWith } from "./Task.ts"
+import {
+  type CheckResult,
+  type CheckTask,
+  type SelectResult,
+  type SelectTask,
+  transferOf,
+  validateWith,
+} from "./Task.ts"
 
 const MAX_PROBLEMS = 200
+const MAX_SELECTED_MB = 64
 
-function resultOf({ args, root, definitions, bodyNulls }: Task): TaskResult {
+function check({ args, root, definitions, bodyNulls }: CheckTask): CheckResult {
   const converter: Converter = {
     convert: () => root,
     definition: (name) => definitions.get(name) ?? { schema: {}, refs: new Set() },
@@ -18,5 +26,19 @@ function resultOf({ args, root, definitions, bodyNulls }: Task): TaskResult {
   return { changed: verdict.args === given ? undefined : printJson(verdict.args) }
 }
 
-parentPort?.on("message", (task: Task) => parentPort?.postMessage(resultOf(task)))
+async function select({ expression, json }: SelectTask): Promise<SelectResult> {
+  const selection = await selectAlone(expression, JSON.parse(new TextDecoder().decode(json)))
+  if ("problem" in selection) return selection
+  const selected = new TextEncoder().encode(JSON.stringify(selection.value))
+  return selected.length > MAX_SELECTED_MB * 2 ** 20
+    ? { problem: `its value is over ${MAX_SELECTED_MB} MB` }
+    : { json: selected }
+}
+
+async function answer(task: CheckTask | SelectTask): Promise<void> {
+  const result = "expression" in task ? await select(task) : check(task)
+  parentPort?.postMessage(result, transferOf(result))
+}
+
+parentPort?.on("message", (task: CheckTask | SelectTask) => void answer(task))
 parentPort?.postMessage("ready")

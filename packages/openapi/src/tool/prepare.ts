@@ -8,6 +8,7 @@ import {
   type PreparedCall,
   PAGES_SCHEMA,
   SELECT_SCHEMA,
+  type SelectElsewhere,
   flatProblems,
   type FlatSchema,
   type Tool,
@@ -46,6 +47,12 @@ const optionsOf = ({ effect, method }: Operation): FlatSchema => ({
   },
   additionalProperties: false,
 })
+
+const selectElsewhere: SelectElsewhere = (expression, value) =>
+  Effect.flatMap(
+    Effect.promise(() => import("../checking/offThread.ts")),
+    ({ selectOffThread }) => selectOffThread(expression, value),
+  )
 
 /** Everything that a tool needs to be called, made at its first call. */
 export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
@@ -155,7 +162,7 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
       isUnchecked: unchecked === true || unchecked === "true",
     })
     if (typeof select !== "string" || select === "") return call
-    return Effect.zipWith(call, compileSelect(select), (whole, project) => ({
+    return Effect.zipWith(call, compileSelect(select, selectElsewhere), (whole, project) => ({
       ...whole,
       run: (running) => Effect.flatMap(whole.run(running), project),
     }))
