@@ -32,11 +32,11 @@ export function* printInPieces(
 
   /** Adds a short value now, and gives the steps that add a long one. */
   function begin(value: Json): Steps<void> | undefined {
-    if (mayFit(value, step)) return void add(print(value))
-    if (typeof value === "object" && value !== null) return addMembers(value)
-    return typeof value === "string" && exactDigits(value) === undefined
-      ? addText(value)
-      : void add(print(value))
+    const isLong = !mayFit(value, step)
+    if (isLong && typeof value === "object" && value !== null) return addMembers(value)
+    if (isLong && typeof value === "string" && exactDigits(value) === undefined) return addText(value)
+    add(print(value))
+    return undefined
   }
 
   function* addText(text: string): Steps<void> {
