@@ -38,6 +38,14 @@ export interface ApiRequest {
   readonly takesIdempotencyKey?: boolean
 }
 
+/** A request's path, parted at its first question mark. */
+export function splitQuery(path: string): [route: string, query: string] {
+  const [route = "", query = ""] = path.split(/\?(.*)/s)
+  return [route, query]
+}
+
+export const urlWithoutQuery = ({ origin, path }: ApiRequest): string => origin + splitQuery(path)[0]
+
 export interface ApiResponse {
   readonly status: number
   /** Names are in lower case. */
@@ -48,6 +56,8 @@ export interface ApiResponse {
   /** A credential was taken out of the body. */
   readonly scrubbed?: boolean
 }
+
+export const refusesCredential = (status: number | undefined): boolean => status === 401 || status === 403
 
 /** No status came back. */
 export class NoAnswer extends Data.TaggedError("NoAnswer")<{

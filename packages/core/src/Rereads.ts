@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type { Scope } from "effect/Scope"
 import type { Catalog, Toolset } from "./Catalog.ts"
+import { type Listeners, makeListeners } from "./Listeners.ts"
 
 const PERIOD_MS = 10_000
 const MOST_IN_A_PERIOD = 3
@@ -15,8 +16,7 @@ export interface Rereads {
   after(stale: Toolset): Effect.Effect<Toolset>
   /** A write may have added operations, so the next call that looks for one is not held back. */
   readonly noteWrite: () => void
-  /** Gives the way to stop listening. */
-  readonly onChange: (listener: () => void) => () => void
+  readonly onChange: Listeners["add"]
 }
 
 export const makeRereads = Effect.fnUntraced(function* ({
@@ -25,16 +25,15 @@ export const makeRereads = Effect.fnUntraced(function* ({
   onChange,
 }: Catalog["Service"]): Effect.fn.Return<Rereads | undefined, never, Scope> {
   if (!reread) return undefined
-  const [scope, listeners] = [yield* Effect.scope, new Set<() => void>()]
+  const [scope, listeners] = [yield* Effect.scope, makeListeners()]
   let [periodEnd, left] = [0, 0]
   let running: Fiber.Fiber<void> | undefined
 
-  const tell = () => listeners.forEach((listener) => listener())
-  onChange?.(tell)
+  onChange?.(listeners.tell)
   const readAndTell = Effect.gen(function* () {
     const before = yield* current
     yield* reread
-    if ((yield* current) !== before) tell()
+    if ((yield* current) !== before) listeners.tell()
   }).pipe(Effect.ignore)
 
   const after = Effect.fnUntraced(function* (stale: Toolset) {
@@ -48,12 +47,5 @@ export const makeRereads = Effect.fnUntraced(function* ({
     return yield* Effect.orElseSucceed(current, () => stale)
   })
 
-  return {
-    after,
-    noteWrite: () => void (periodEnd = 0),
-    onChange(listener) {
-      listeners.add(listener)
-      return () => void listeners.delete(listener)
-    },
-  }
+  return { after, noteWrite: () => void (periodEnd = 0), onChange: listeners.add }
 })

@@ -41,6 +41,9 @@ export interface Listed {
   inputSchema(budget: number): JsonObject
 }
 
+/** A variable of a path or a URL, such as `{id}`. It captures the name. */
+export const PATH_VARIABLE: RegExp = /\{([^{}]+)\}/g
+
 /** An API operation, as search, resources and `inspect` see it. */
 export interface Endpoint {
   /** The name of its API, where a server has several. */
@@ -130,6 +133,12 @@ export interface UndoContext extends CallContext {
   readonly seen: Map<string, Json>
 }
 
+/** Given to a `look` that nobody is shown. It may then leave out what only a preview says. */
+export interface Check {
+  /** What an earlier write to the same resource answered, which may spare the read. */
+  readonly answered?: Reply | undefined
+}
+
 /** What a tool makes of its arguments. */
 export interface PreparedCall {
   /** The arguments as they will be sent, which is how a rule's condition sees them. */
@@ -161,13 +170,8 @@ export interface PreparedCall {
   readonly isUnknown?: ((value: Json) => boolean) | undefined
   /** The URL of the thing that it acts on, which tells the steps of a plan that bear on each other. */
   readonly resource?: string | undefined
-  /**
-   * Finds out what the call would act on. It can only read, and a refusal refuses the call. `answered` is what an
-   * earlier write to the same resource answered, which may spare the read.
-   */
-  readonly look?:
-    | ((context: CallContext, answered?: Reply) => Effect.Effect<Findings, ToolRefused>)
-    | undefined
+  /** Finds out what the call would act on. It can only read, and a refusal refuses the call. */
+  readonly look?: ((context: CallContext, check?: Check) => Effect.Effect<Findings, ToolRefused>) | undefined
   /** Adds what the API's dry run shows. */
   readonly foresee?:
     | ((context: CallContext, found: Findings) => Effect.Effect<Findings, ToolRefused>)

@@ -24,8 +24,7 @@ export type Exchange = (request: Outgoing) => Effect.Effect<ApiResponse, NoAnswe
 export interface Upstream {
   /** Its key among several. A server's only API has the empty name. */
   readonly name: string
-  /** What it calls itself, for a person to read. */
-  readonly title: string
+
   readonly baseUrl: string
   /** The only origins that get its credential and its fixed values. */
   readonly origins: ReadonlyArray<string>

@@ -101,6 +101,9 @@ function flatProblem({ type, minimum, maximum }: JsonObject, value: Json): strin
   return fits ? undefined : `must be an integer from ${Number(minimum)} to ${Number(maximum)}`
 }
 
+/** Whether a boolean of a `FlatSchema` is true, in either of its spellings. */
+export const isSet = (flag: Json | undefined): boolean => flag === true || flag === "true"
+
 /** Here null counts as absent, since some models fill every optional argument with it. */
 export function flatProblems({ properties, required = [] }: FlatSchema, args: JsonObject): Array<Problem> {
   return [...new Set([...required, ...Object.keys(args)])].flatMap((field) => {

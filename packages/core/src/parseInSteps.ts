@@ -2,9 +2,9 @@ import type { Json, JsonObject } from "./json.ts"
 import type { Steps } from "./turns.ts"
 
 /** The bytes that are parsed in one step. */
-export const PARSE_STEP = 64 * 1024
+const PARSE_STEP = 64 * 1024
 /** 64 MB of ordinary JSON holds about half as many. As `[{},{},…]` it holds 22 million, which take over 1 GB. */
-export const MAX_JSON_VALUES = 5_000_000
+const MAX_JSON_VALUES = 5_000_000
 const MAX_DEPTH = 1000
 
 /** JSON that may be valid, but that would take too much memory. */

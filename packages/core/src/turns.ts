@@ -26,7 +26,7 @@ export const paced = <A, E>(bytes: number, work: Effect.Effect<A, E>): Effect.Ef
   bytes < SIZABLE ? work : Effect.andThen(turnstile.withPermit(letOthersRun), work)
 
 /** A call needs the thread several times. After a long hold the pause is long enough for all of them. */
-export const pauseAfter = (heldMs: number): Effect.Effect<void> =>
+const pauseAfter = (heldMs: number): Effect.Effect<void> =>
   heldMs < 3 * SLICE_MS
     ? letOthersRun
     : Effect.callback<void>((resume) => void setTimeout(resume, heldMs / 3, Effect.void))

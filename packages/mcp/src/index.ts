@@ -1,7 +1,6 @@
 export { Mcp, type McpOptions } from "./Mcp.ts"
 export { type Era, serverFor } from "./server.ts"
 export { serveOnStreams, type Streams } from "./stdio/serve.ts"
-export { MAX_MESSAGE_BYTES } from "./stdio/Wire.ts"
 export { toolDefinition, toolPages } from "./toolList.ts"
 export { messageCount } from "./http/calls.ts"
 export { type Exchange, makeExchange, parseBody } from "./http/Exchange.ts"

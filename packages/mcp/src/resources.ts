@@ -3,6 +3,7 @@ import {
   type JsonObject,
   keptWith,
   lazily,
+  PATH_VARIABLE,
   type Tool,
   type ToolResult,
   type Toolset,
@@ -15,8 +16,6 @@ import {
   type ResourceTemplateType,
 } from "@modelcontextprotocol/server"
 import { blobOf } from "./results.ts"
-
-const VARIABLE = /\{([^{}]+)\}/g
 
 export const defaultUriOf = (path: string): string => `countersign://api${path}`
 
@@ -33,7 +32,8 @@ interface Readable {
   readonly uri: string
 }
 
-const variablesOf = (uri: string): Array<string> => [...uri.matchAll(VARIABLE)].map(([, name = ""]) => name)
+const variablesOf = (uri: string): Array<string> =>
+  [...uri.matchAll(PATH_VARIABLE)].map(([, name = ""]) => name)
 
 const literalsOf = (uri: string): Array<string> => uri.split(/\{[^{}]+\}/)
 
@@ -97,7 +97,7 @@ function resourcesOf({ tools, listed }: Toolset, uriOf: (path: string) => string
     // RFC 6570 allows fewer characters in a name than OpenAPI does.
     .map((one) => ({
       ...about(one),
-      uriTemplate: one.uri.replace(VARIABLE, (_, name: string) => `{${name.replace(/\W/g, "_")}}`),
+      uriTemplate: one.uri.replace(PATH_VARIABLE, (_, name: string) => `{${name.replace(/\W/g, "_")}}`),
     }))
   if (shown.length < readable.length) {
     templates.push({

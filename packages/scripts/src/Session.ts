@@ -15,13 +15,14 @@ import {
   memberOf,
   MOST_STEPS,
   parseInSteps,
-  printInSteps,
-  printPlainJson,
   prepareDraft,
   prepareStep,
+  printInSteps,
   printJson,
+  printPlainJson,
   type Reply,
   runTracedRead,
+  splitQuery,
   type Step,
   type StepDraft,
   type Tool,
@@ -114,7 +115,7 @@ export function makeSession(given: CallScope): Session {
   function noteList({ tool, request, upstream }: Step, { facts }: Reply): void {
     const more = memberOf(facts?.pages, "more")
     if (more === undefined || !request || (more === "unknown" && !hasPages(tool))) return
-    const [route, query] = request.path.split("?")
+    const [route, query] = splitQuery(request.path)
     const filters = [...new URLSearchParams(query)].filter(
       ([name]) => !/page|offset|cursor|continue|after|start|skip/i.test(name),
     )

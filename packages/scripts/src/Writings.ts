@@ -1,4 +1,4 @@
-import { type ApiRequest, planOf, type Step } from "@countersign/core"
+import { type ApiRequest, planOf, type Step, urlWithoutQuery } from "@countersign/core"
 
 /** Where a script's writes will go, by which to tell a read that would not see them. */
 export interface Writings {
@@ -7,7 +7,7 @@ export interface Writings {
   bearingOn(read: ApiRequest): number | undefined
 }
 
-const urlOf = ({ origin, path }: ApiRequest) => origin + path.split("?", 1).join().replace(/\/$/, "")
+const urlOf = (request: ApiRequest) => urlWithoutQuery(request).replace(/\/$/, "")
 
 const parentOf = (url: string) => url.slice(0, Math.max(0, url.lastIndexOf("/")))
 

@@ -22,7 +22,7 @@ import { type Challenge, entryIdOf, newId } from "./Challenge.ts"
 import { awaitedIn, recordDecline } from "./Desk.ts"
 import { needsOthers } from "./Docket.ts"
 import { declinedReply, pendingReply, unanswered } from "./notices.ts"
-import { entryOfProposal, offer, pendingOf, type Proposal, sealedOf, shelfOf } from "./offer.ts"
+import { entryOfProposal, offer, pendingOf, type Proposal, sealedOf, preconditionsShelfOf } from "./offer.ts"
 import { claimedIdOf } from "./Sealer.ts"
 
 /** How long a repeat waits for a decision at the desk. */
@@ -87,7 +87,8 @@ const approved = Effect.fnUntraced(function* (
 ): Passing {
   const { id, level, expiresAt } = challenge
   const preconditions =
-    challenge.preconditions ?? (yield* proposal.scope.services.safe.fetch<Array<Precondition>>(shelfOf(id)))
+    challenge.preconditions ??
+    (yield* proposal.scope.services.safe.fetch<Array<Precondition>>(preconditionsShelfOf(id)))
   if (!preconditions) return (yield* recorded(proposal, challenge)) ?? (yield* expiredRefusal())
   return {
     clearance: {

@@ -57,7 +57,7 @@ export const sealedOf = ({ plan: [step], actor }: Proposal): Sealed => ({
   digest: digestOfStep(step),
 })
 
-export const shelfOf = (challengeId: string): string => `preconditions ${challengeId}`
+export const preconditionsShelfOf = (challengeId: string): string => `preconditions ${challengeId}`
 
 export function pendingOf(
   { scope: { toolset }, plan: [{ tool }], approvers }: Proposal,
@@ -98,7 +98,7 @@ const issue = Effect.fnUntraced(function* (
     expiresAt: now + lifetimeMs,
     preconditions: isCarried ? preconditions : undefined,
   }
-  if (!isCarried) yield* safe.keep(shelfOf(challenge.id), preconditions, lifetimeMs)
+  if (!isCarried) yield* safe.keep(preconditionsShelfOf(challenge.id), preconditions, lifetimeMs)
   return { challenge, token: yield* sealer.seal(challenge, sealedOf(proposal)) }
 })
 
@@ -122,7 +122,7 @@ const atTheDesk = Effect.fnUntraced(function* (
       const opened = asksTheSame ? yield* sealer.open(filed.token, sealed) : undefined
       const shown =
         opened?.kind === "valid" &&
-        (opened.challenge.preconditions ?? (yield* scope.services.safe.fetch(shelfOf(filed.id))))
+        (opened.challenge.preconditions ?? (yield* scope.services.safe.fetch(preconditionsShelfOf(filed.id))))
       if (JSON.stringify(shown) === JSON.stringify(inspection.preconditions)) return filed
     }
     return undefined

@@ -1,9 +1,9 @@
 import * as Effect from "effect/Effect"
-import { flatProblems, type FlatSchema, invalidArguments } from "../arguments.ts"
+import { flatProblems, type FlatSchema, invalidArguments, isSet } from "../arguments.ts"
 import { type CallScope, CurrentCall, notCleared, toolNamed } from "../CallScope.ts"
 import { asToolRefused, type LedgerUnavailable, type Problem, ToolRefused } from "../errors.ts"
 import { isList, isObject, type Json, type JsonObject } from "../json.ts"
-import { ownEntry, ownership } from "../ledger/history.ts"
+import { isOwn, ownEntry } from "../ledger/history.ts"
 import { ofStep, recordedReply } from "../plan/notices.ts"
 import { actorOf } from "../plan/Plan.ts"
 import { jsonReply, type Reply } from "../result/Reply.ts"
@@ -63,7 +63,7 @@ const prepareWaiting = Effect.fnUntraced(function* (
   const { desk } = scope.services
   const call = yield* desk.waitingCall(id)
   const docket = call && (yield* desk.docket(call.id))
-  if (!call || !docket || !(yield* ownership(scope))(docket.entry)) return undefined
+  if (!call || !docket || !(yield* isOwn(scope, docket.entry))) return undefined
   if (stops) {
     if (!(yield* desk.withdraw(docket))) return yield* prepareStored(scope, id, stops)
     const message = "It is withdrawn. Nothing was sent, and nobody can approve it now."
@@ -112,7 +112,7 @@ export const prepareApply = Effect.fnUntraced(function* ({ plan, steps, stop }: 
         problem: id === "" ? "is required, or steps with at least one write" : "cannot go with steps",
       },
     ])
-  const stops = stop === true || stop === "true"
+  const stops = isSet(stop)
   if (id !== "") return yield* prepareStored(scope, id, stops)
   const problems = stops ? [{ field: "stop", problem: "goes with plan" }] : problemsWith(listed)
   if (problems.length > 0) return yield* invalidArguments(problems)

@@ -59,7 +59,7 @@ export const unshelve = ({ services }: CallScope, id: string): Stored<void> =>
 
 const sealedFactsOf = (scope: CallScope, step: Step): Effect.Effect<string | null> =>
   step.look
-    ? Effect.match(step.look(readContext(scope, step)), {
+    ? Effect.match(step.look(readContext(scope, step), {}), {
         onSuccess: ({ facts }) => (facts ? sealFacts(facts) : null),
         onFailure: () => null,
       })

@@ -7,7 +7,7 @@ import { asToolRefused, type LedgerUnavailable, ToolRefused } from "../errors.ts
 import { groupedBy } from "../groupedBy.ts"
 import type { Json, JsonObject } from "../json.ts"
 import { type DetailedEntry, stepEntriesOf } from "../ledger/Details.ts"
-import { downNote, ownEntry, ownership } from "../ledger/history.ts"
+import { downNote, isOwn, ownEntry } from "../ledger/history.ts"
 import { withSharedReads } from "../plan/inspect.ts"
 import { SIDE_BY_SIDE } from "../plan/Plan.ts"
 import { undoShelfOf } from "../plan/record.ts"
@@ -45,7 +45,7 @@ const writesOf = Effect.fnUntraced(function* (
   if (inner.length > 0 || entry.isJob)
     return (yield* Effect.forEach(inner, (one) => writesOf(scope, one), SIDE_BY_SIDE)).flat()
 
-  const tool = (yield* ownership(scope))(entry) ? toolOf(scope, entry) : undefined
+  const tool = (yield* isOwn(scope, entry)) ? toolOf(scope, entry) : undefined
   if (tool?.effect === "read" || !["succeeded", "unknown"].includes(entry.state)) return []
   return [{ entry, tool, record: yield* safe.fetch<Json>(undoShelfOf(entry.id)) }]
 })

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import { splitQuery } from "../ApiRequest.ts"
 import type { RefusalCode } from "../errors.ts"
 import type { JsonObject } from "../json.ts"
 import type { Ledger } from "./Ledger.ts"
@@ -59,7 +60,7 @@ export const stepEntriesOf = (
 export function auditFields(entry: NewEntry, details: Details = {}): Omit<AuditEvent, "outcome"> {
   const { id: confirmation, plan, caller, tool, digest, level, approver } = entry
   const { callerLabel: callerName, action: target, rule, method, path } = details
-  const request = path && `${method} ${path.split("?", 1)[0]}`
+  const request = path && `${method} ${splitQuery(path)[0]}`
   return { caller, callerName, tool, target, request, rule, confirmation, plan, digest, level, approver }
 }
 

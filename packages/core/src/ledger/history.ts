@@ -20,8 +20,13 @@ const RUN_IT =
 
 type Refusal = ToolRefused | LedgerUnavailable
 
-/** The caller's entries, on this server's APIs. */
-const ownFilter = ({ call, toolset }: CallScope) =>
+/** Picks the caller's entries, on this server's APIs. */
+interface Own {
+  readonly owners: ReadonlyArray<string>
+  readonly upstreams: ReadonlyArray<string>
+}
+
+const ownOf = ({ call, toolset }: CallScope): Effect.Effect<Own> =>
   Effect.map(actorOf(call.caller), (actor) => ({
     owners: ownersOf(actor),
     upstreams: Object.values(toolset.baseUrls),
@@ -33,16 +38,14 @@ export function downNote({ toolset }: CallScope): string {
   return unplaced.length > 0 ? `Writes to ${unplaced.join(" and ")} cannot be seen while it is down.` : ""
 }
 
-/** Tells the entries that are the caller's to see here. */
-export const ownership = (
-  scope: CallScope,
-): Effect.Effect<(entry: Pick<Entry, "owner" | "upstream">) => boolean> =>
-  Effect.map(
-    ownFilter(scope),
-    ({ owners, upstreams }) =>
-      ({ owner, upstream }) =>
-        owners.includes(owner) && (upstream === undefined || upstreams.includes(upstream)),
-  )
+const isWithin = (
+  { owners, upstreams }: Own,
+  { owner, upstream }: Pick<Entry, "owner" | "upstream">,
+): boolean => owners.includes(owner) && (upstream === undefined || upstreams.includes(upstream))
+
+/** Whether an entry is the caller's to see here. */
+export const isOwn = (scope: CallScope, entry: Pick<Entry, "owner" | "upstream">): Effect.Effect<boolean> =>
+  Effect.map(ownOf(scope), (own) => isWithin(own, entry))
 
 export const ownEntry = Effect.fnUntraced(function* (
   scope: CallScope,
@@ -50,13 +53,13 @@ export const ownEntry = Effect.fnUntraced(function* (
 ): Effect.fn.Return<DetailedEntry | undefined, LedgerUnavailable> {
   const { ledger, safe } = scope.services
   const entry = isId(id) ? yield* ledger.find(id) : undefined
-  return entry && (yield* ownership(scope))(entry) ? yield* withDetails(entry, safe) : undefined
+  return entry && (yield* isOwn(scope, entry)) ? yield* withDetails(entry, safe) : undefined
 })
 
 const filterOf = Effect.fnUntraced(function* (
   scope: CallScope,
   args: JsonObject,
-): Effect.fn.Return<EntryFilter, Refusal> {
+): Effect.fn.Return<EntryFilter & Own, Refusal> {
   const now = yield* scope.services.ledger.now
   const text = (field: string) => (typeof args[field] === "string" && args[field]) || undefined
   const [since, until] = ["since", "until"].map((field) => parseTime(text(field) ?? "", now))
@@ -72,7 +75,7 @@ const filterOf = Effect.fnUntraced(function* (
   if (problems.length > 0) return yield* invalidArguments(problems)
   const limit = Number(args.limit ?? PAGE)
   return {
-    ...(yield* ownFilter(scope)),
+    ...(yield* ownOf(scope)),
     since,
     until,
     state,
@@ -95,12 +98,11 @@ const pageOf = Effect.fnUntraced(function* ({ services: { ledger, safe } }: Call
   }
 })
 
-const pendingOf = Effect.fnUntraced(function* (scope: CallScope) {
-  const [{ owners }, isOwn] = [yield* ownFilter(scope), yield* ownership(scope)]
+const pendingOf = Effect.fnUntraced(function* (scope: CallScope, own: Own) {
   const { desk } = scope.services
   const [pending, approved] = [
-    (yield* Effect.forEach(owners, (owner) => desk.pending(owner))).flat(),
-    (yield* Effect.forEach(owners, (owner) => desk.approved(owner))).flat(),
+    (yield* Effect.forEach(own.owners, (owner) => desk.pending(owner))).flat(),
+    (yield* Effect.forEach(own.owners, (owner) => desk.approved(owner))).flat(),
   ]
   const told = ({ entry: { id, tool }, action, expiresAt }: Docket, state: string) => ({
     id,
@@ -109,7 +111,7 @@ const pendingOf = Effect.fnUntraced(function* (scope: CallScope) {
     action,
     expires_at: isoTime(expiresAt),
   })
-  const isHere = ({ entry }: Docket) => isOwn(entry)
+  const isHere = ({ entry }: Docket) => isWithin(own, entry)
   return [
     ...approved.filter(isHere).map((docket) => ({ ...told(docket, "approved"), next: RUN_IT })),
     ...pending.filter(isHere).map((filed) => ({
@@ -121,14 +123,15 @@ const pendingOf = Effect.fnUntraced(function* (scope: CallScope) {
 })
 
 /** An approval whose time ran out leaves no entry. */
-const expiredOf = Effect.fnUntraced(function* (scope: CallScope, id: string) {
-  const [{ owners }, isOwn] = [yield* ownFilter(scope), yield* ownership(scope)]
+const expiredOf = Effect.fnUntraced(function* (scope: CallScope, own: Own, id: string) {
   const { desk, ledger } = scope.services
   const [asked, now] = [
-    (yield* Effect.forEach(owners, (owner) => desk.askedBy(owner))).flat(),
+    (yield* Effect.forEach(own.owners, (owner) => desk.askedBy(owner))).flat(),
     yield* ledger.now,
   ]
-  const docket = asked.find(({ entry, expiresAt }) => entry.id === id && expiresAt <= now && isOwn(entry))
+  const docket = asked.find(
+    ({ entry, expiresAt }) => entry.id === id && expiresAt <= now && isWithin(own, entry),
+  )
   return (
     docket && {
       outcome: {
@@ -153,17 +156,17 @@ const jobOf = Effect.fnUntraced(function* (scope: CallScope, entry: DetailedEntr
 const one = Effect.fnUntraced(function* (
   scope: CallScope,
   id: string,
-  filter: EntryFilter,
+  filter: EntryFilter & Own,
 ): Effect.fn.Return<JsonObject, Refusal> {
   const entry = yield* ownEntry(scope, id)
   if (!entry) {
-    const pending = (yield* pendingOf(scope)).find((waiting) => waiting.id === id)
+    const pending = (yield* pendingOf(scope, filter)).find((waiting) => waiting.id === id)
     if (pending)
       return {
         outcome: pending,
         message: `It ${pending.state === "pending" ? "waits for a person" : "is approved"}, and nothing has been sent.`,
       }
-    const expired = yield* expiredOf(scope, id)
+    const expired = yield* expiredOf(scope, filter, id)
     if (expired) return expired
     return yield* new ToolRefused({
       code: "not_found",
@@ -187,7 +190,7 @@ export const answerStatus = Effect.fnUntraced(function* (args: JsonObject): Effe
     ...filter,
     plan: filter.tool ? undefined : null,
   })
-  const pending = filter.after ? [] : yield* pendingOf(scope)
+  const pending = filter.after ? [] : yield* pendingOf(scope, filter)
   return jsonReply({
     pending: pending.length > 0 ? pending : undefined,
     outcomes,

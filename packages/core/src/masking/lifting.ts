@@ -1,6 +1,6 @@
 // The two arguments that lift a safeguard on secrets, each only with a person's yes.
 import * as Effect from "effect/Effect"
-import { flatProblems, type FlatSchema, invalidArguments } from "../arguments.ts"
+import { flatProblems, type FlatSchema, invalidArguments, isSet } from "../arguments.ts"
 import type { ToolRefused } from "../errors.ts"
 import { isObject, type JsonObject, memberOf } from "../json.ts"
 import { stricter } from "../policy/Level.ts"
@@ -33,8 +33,8 @@ function askingAbout(call: PreparedCall, warning: string, otherwise: Findings = 
   return {
     ...call,
     atLeast: stricter(call.atLeast, "ask"),
-    look: (context, answered) =>
-      Effect.map(look(context, answered), (found) => ({
+    look: (context, check) =>
+      Effect.map(look(context, check), (found) => ({
         ...found,
         warnings: [warning, ...(found.warnings ?? [])],
       })),
@@ -110,14 +110,12 @@ export function prepareGuarded(
   const names = Object.keys(LIFTS.properties).filter((name) => name in given && isOurs(tool, name))
   const lifts = Object.fromEntries(names.map((name) => [name, given[name]]))
   const args = Object.fromEntries(Object.entries(given).filter(([name]) => !names.includes(name)))
-  const [reveals, isLiteral] = [lifts.reveal, lifts.literal].map(
-    (value) => value === true || value === "true",
-  )
+  const [reveals, isLiteral] = [isSet(lifts.reveal), isSet(lifts.literal)]
   const problems = flatProblems(LIFTS, lifts)
   // Such a step may have no preview, in which to tell the person.
   if (reveals && context.excuses)
     problems.push({ field: "reveal", problem: "cannot go with a value from an earlier step's answer" })
   if (problems.length > 0) return Effect.fail(invalidArguments(problems))
-  const call = isRead ? tool.prepare(args, context) : prepareWrite(tool, args, context, isLiteral === true)
+  const call = isRead ? tool.prepare(args, context) : prepareWrite(tool, args, context, isLiteral)
   return reveals ? Effect.map(call, revealing) : call
 }

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Iterable from "effect/Iterable"
+import { urlWithoutQuery } from "../ApiRequest.ts"
 import { type CallScope, readContext } from "../CallScope.ts"
 import { ToolRefused } from "../errors.ts"
 import type { Findings } from "../preview/Findings.ts"
@@ -30,8 +31,7 @@ const ABSENT = sealFacts({ exists: false })
 const upwardFrom = (url: string): Array<string> =>
   url.split("/").map((_, index, segments) => segments.slice(0, segments.length - index).join("/"))
 
-const urlOf = ({ request }: Step): string | undefined =>
-  request && request.origin + request.path.split("?", 1).join()
+const urlOf = ({ request }: Step): string | undefined => request && urlWithoutQuery(request)
 
 const unverified = (step: Step, { warnings = [] }: Findings) =>
   new ToolRefused({
@@ -53,7 +53,7 @@ export function makeBaselines(plan: Plan, sealed: ReadonlyArray<Precondition>): 
     const [step, facts] = [plan[position], expected[position]?.facts]
     if (!step?.look || facts === undefined) return undefined
     if (touched.has(step.resource ?? "") && !keptUp.has(position)) return undefined
-    const found = yield* step.look(readContext(scope, step))
+    const found = yield* step.look(readContext(scope, step), {})
     if (!found.facts) return yield* unverified(step, found)
     const isOursNow = facts === ABSENT && upwardFrom(step.resource ?? "").some((url) => written.has(url))
     const change = isOursNow ? undefined : changeSince(facts, found.facts)
@@ -81,10 +81,8 @@ export function makeBaselines(plan: Plan, sealed: ReadonlyArray<Precondition>): 
         keptUp.add(position)
         const [step, before] = [plan[position], expected[position]]
         if (!step?.look || before?.facts === undefined) continue
-        const looking = step.look(
-          readContext(scope, step),
-          urlOf(done) === step.resource && done.request?.method !== "DELETE" ? reply : undefined,
-        )
+        const isItsAnswer = urlOf(done) === step.resource && done.request?.method !== "DELETE"
+        const looking = step.look(readContext(scope, step), { answered: isItsAnswer ? reply : undefined })
         const { facts, etag }: Findings = yield* Effect.orElseSucceed(looking, () => ({}))
         if (facts) expected[position] = { ...before, facts: sealFacts(facts), etag }
       }

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto"
-import type { ApiRequest, RequestBody } from "../ApiRequest.ts"
+import { type ApiRequest, type RequestBody, splitQuery } from "../ApiRequest.ts"
 import { canonicalJson, isList, isObject, type Json, type JsonObject } from "../json.ts"
 import { keptWith } from "../memo.ts"
 import { printInSteps } from "../printInSteps.ts"
@@ -79,7 +79,7 @@ function canonicalBody(body: RequestBody, type: string): Json {
 /** What a request does, whatever the order of its fields and whichever answer it asks for. */
 function canonicalForm(request: ApiRequest): JsonObject {
   const { method, origin, path, headers, body } = withoutRetryHeaders(request)
-  const [route, query = ""] = path.split(/\?(.*)/s)
+  const [route, query] = splitQuery(path)
   const { accept: _accept, "content-type": type = "", cookie = "", ...others } = headers
   return {
     method,

@@ -44,7 +44,7 @@ export interface Curation<Rule extends ToolRule = ToolRule> {
 }
 
 /** A tool of any kind, before it is made. */
-export type Draft = Matchable & Pick<Tool, "effect">
+export type Curatable = Matchable & Pick<Tool, "effect">
 
 export const placeOfRule = ({ at }: ToolRule, index: number): string => at ?? `rule ${index + 1}`
 
@@ -95,11 +95,11 @@ export function problemWithRule({
     : undefined
 }
 
-const plainlyWrites = ({ endpoint, effect }: Draft): boolean =>
+const plainlyWrites = ({ endpoint, effect }: Curatable): boolean =>
   endpoint ? /^(PUT|PATCH|DELETE)$/.test(endpoint.method) : isDestructive(effect) && effect !== "undeclared"
 
 /** A read is neither confirmed nor audited, so a plain write becomes one only by a pattern for it alone. */
-function checkMadeRead(tool: Draft, all: ReadonlyArray<Draft>, rules: ReadonlyArray<ToolRule>): void {
+function checkMadeRead(tool: Curatable, all: ReadonlyArray<Curatable>, rules: ReadonlyArray<ToolRule>): void {
   const rule = rulesFor(tool, rules).findLast(({ effect }) => effect)
   if (rule?.effect !== "read") return
   const patterns = [rule.match].flat().filter((pattern) => matcherFor(pattern)(tool))
@@ -115,7 +115,7 @@ function checkMadeRead(tool: Draft, all: ReadonlyArray<Draft>, rules: ReadonlyAr
 }
 
 /** The tools that remain. Throws `InvalidSettings` for a pattern or a rule that cannot be meant. */
-export function curate<A extends Draft>(all: ReadonlyArray<A>, curation: Curation): Array<A> {
+export function curate<A extends Curatable>(all: ReadonlyArray<A>, curation: Curation): Array<A> {
   const { include = [], exclude = [], readOnly, rules: own = [], sharedRules = [], hasUnseenTools } = curation
   const rules = [...sharedRules, ...own]
   for (const [index, rule] of own.entries())

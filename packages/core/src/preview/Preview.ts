@@ -1,7 +1,7 @@
 // The one model of what a person is shown. Its texts are bounded, and their only control character is our own
 // line break, so a printer has nothing left to guard against but its own format.
 import { unescape } from "node:querystring"
-import type { ApiRequest } from "../ApiRequest.ts"
+import { type ApiRequest, splitQuery } from "../ApiRequest.ts"
 import { fieldName } from "../arguments.ts"
 import { firstSentence } from "../firstSentence.ts"
 import { entriesOf, isList, isObject, type Json, printJson } from "../json.ts"
@@ -72,7 +72,7 @@ const LEAST_SHARE = 0.04
 /** What lies deeper is printed on one line, so indentation cannot swell a value much. */
 const INDENTED_LEVELS = 8
 
-export const INCOMPLETE =
+const INCOMPLETE =
   "Too large to show whole: what is marked as shortened WILL BE SENT although you cannot see it."
 
 function indented(value: Json, level = 0): string {
@@ -115,7 +115,7 @@ function leavesOf(value: Json, steps: ReadonlyArray<string> = []): Array<Change>
 
 /** A query can change what a write does as much as its body can. */
 const queryOf = ({ path }: ApiRequest): Array<Change> =>
-  [...new URLSearchParams(path.split(/\?(.*)/s)[1])].map(([name, after]) => ({ field: `?${name}`, after }))
+  [...new URLSearchParams(splitQuery(path)[1])].map(([name, after]) => ({ field: `?${name}`, after }))
 
 function rowsOf(changes: ReadonlyArray<Change>, share: number): Array<ChangeRow> {
   const cell = Math.max(200, ROOM.cell * share)

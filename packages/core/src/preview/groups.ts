@@ -26,11 +26,6 @@ function sidesOf({ before = ABSENT, after = ABSENT }: ChangeRow, room: number): 
   return [side(before), side(after)]
 }
 
-function diffSize(diff: string): string {
-  const count = (sign: string) => diff.split("\n").filter((line) => line.startsWith(sign)).length
-  return `${count("-")} lines out, ${count("+")} in`
-}
-
 /** One change on one line, with each value in at most `room` characters. */
 export function changeLine(row: ChangeRow, changesAre: StepPreview["changesAre"], room: number): string {
   if (changesAre === "sent") return `${row.field}: ${clipped(row.after ?? ABSENT, 2 * room)}`
@@ -38,12 +33,13 @@ export function changeLine(row: ChangeRow, changesAre: StepPreview["changesAre"]
   if (changesAre === "asked" && row.after === undefined && row.diff === undefined && !row.field.endsWith("]"))
     return `${row.field}: ${sidesOf(row, room)[0]} -> (absent, or a default)`
   if (row.diff === undefined) return `${row.field}: ${sidesOf(row, room).join(" -> ")}`
-  const [removed, added] = ["-", "+"].map(
-    (sign) => row.diff?.split("\n").filter((line) => line.startsWith(sign)) ?? [],
-  )
-  const isOneLine = removed?.length === 1 && added?.length === 1
-  const lines = { ...row, before: removed?.[0]?.slice(1), after: added?.[0]?.slice(1) }
-  return `${row.field}: ${isOneLine ? `line ${sidesOf(lines, room).join(" -> ")}` : diffSize(row.diff)}`
+  const { diff } = row
+  const linesAfter = (sign: string) =>
+    diff.split("\n").flatMap((line) => (line.startsWith(sign) ? line.slice(1) : []))
+  const [removed, added] = [linesAfter("-"), linesAfter("+")]
+  if (removed.length !== 1 || added.length !== 1)
+    return `${row.field}: ${removed.length} lines out, ${added.length} in`
+  return `${row.field}: line ${sidesOf({ ...row, before: removed[0], after: added[0] }, room).join(" -> ")}`
 }
 
 const VALUE_ROOM = 24

@@ -1,3 +1,4 @@
+import { urlWithoutQuery } from "../ApiRequest.ts"
 import { fieldName } from "../arguments.ts"
 import type { Job, StepDraft } from "../job/Draft.ts"
 import { entriesOf, isObject, type Json } from "../json.ts"
@@ -66,7 +67,7 @@ export function jobPreview(
     const [[own, ...inner], draft] = [previews.slice(position, position + positions.length), drafts[index]]
     if (!own || !draft) return []
     const [whole, earlier] = [folded(own, inner), step.resource && lastWriters.get(step.resource)]
-    if (step.request) lastWriters.set(step.request.origin + step.request.path.split("?", 1).join(), index + 1)
+    if (step.request) lastWriters.set(urlWithoutQuery(step.request), index + 1)
     const follows = earlier
       ? [`Step ${earlier} changes the same thing first. This shows it as it is now.`]
       : []

@@ -44,7 +44,7 @@ export function visible(text: string): string {
 export const UNSEEN_BUT_SENT = "WILL BE SENT but are not shown"
 
 /** The start of a text that is already visible, with no half of a character or of an escape at its end. */
-export const startOfVisible = (text: string, room: number): string =>
+const startOfVisible = (text: string, room: number): string =>
   text.slice(0, Math.max(0, room)).replace(/[\ud800-\udbff]$|\\u[\da-f]{0,3}$/, "")
 
 /** The text made visible, in `room` characters and a note of what is left out. */

@@ -22,7 +22,7 @@ export const REDACTED = "[redacted]"
 /** Takes out of a body what the model may not see. */
 export type Mask = (body: Body) => Body
 
-export interface Pending {
+export interface Confirmation {
   readonly token: string
   /** Whether a person must decide first, on the page at `url` or at a terminal. */
   readonly awaitsPerson: boolean
@@ -35,7 +35,7 @@ export interface Reply {
   readonly isError?: boolean | undefined
   /** The API's status, when the reply is one answer of the API. */
   readonly status?: number | undefined
-  readonly confirmation?: Pending | undefined
+  readonly confirmation?: Confirmation | undefined
   /** A result that is in the protocol's form already, and is answered as it is. */
   readonly verbatim?: JsonObject | undefined
   /** What to do about a cut, where `select` is not the way. */
@@ -59,7 +59,7 @@ export interface ToolResult {
   readonly attachment?: Attachment | undefined
   readonly verbatim?: JsonObject | undefined
   /** Set when the call has not run, and awaits a repeat with this token. */
-  readonly confirmation?: Pending | undefined
+  readonly confirmation?: Confirmation | undefined
   readonly isError: boolean
 }
 

@@ -5,7 +5,7 @@ import { mayFit, sizeOf, startOf } from "./size.ts"
 
 const FACTS = "_response"
 /** In base64 this stays under the 10 MiB at which clients drop the connection. */
-export const MAX_ATTACHMENT_BYTES = 7_000_000
+const MAX_ATTACHMENT_BYTES = 7_000_000
 export const MIN_RESULT_BUDGET = 2000
 
 const NOT_AGAIN = "This call wrote data, so do not repeat it for more: read the thing back instead."

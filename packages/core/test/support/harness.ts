@@ -67,7 +67,6 @@ export const toolOf = (prepare: (args: JsonObject) => PreparedCall, parts: Parti
 
 export const upstream: Upstream = {
   name: "",
-  title: "Rooms",
   baseUrl: "https://api.example/",
   origins: ["https://api.example"],
   headers: {},

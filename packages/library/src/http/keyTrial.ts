@@ -4,7 +4,9 @@ import {
   type Caller,
   callerWithKey,
   keptWith,
+  PATH_VARIABLE,
   Pipeline,
+  refusesCredential,
   type Tool,
   type Toolset,
 } from "@countersign/core"
@@ -19,18 +21,16 @@ const MAX_USED = 2
 /** For this long we trust what we found out about the API. */
 const KEPT = "5 minutes"
 const PATIENCE = "5 seconds"
-const VARIABLE = /\{([^{}]+)\}/g
 
 const NOT_ACCEPTED: Refusal = {
   status: 401,
   message: "The API did not accept this key, and its description is not public.",
 }
 
-const isRefusal = (status: number | undefined): boolean => status === 401 || status === 403
-
 /** Reads whose URL is all that they need, the shortest first. */
 const plainReads = keptWith(({ tools }: Toolset): ReadonlyArray<Tool> => {
-  const cost = ({ endpoint }: Tool) => (endpoint?.address ?? "").replace(VARIABLE, " ".repeat(100)).length
+  const cost = ({ endpoint }: Tool) =>
+    (endpoint?.address ?? "").replace(PATH_VARIABLE, " ".repeat(100)).length
   return tools
     .filter(({ endpoint }) => endpoint?.address)
     .sort((a, b) => cost(a) - cost(b))
@@ -57,7 +57,10 @@ export const keyTrialOf = Effect.fnUntraced(function* (
 
   /** Nothing if the API did not answer. */
   const statusOf = Effect.fnUntraced(function* ({ name, endpoint }: Tool, caller: Caller) {
-    const names = [...(endpoint?.address ?? "").matchAll(VARIABLE)].map(([, variable]) => [variable, "1"])
+    const names = [...(endpoint?.address ?? "").matchAll(PATH_VARIABLE)].map(([, variable]) => [
+      variable,
+      "1",
+    ])
     const args = endpoint?.argumentsFor(Object.fromEntries(names)) ?? {}
     let last: number | undefined
     const watched: Caller = { ...caller, onApiAnswer: (status) => void (last = status) }
@@ -70,7 +73,10 @@ export const keyTrialOf = Effect.fnUntraced(function* (
       if (yield* mayReadDocument(undefined)) return undefined
       const [guarded, madeUp] = [new Array<Tool>(), callerWithKey(randomUUID())]
       for (const tool of plainReads(yield* pipeline.toolset)) {
-        if (isRefusal(yield* statusOf(tool, anonymousCaller)) && isRefusal(yield* statusOf(tool, madeUp)))
+        if (
+          refusesCredential(yield* statusOf(tool, anonymousCaller)) &&
+          refusesCredential(yield* statusOf(tool, madeUp))
+        )
           guarded.push(tool)
         if (guarded.length === MAX_USED) break
       }

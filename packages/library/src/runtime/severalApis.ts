@@ -7,6 +7,7 @@ import {
   checked,
   curate,
   InvalidSettings,
+  makeListeners,
   makeToolset,
   matching,
   Observers,
@@ -110,7 +111,7 @@ const make = Effect.fnUntraced(function* (options: AnyOptions, { documentReader,
   const [{ resultBudget }, { onNotice }, scope] = [yield* Settings, yield* Observers, yield* Effect.scope]
   const opened = new Map<string, OpenedApi>()
   const failures = new Map<string, string>()
-  const listeners = new Set<() => void>()
+  const listeners = makeListeners()
   let known: Toolset | undefined
   let isListed = false
 
@@ -130,7 +131,7 @@ const make = Effect.fnUntraced(function* (options: AnyOptions, { documentReader,
         failures.delete(name)
         known = undefined
         options.onLoad?.({ api: name, ...loadedOf(loaded, own) })
-        if (wasMissed) for (const listener of listeners) listener()
+        if (wasMissed) listeners.tell()
       },
       onFailure(error) {
         const message = `${name}: ${error.message.replaceAll("--base-url", "its base-url")}`
@@ -198,11 +199,7 @@ const make = Effect.fnUntraced(function* (options: AnyOptions, { documentReader,
     )
   const rereads = members.flatMap(({ reread }) => (reread ? [reread] : []))
   const reread = Effect.all(rereads, { concurrency: "unbounded", discard: true })
-  function onChange(listener: () => void) {
-    listeners.add(listener)
-    return () => void listeners.delete(listener)
-  }
-  return Catalog.of({ current, onChange, reread: rereads.length > 0 ? reread : undefined })
+  return Catalog.of({ current, onChange: listeners.add, reread: rereads.length > 0 ? reread : undefined })
 })
 
 /** An API that is down costs only its own tools, and is tried again until it is up. */

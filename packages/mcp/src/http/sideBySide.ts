@@ -30,14 +30,14 @@ export interface Sides {
   readonly own: Effect.Effect<OpenServer>
 }
 
-interface Listing {
+interface OurList {
   readonly key: string
   readonly items: ReadonlyArray<unknown>
   /** Whether we would answer for this item of theirs, which is then not listed. */
   hides(item: Json): boolean
 }
 
-function listingFor(method: unknown, toolset: Toolset, resources: Resources): Listing | undefined {
+function listingFor(method: unknown, toolset: Toolset, resources: Resources): OurList | undefined {
   const textOf = (item: Json, key: string) => {
     const value = memberOf(item, key)
     return typeof value === "string" ? value : ""

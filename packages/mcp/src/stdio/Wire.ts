@@ -5,7 +5,7 @@ import { printMessage } from "../printMessage.ts"
 import { printedTools } from "../toolList.ts"
 import { splitLines } from "./lines.ts"
 
-export const MAX_MESSAGE_BYTES = 16 * 1024 * 1024
+const MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 
 const ID = String.raw`"id"\s*:\s*(-?\d+|"[^"\\]*")`
 const PLAIN_MEMBER = String.raw`\s*"\w+"\s*:\s*"[^"]*"\s*`

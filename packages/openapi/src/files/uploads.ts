@@ -8,18 +8,17 @@ import {
   isObject,
   type Json,
   type JsonObject,
-  memberOf,
+  type Location,
   messageOf,
   type ToolRefused,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import type { OpenApiDocument } from "../model/Document.ts"
+import { objectOf } from "../model/loose.ts"
 import type { Media } from "../model/Operation.ts"
 import { isLocalFile, LOCAL_FILE_SCHEMA, type LocalFileArgument } from "../model/schema/files.ts"
-import { partsOf } from "../model/schema/inPlace.ts"
+import { partsOf, partsWithin } from "../model/schema/inPlace.ts"
 import { type FolderOptions, folderOf, MAX_FILE_BYTES } from "./Folder.ts"
-
-type Steps = ReadonlyArray<string | number>
 
 /** A call's local files, read. */
 export interface Uploads {
@@ -34,30 +33,19 @@ export function localFilesIn(
   document: OpenApiDocument,
   { body }: JsonObject,
   media: Media | undefined,
-): Map<LocalFileArgument, Steps> {
-  const found = new Map<LocalFileArgument, Steps>()
-  function visit(value: Json, schemas: ReadonlyArray<Json | undefined>, steps: Steps): void {
-    const parts = schemas.flatMap((schema) => partsOf(document, schema))
+): Map<LocalFileArgument, Location> {
+  const found = new Map<LocalFileArgument, Location>()
+  function visit(value: Json, parts: ReadonlyArray<JsonObject>, steps: Location): void {
     const isField = steps.slice(2).every((step) => typeof step === "number")
     const takesFile =
       parts.some(({ properties }) => properties === LOCAL_FILE_SCHEMA.properties) ||
       (steps.length > 1 && isField && parts.every(({ type, properties }) => !type && !properties))
     if (isLocalFile(value) && takesFile) found.set(value, steps)
-    else if (isList(value))
-      value.forEach((item, index) =>
-        visit(
-          item,
-          parts.map(({ items }) => items),
-          [...steps, index],
-        ),
-      )
-    else if (isObject(value))
-      for (const [name, member] of entriesOf(value)) {
-        const own = parts.map((part) => memberOf(part.properties, name) ?? part.additionalProperties)
-        visit(member, own, [...steps, name])
-      }
+    else
+      for (const [step, member] of isList(value) ? value.entries() : entriesOf(objectOf(value)))
+        visit(member, partsWithin(document, parts, step), [...steps, step])
   }
-  if (media?.kind === "multipart") visit(body ?? null, [media.schema], ["body"])
+  if (media?.kind === "multipart") visit(body ?? null, partsOf(document, media.schema), ["body"])
   else if ((media?.kind === "binary" || media?.kind === "text") && isLocalFile(body))
     found.set(body, ["body"])
   return found
@@ -75,7 +63,7 @@ function replacing(value: Json, files: ReadonlyMap<unknown, Json>): Json {
 export const readUploads = Effect.fnUntraced(function* (
   options: FolderOptions,
   args: JsonObject,
-  files: ReadonlyMap<LocalFileArgument, Steps>,
+  files: ReadonlyMap<LocalFileArgument, Location>,
 ): Effect.fn.Return<Uploads, ToolRefused> {
   const folder = folderOf(options)
   const [contents, hashes, names] = [new Map<unknown, Json>(), new Array<string>(), new Array<string>()]

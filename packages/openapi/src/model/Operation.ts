@@ -1,6 +1,6 @@
 import type { Json, JsonObject, Requirement, ToolEffect } from "@countersign/core"
 
-export type Place = "path" | "query" | "header" | "cookie" | "querystring"
+export type ParameterPlace = "path" | "query" | "header" | "cookie" | "querystring"
 
 /** How a value is written, by OpenAPI's style table. */
 export interface Styling {
@@ -15,7 +15,7 @@ export interface Styling {
 
 export interface Parameter extends Styling {
   readonly name: string
-  readonly in: Place
+  readonly in: ParameterPlace
   /** The segments of a path variable that is several, such as `shelves/*`, where `**` is any. */
   readonly spans?: string | undefined
   readonly required: boolean

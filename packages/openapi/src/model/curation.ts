@@ -1,6 +1,6 @@
 import {
   correctionsBy,
-  type Draft,
+  type Curatable,
   InvalidSettings,
   type Json,
   type JsonObject,
@@ -26,11 +26,11 @@ export interface RequestRule extends ToolRule {
 }
 
 /** An operation as a pattern sees it. */
-export interface OperationDraft extends Draft {
+export interface CuratableOperation extends Curatable {
   readonly endpoint: Operation
 }
 
-export const draftOf = (operation: Operation): OperationDraft => ({
+export const curatableOf = (operation: Operation): CuratableOperation => ({
   name: operation.name,
   effect: operation.effect,
   endpoint: operation,
@@ -107,7 +107,7 @@ export const UNDO_SOURCE = /^\$(answer|args|before)(\..+)?$/
 
 function problemWithUndo(
   document: OpenApiDocument,
-  all: ReadonlyArray<OperationDraft>,
+  all: ReadonlyArray<CuratableOperation>,
   { tool, arguments: given = {} }: UndoRule,
 ): string | undefined {
   const operation = all.find(({ endpoint }) => isCalled(endpoint, tool))?.endpoint
@@ -126,14 +126,14 @@ function problemWithUndo(
 /** A rule may cover operations that lack its argument, but one of them must have it. Throws `InvalidSettings`. */
 export function checkRequestRules(
   document: OpenApiDocument,
-  all: ReadonlyArray<OperationDraft>,
+  all: ReadonlyArray<CuratableOperation>,
   rules: ReadonlyArray<RequestRule>,
 ): void {
   for (const [index, rule] of rules.entries()) {
     const problem = rule.undo && problemWithUndo(document, all, rule.undo)
     if (problem) throw new InvalidSettings({ message: `${placeOfRule(rule, index)}: undo: ${problem}.` })
     const isTaken = (takes: (operation: Operation) => boolean) =>
-      all.some((draft) => rulesFor(draft, [rule]).length > 0 && takes(draft.endpoint))
+      all.some((curatable) => rulesFor(curatable, [rule]).length > 0 && takes(curatable.endpoint))
     const unknown = [
       ...[...Object.keys(rule.fixed ?? {}), ...(rule.hidden ?? [])].filter(
         (argument) => !isTaken((one) => takesArgument(document, one, argument)),
@@ -151,7 +151,10 @@ export function checkRequestRules(
 
 export const applyRules = (
   document: OpenApiDocument,
-  draft: OperationDraft,
+  curatable: CuratableOperation,
   rules: ReadonlyArray<RequestRule>,
 ): Operation =>
-  rulesFor(draft, rules).reduce((operation, rule) => applyRule(document, operation, rule), draft.endpoint)
+  rulesFor(curatable, rules).reduce(
+    (operation, rule) => applyRule(document, operation, rule),
+    curatable.endpoint,
+  )

@@ -23,3 +23,7 @@ export function numberOf(value: Json | undefined): number | undefined {
 
 export const described = (schema: Json, description: string): Json =>
   description && isObject(schema) ? { ...schema, description } : schema
+
+/** As a schema's `type` names it. */
+export const typeOf = (value: unknown): string =>
+  value === null ? "null" : isList(value) ? "array" : typeof value

@@ -35,8 +35,7 @@ export interface Named {
   readonly path: string
 }
 
-export const fullName = ({ id, method, path }: Named): string =>
-  snakeCase(id) || snakeCase(`${method} ${path}`)
+const fullName = ({ id, method, path }: Named): string => snakeCase(id) || snakeCase(`${method} ${path}`)
 
 /** The other names that call an operation's tool. */
 export const aliasesOf = (operation: Named): Array<string> =>

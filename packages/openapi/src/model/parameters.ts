@@ -2,11 +2,11 @@ import { isList, type Json, type JsonObject, keptWith, memberOf } from "@counter
 import type { OpenApiDocument } from "./Document.ts"
 import { DocumentError } from "./DocumentError.ts"
 import { described, flagOf, listOf, objectOf, textOf, textsOf } from "./loose.ts"
-import type { Parameter, Place, Styling } from "./Operation.ts"
+import type { Parameter, ParameterPlace, Styling } from "./Operation.ts"
 import { parseTemplate } from "./request/template.ts"
 import { inlineSchemaOf, stylingOfSwagger } from "./swagger2.ts"
 
-const PLACES: ReadonlyArray<Place> = ["path", "query", "header", "cookie", "querystring"]
+const PLACES: ReadonlyArray<ParameterPlace> = ["path", "query", "header", "cookie", "querystring"]
 export const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/
 
 /** Headers that say who is calling or how the message is framed. They are ours to set. */

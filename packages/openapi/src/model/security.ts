@@ -16,18 +16,16 @@ export const BEARER: CredentialPlacement = { in: "header", name: "authorization"
 const BASIC: CredentialPlacement = { ...BEARER, as: "basic" }
 
 /** The Security Scheme Objects by name. One that is a broken reference is as good as absent. */
-export const schemesOf: (document: OpenApiDocument) => ReadonlyMap<string, JsonObject> = keptWith(
-  (document) => {
-    const { components, securityDefinitions } = document.root
-    const declared = Object.entries(objectOf(memberOf(components, "securitySchemes") ?? securityDefinitions))
-    return new Map(
-      declared.map(([name, scheme]) => [
-        name,
-        objectOf(document.resolve(textOf(memberOf(scheme, "$ref")) || "#/-") ?? scheme),
-      ]),
-    )
-  },
-)
+const schemesOf: (document: OpenApiDocument) => ReadonlyMap<string, JsonObject> = keptWith((document) => {
+  const { components, securityDefinitions } = document.root
+  const declared = Object.entries(objectOf(memberOf(components, "securitySchemes") ?? securityDefinitions))
+  return new Map(
+    declared.map(([name, scheme]) => [
+      name,
+      objectOf(document.resolve(textOf(memberOf(scheme, "$ref")) || "#/-") ?? scheme),
+    ]),
+  )
+})
 
 /** How descriptions say it: `required prefix "Token"`, `prepended with "token"`, `Authorization: Token <key>`. */
 const PREFIX_IN_PROSE =

@@ -1,4 +1,4 @@
-import { InvalidSettings, isLoopback, type JsonObject, memberOf } from "@countersign/core"
+import { InvalidSettings, isLoopback, type JsonObject, memberOf, PATH_VARIABLE } from "@countersign/core"
 import type { OpenApiDocument } from "./Document.ts"
 import { listOf, objectOf, textOf, textsOf } from "./loose.ts"
 
@@ -36,7 +36,7 @@ export function parseBaseUrl(text: string, setting = "--base-url"): URL {
 }
 
 const expand = (server: JsonObject, { serverVariables = {} }: ServerSettings): string =>
-  textOf(server.url).replace(/\{([^{}]+)\}/g, (unset, name: string) => {
+  textOf(server.url).replace(PATH_VARIABLE, (unset, name: string) => {
     const value = memberOf(serverVariables, name) ?? memberOf(memberOf(server.variables, name), "default")
     return value === undefined ? unset : textOf(value)
   })

@@ -2,11 +2,11 @@
 import { entriesOf, isList, isObject, type Json, memberOf, valueAt } from "@countersign/core"
 import { listOf, objectOf, textsOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
+import { stepsOfPointer } from "../model/paths.ts"
 import { answerOf } from "../model/responses.ts"
 import type { Write } from "../tool/write.ts"
-import { stepsOfPointer } from "./patches.ts"
 import { bodyShapeOf, isKubernetes, isObserved, mediaTypeOf, Shape } from "./schemas.ts"
-import { isApisOwn, isScalar, leavesOf, type Steps, wrapperOf } from "./Thing.ts"
+import { isApisOwn, isScalar, leavesOf, type FieldPath, wrapperOf } from "./Thing.ts"
 
 /**
  * What a body means. The first two are standards, and `replace` is a PUT of what the GET gives. Of the others only
@@ -31,7 +31,7 @@ export interface Edit {
   /** What is there now, in the form of the body. */
   readonly base: Json
   /** The places that the body speaks of. A list is one place, since its items shift. */
-  readonly sent: ReadonlyArray<Steps>
+  readonly sent: ReadonlyArray<FieldPath>
   readonly takes: Shape
   readonly gives: Shape
 }
@@ -70,7 +70,7 @@ function referencesOf(base: Json, body: Json, takes: Shape, gives: Shape): Recor
   return Object.fromEntries(found)
 }
 
-const pointersIn = (patch: Json): Array<Steps> =>
+const pointersIn = (patch: Json): Array<FieldPath> =>
   listOf(patch).flatMap((one) =>
     [memberOf(one, "path"), memberOf(one, "from")].filter((at) => at !== undefined).map(stepsOfPointer),
   )
@@ -99,13 +99,13 @@ function meaningOf(write: Write, isSameSchema: boolean): Meaning {
   return write.operation.method === "PUT" && isSameSchema ? "replace" : "whole"
 }
 
-function upToList(base: Json, steps: Steps): Steps {
+function upToList(base: Json, steps: FieldPath): FieldPath {
   const list = steps.findIndex((_, at) => isList(valueAt(base, steps.slice(0, at))))
   return list < 0 ? steps : steps.slice(0, list)
 }
 
 /** A directive such as `$retainKeys` speaks of the whole object that holds it. */
-function upToDirective(steps: Steps): Steps {
+function upToDirective(steps: FieldPath): FieldPath {
   const directive = steps.findIndex((step) => step.startsWith("$"))
   return directive < 0 ? steps : steps.slice(0, directive)
 }
@@ -159,9 +159,9 @@ export function isKept(
 }
 
 /** The places that hold something now, and that the write may empty by leaving them out. */
-export function omittedBy(write: Write, edit: Edit): Array<Steps> {
+export function omittedBy(write: Write, edit: Edit): Array<FieldPath> {
   const { meaning, base, body, takes } = edit
-  function omitted(held: Json | undefined, sent: Json | undefined, steps: Steps): Array<Steps> {
+  function omitted(held: Json | undefined, sent: Json | undefined, steps: FieldPath): Array<FieldPath> {
     if (!isObject(held) || !isObject(sent)) return []
     const shape = takes.at(steps)
     return entriesOf(held).flatMap(([key, member]) => {

@@ -12,7 +12,7 @@ import {
 import { objectOf } from "../model/loose.ts"
 import { snakeCase } from "../model/names.ts"
 
-export type Steps = ReadonlyArray<string>
+export type FieldPath = ReadonlyArray<string>
 
 export const isSame = (a: Json | undefined, b: Json | undefined): boolean =>
   canonicalJson(a ?? null) === canonicalJson(b ?? null)
@@ -133,7 +133,7 @@ export function keeping(value: Json, keeps: (name: string, member: Json) => bool
 }
 
 /** The places of a value's scalars, lists and empty objects. */
-export function leavesOf(value: Json | undefined, steps: Steps = []): Array<Steps> {
+export function leavesOf(value: Json | undefined, steps: FieldPath = []): Array<FieldPath> {
   const members = entriesOf(objectOf(value))
   if (members.length > 0) return members.flatMap(([key, member]) => leavesOf(member, [...steps, key]))
   return steps.length > 0 || !isObject(value) ? [steps] : []
@@ -146,7 +146,7 @@ const keysDownTo = (steps: ReadonlyArray<string | number>): Array<string> => [
 
 /** Tells whether a place is one of these, or lies within or around one. */
 export function overlapping(
-  places: ReadonlyArray<Steps>,
+  places: ReadonlyArray<FieldPath>,
 ): (steps: ReadonlyArray<string | number>) => boolean {
   const [exact, around] = [
     new Set(places.map((place) => JSON.stringify(place))),

@@ -2,8 +2,9 @@
 import { entriesOf, isList, isObject, type Json, memberOf, valueAt } from "@countersign/core"
 import { applyPatch, type Operation } from "rfc6902"
 import { listOf, objectOf, textOf } from "../model/loose.ts"
+import { pointerTo, stepsOfPointer } from "../model/paths.ts"
 import type { Shape } from "./schemas.ts"
-import { holdsMask, isSame, type Steps } from "./Thing.ts"
+import { holdsMask, isSame, type FieldPath } from "./Thing.ts"
 
 /** RFC 7396. */
 export function mergePatched(target: Json | undefined, patch: Json): Json {
@@ -49,17 +50,8 @@ export function strategicallyPatched(target: Json | undefined, patch: Json, shap
   return Object.fromEntries(entriesOf({ ...kept, ...Object.fromEntries(patched) }))
 }
 
-export const stepsOfPointer = (pointer: Json | undefined): Array<string> =>
-  textOf(pointer)
-    .split("/")
-    .slice(1)
-    .map((token) => token.replaceAll("~1", "/").replaceAll("~0", "~"))
-
-export const pointerTo = (steps: Steps): string =>
-  steps.map((step) => `/${step.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("")
-
 /** Whether the value at this place is masked, holds a mask, or lies within one. */
-export const isMaskedAt = (root: Json | undefined, steps: Steps): boolean =>
+export const isMaskedAt = (root: Json | undefined, steps: FieldPath): boolean =>
   holdsMask(valueAt(root, steps)) ||
   steps.some((_, at) => {
     const outer = valueAt(root, steps.slice(0, at))

@@ -38,18 +38,18 @@ export function previewerOf(write: Write): Previewer {
   const changesNothing = isOwnDryRun(write)
   let last: Reading = {}
   return {
-    look: Effect.fnUntraced(function* (context, answered) {
-      const given = answered && readingOf(answered)
+    look: Effect.fnUntraced(function* (context, check) {
+      const given = check?.answered && readingOf(check.answered)
       const found = yield* look(context, write, place, (address) =>
         Effect.map(
           given && standsForRead(given, last) ? Effect.succeed(given) : read(context, address),
           (reading) => (last = reading),
         ),
       )
+      const named = { ...found, action: actionOf(write.operation), target: found.target || undefined }
+      if (check) return named
       return {
-        ...found,
-        action: actionOf(write.operation),
-        target: found.target || undefined,
+        ...named,
         undoable: isUndoable(write, place, found),
         warnings: [...(found.warnings ?? []), ...slipsIn(write)],
         ...(changesNothing && ONLY_TRIED),

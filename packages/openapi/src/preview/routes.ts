@@ -4,13 +4,14 @@ import {
   type JsonObject,
   keptWith,
   memberOf,
+  PATH_VARIABLE,
   plainJson,
   type StepDraft,
   valueAt,
 } from "@countersign/core"
 import { objectOf, textOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
-import { parseTemplate, VARIABLE } from "../model/request/template.ts"
+import { parseTemplate } from "../model/request/template.ts"
 import { argumentOf, withheldArguments } from "../model/schema/input.ts"
 import type { Api } from "../tool/Api.ts"
 
@@ -28,7 +29,7 @@ const templateOf = keptWith(({ path, parameters }: Operation) => parseTemplate(p
 /** The path with each variable as `{}`, since two operations on one thing may name theirs differently. */
 export function shapeOf(operation: Operation): string {
   const { path, query } = templateOf(operation)
-  return `${path}${query && `?${query}`}`.replace(VARIABLE, "{}")
+  return `${path}${query && `?${query}`}`.replace(PATH_VARIABLE, "{}")
 }
 
 export const variablesOf = (operation: Operation): ReadonlyArray<string> => templateOf(operation).variables

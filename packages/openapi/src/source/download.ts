@@ -1,4 +1,11 @@
-import type { ApiClient, ApiRequest, Caller, CredentialPlacement, Deadline } from "@countersign/core"
+import {
+  type ApiClient,
+  type ApiRequest,
+  type Caller,
+  type CredentialPlacement,
+  type Deadline,
+  refusesCredential,
+} from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { following, movedTo, urlOf } from "../client/redirects.ts"
 import { DocumentError } from "../model/DocumentError.ts"
@@ -15,8 +22,6 @@ export interface DocumentAccess {
   readonly anonymousFirst?: boolean | undefined
 }
 
-const isRefusal = (status: number): boolean => status === 401 || status === 403
-
 /** Why a document was refused, as far as the credential goes. `foreign` is of the last request for it. */
 function hintFor(url: URL, foreign: boolean | undefined, { caller, origins }: DocumentAccess): string {
   if (foreign && origins.includes(url.origin))
@@ -30,7 +35,7 @@ function hintFor(url: URL, foreign: boolean | undefined, { caller, origins }: Do
 
 const refusal = (url: URL, status: number, hint: string) =>
   new DocumentError(
-    `${nameOf(url)} answered ${status}.${isRefusal(status) ? ` ${hint}` : ""}`,
+    `${nameOf(url)} answered ${status}.${refusesCredential(status) ? ` ${hint}` : ""}`,
     status >= 500 || status === 429,
   )
 
@@ -60,7 +65,7 @@ export function downloader(
         neverDowngrading,
       )
     const open = anonymousFirst && caller.credential ? yield* get(undefined) : undefined
-    const first = open && !isRefusal(open.response.status) ? open : yield* get(placement)
+    const first = open && !refusesCredential(open.response.status) ? open : yield* get(placement)
     // Until the document is read, only the server can say that it wants Basic.
     const wantsBasic =
       first.response.status === 401 && /\bbasic\b/i.test(first.response.headers["www-authenticate"] ?? "")

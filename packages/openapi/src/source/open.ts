@@ -66,7 +66,7 @@ export const reading = <A>(options: OpenApiOptions, use: (read: Read) => Promise
         const { headers = {}, query = {} } = atApi ? options : {}
         const host = {
           name: "",
-          title: "",
+
           baseUrl: "",
           origins: access.origins,
           headers,

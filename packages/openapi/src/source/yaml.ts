@@ -1,7 +1,7 @@
 import { isObject } from "@countersign/core"
 import { FAILSAFE_SCHEMA, loadAll, type State, Type, types } from "js-yaml"
 
-export const MAX_NESTING = 256
+const MAX_NESTING = 256
 /** Aliases may make a document this much larger than it is written, and ten times on top. */
 const FREE_NODES = 2_000_000
 

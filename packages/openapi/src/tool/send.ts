@@ -13,7 +13,7 @@ import * as Effect from "effect/Effect"
 import { type Exchanged, following, movedTo } from "../client/redirects.ts"
 import { decodeBody, type Decoded } from "../model/answer/decode.ts"
 import { maskedAnswer, showsHeader } from "../model/answer/masks.ts"
-import { type Reading, replyOf } from "../model/answer/reply.ts"
+import { type Expectations, replyOf } from "../model/answer/reply.ts"
 import { hintsFor } from "../model/answer/secrets.ts"
 import type { Operation } from "../model/Operation.ts"
 import { declaredResponses } from "../model/responses.ts"
@@ -49,7 +49,7 @@ function* received({ request, response }: Exchanged): Steps<Received> {
 export function senderFor(api: Api, operation: Operation): Sender {
   const { document, filled, isProfiled, problemFields } = api
   const upstream = api.upstream()
-  const reading: Reading = {
+  const expected: Expectations = {
     declared: declaredResponses(document, operation),
     unmetSecurity: isProfiled
       ? undefined
@@ -77,7 +77,7 @@ export function senderFor(api: Api, operation: Operation): Sender {
     const { credential, fetch } = accountAt(context.caller, upstream.name)
     const hasCredential = (credential ?? fetch) !== undefined
     const shows = (header: string) => showsHeader(answer, context, header)
-    return replyOf(answer.request, answer.response, answer.decoded, hasCredential, reading, shows)
+    return replyOf(answer.request, answer.response, answer.decoded, hasCredential, expected, shows)
   }
   return {
     redirect,

@@ -1,14 +1,14 @@
 import {
   curate,
   type Curation,
-  type Draft,
+  type Curatable,
   type Exchange,
   lazily,
   type Tool,
   type Upstream,
 } from "@countersign/core"
-import { applyRules, checkRequestRules, draftOf, type RequestRule } from "../model/curation.ts"
-import { aboutOf, type OpenApiDocument } from "../model/Document.ts"
+import { applyRules, checkRequestRules, curatableOf, type RequestRule } from "../model/curation.ts"
+import type { OpenApiDocument } from "../model/Document.ts"
 import type { Skipped } from "../model/Operation.ts"
 import { operationsOf, type ReadingOptions } from "../model/operations.ts"
 import { parameterKey } from "../model/parameters.ts"
@@ -35,7 +35,7 @@ export interface ToolOptions extends Curation<RequestRule>, ServerSettings, Omit
   /** What stays out of reach within `files`. */
   readonly privateFiles?: ReadonlyArray<string> | undefined
   /** Tools from elsewhere, which patterns may name too. */
-  readonly otherTools?: ReadonlyArray<Draft> | undefined
+  readonly otherTools?: ReadonlyArray<Curatable> | undefined
 }
 
 export interface ToolCatalog {
@@ -66,17 +66,17 @@ export function toolsOf(
   ]
   const { operations: all, skipped } = operationsOf(document, { ...options, filled })
   const { rules = [], sharedRules = [], otherTools = [] } = options
-  const drafts = all.map(draftOf)
-  const remaining = new Set(curate([...drafts, ...otherTools], options))
-  checkRequestRules(document, drafts, rules)
-  const operations = drafts
-    .filter((draft) => remaining.has(draft))
-    .map((draft) => applyRules(document, draft, [...sharedRules, ...rules]))
+  const curatables = all.map(curatableOf)
+  const remaining = new Set(curate([...curatables, ...otherTools], options))
+  checkRequestRules(document, curatables, rules)
+  const operations = curatables
+    .filter((one) => remaining.has(one))
+    .map((one) => applyRules(document, one, [...sharedRules, ...rules]))
 
   const baseUrl = lazily(() => baseUrlOf(document, options))
   const upstream = lazily((): Upstream => ({
     name: options.apiName ?? "",
-    title: aboutOf(document).title,
+
     baseUrl: baseUrl().href,
     origins: [baseUrl().origin, ...(options.credentialOrigins ?? [])],
     headers: options.headers ?? {},

@@ -1,4 +1,10 @@
-import { type ApiRequest, type JsonObject, lazily, type PreparedCall } from "@countersign/core"
+import {
+  type ApiRequest,
+  type JsonObject,
+  lazily,
+  type PreparedCall,
+  urlWithoutQuery,
+} from "@countersign/core"
 import * as Effect from "effect/Effect"
 import type { Operation } from "../model/Operation.ts"
 import { belowItemOf } from "../model/request/template.ts"
@@ -15,9 +21,8 @@ export interface Write extends Pick<PreparedCall, "rehearse"> {
 
 /** The URL of the nearest item at or above what is written to, so that a comment and an edit of one issue share it. */
 function resourceOf({ operation, request }: Write): string {
-  const path = request.path.split("?", 1).join()
-  const below = belowItemOf(operation)
-  return request.origin + (below && path.endsWith(below) ? path.slice(0, -below.length) : path)
+  const [url, below] = [urlWithoutQuery(request), belowItemOf(operation)]
+  return below && url.endsWith(below) ? url.slice(0, -below.length) : url
 }
 
 /** How a write finds out what it would do, and what would take it back. That code is loaded at first use. */
@@ -26,7 +31,7 @@ export function previewFor(write: Write): Pick<PreparedCall, "resource" | "look"
   const previewer = Effect.promise(loading)
   return {
     resource: resourceOf(write),
-    look: (context, answered) => Effect.flatMap(previewer, ({ look }) => look(context, answered)),
+    look: (context, check) => Effect.flatMap(previewer, ({ look }) => look(context, check)),
     foresee:
       write.rehearse &&
       ((context, found) => Effect.flatMap(previewer, ({ foresee }) => foresee(context, found))),

@@ -1,10 +1,10 @@
 // What is kept of a write, for days and across versions, so that it can be taken back.
 import type { Json, JsonObject, StepDraft, Undoing } from "@countersign/core"
 import type { Meaning, View } from "../preview/Edit.ts"
-import type { Steps } from "../preview/Thing.ts"
+import type { FieldPath } from "../preview/Thing.ts"
 
 export interface ChangedField {
-  readonly steps: Steps
+  readonly steps: FieldPath
   readonly before?: Json | undefined
   readonly after?: Json | undefined
 }

@@ -12,8 +12,8 @@ import {
 } from "@countersign/core"
 import { objectOf, textOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
+import { stepsOfPointer } from "../model/paths.ts"
 import { answerOf, followOrNothing, successesOf } from "../model/responses.ts"
-import { stepsOfPointer } from "../preview/patches.ts"
 import { withoutOptions } from "../preview/Place.ts"
 import {
   type Address,

@@ -1,9 +1,9 @@
 // The body that puts earlier values back, in each way that an API takes one.
 import { entriesOf, groupedBy, isList, isObject, type Json, memberOf, valueAt } from "@countersign/core"
 import { objectOf } from "../model/loose.ts"
-import { pointerTo } from "../preview/patches.ts"
+import { pointerTo } from "../model/paths.ts"
 import type { Shape } from "../preview/schemas.ts"
-import { holdsMask, isBookkeeping, type Steps } from "../preview/Thing.ts"
+import { holdsMask, isBookkeeping, type FieldPath } from "../preview/Thing.ts"
 import type { ChangedField, Way } from "./UndoRecord.ts"
 
 export interface Restoring {
@@ -29,7 +29,7 @@ export function restoredIn(base: Json, fields: ReadonlyArray<ChangedField>): Jso
   return restored(base, fields, 0) ?? null
 }
 
-export const without = (value: Json, places: ReadonlyArray<Steps>): Json =>
+export const without = (value: Json, places: ReadonlyArray<FieldPath>): Json =>
   restoredIn(
     value,
     places.map((steps) => ({ steps })),

@@ -30,7 +30,7 @@ import {
   isSame,
   isScalar,
   overlapping,
-  type Steps,
+  type FieldPath,
   thingIn,
 } from "../preview/Thing.ts"
 import type { Write } from "../tool/write.ts"
@@ -57,7 +57,7 @@ function writerOf(write: Write, { meaning }: Edit): Writer | undefined {
 
 /** The places at which the two differ. A list is one place, and so is a record that came or went, but not a map. */
 function changedFields({ gives }: Edit, old: Json | undefined, next: Json | undefined): Array<ChangedField> {
-  function compare(before: Json | undefined, after: Json | undefined, steps: Steps): Array<ChangedField> {
+  function compare(before: Json | undefined, after: Json | undefined, steps: FieldPath): Array<ChangedField> {
     if (isSame(before, after)) return []
     const areMaps = isObject(before ?? {}) && isObject(after ?? {}) && gives.at(steps).isOpen
     if (!areMaps && !(isObject(before) && isObject(after))) return [{ steps, before, after }]
@@ -68,7 +68,7 @@ function changedFields({ gives }: Edit, old: Json | undefined, next: Json | unde
 }
 
 /** A field by which a write says which version it means. It is sent as it is now, and never restored. */
-const isVersionMark = ([name = "", ...deeper]: Steps, thing: Json): boolean =>
+const isVersionMark = ([name = "", ...deeper]: FieldPath, thing: Json): boolean =>
   deeper.length === 0 &&
   (/^(sha|_rev|lock_?version)$/i.test(name) ||
     (/^(version|revision)$/.test(name) && typeof memberOf(thing, name) === "number"))
@@ -95,9 +95,9 @@ const isOption = ({ base, gives }: Edit, name: string): boolean =>
   !gives.declares(name)
 
 /** The places that the write bears on, whose earlier values we never saw. */
-function unseenBy(write: Write, edit: Edit, after?: Json): Array<Steps> {
+function unseenBy(write: Write, edit: Edit, after?: Json): Array<FieldPath> {
   const { base, body, sent, gives, takes, meaning } = edit
-  const isRead = ([name]: Steps) =>
+  const isRead = ([name]: FieldPath) =>
     name === undefined ||
     [base, after].some((value) => memberOf(value, name) !== undefined) ||
     (gives.declares(name) ? !gives.at([name]).says("writeOnly") : takes.isOpen && name !== "stringData") ||

@@ -9,7 +9,7 @@ import {
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { NAME_SCHEMA, namedTool, namesUnknownTool } from "./lookUp.ts"
-import { callerOf, DESCRIBE } from "./names.ts"
+import { callToolFor, DESCRIBE } from "./names.ts"
 import { signatureOf } from "./signature.ts"
 
 const SCHEMA: FlatSchema = {
@@ -32,7 +32,7 @@ const whole = (tool: Tool, budget: number): JsonObject => ({
   description: tool.description.slice(0, budget / 8).toWellFormed(),
   effect: tool.effect,
   confirmed_first: tool.confirmed === "sometimes" ? "sometimes" : tool.confirmed === "always",
-  call_with: callerOf(tool),
+  call_with: callToolFor(tool),
   permissions: tool.permissions.length > 0 ? tool.permissions.flat(2) : undefined,
   signature: signatureOf(tool, { argument: budget / 40, answer: budget / 40 }),
   input_schema: tool.inputSchema(budget * 0.3),

@@ -11,4 +11,4 @@ export const SEARCH_INSTRUCTIONS =
   `Its operations are too many to list. Find one with ${SEARCH}, and run it with ${CALL_READ} or ${CALL_WRITE}. ` +
   `When a hit does not show enough of its arguments, ask ${DESCRIBE}. Use select to keep an answer small.`
 
-export const callerOf = ({ effect }: Listed): string => (effect === "read" ? CALL_READ : CALL_WRITE)
+export const callToolFor = ({ effect }: Listed): string => (effect === "read" ? CALL_READ : CALL_WRITE)

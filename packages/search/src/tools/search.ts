@@ -15,7 +15,7 @@ import {
 import * as Effect from "effect/Effect"
 import { buildIndex } from "../buildIndex.ts"
 import type { SearchEntry } from "../SearchIndex.ts"
-import { callerOf, SEARCH } from "./names.ts"
+import { callToolFor, SEARCH } from "./names.ts"
 import { pathValuesOf, type Room, signatureOf } from "./signature.ts"
 import { type Suppliers, suppliersAmong } from "./suppliers.ts"
 
@@ -76,7 +76,7 @@ const hitOf = (tool: Tool): JsonObject => ({
   path: tool.endpoint?.path,
   summary: tool.title ?? (tool.endpoint?.details ?? tool.description).slice(0, 160).toWellFormed(),
   deprecated: tool.endpoint?.deprecated || undefined,
-  call_with: callerOf(tool),
+  call_with: callToolFor(tool),
 })
 
 const signedHitOf = (tool: Tool, rank: number, suppliersOf: Suppliers): JsonObject => ({

@@ -6,10 +6,12 @@ import {
   type Json,
   type JsonObject,
   memberOf,
+  schemaParts,
   type Tool,
 } from "@countersign/core"
 
-const SCHEMA_BUDGET = 24_000
+/** How much of a schema is read for a signature. */
+const READ_BUDGET = 24_000
 const MAX_VALUES = 8
 /** With less room than this, an object is not opened. */
 const LEAST_ROOM = 40
@@ -41,14 +43,8 @@ const listOf = (value: Json | undefined): ReadonlyArray<Json> =>
 const keyOf = (name: string) => (/^[A-Za-z_$][\w$]*$/.test(name) ? name : JSON.stringify(name))
 
 function printerFor(root: JsonObject, side: "input" | "answer") {
-  function partsOf(schema: Json | undefined): Array<JsonObject> {
-    const parts = new Set(isObject(schema) ? [schema] : [])
-    for (const { $ref, allOf, anyOf, oneOf } of parts) {
-      const target = typeof $ref === "string" ? memberOf(root.$defs, $ref.split("/").at(-1) ?? "") : undefined
-      for (const next of [target, allOf, anyOf, oneOf].flatMap(listOf)) if (isObject(next)) parts.add(next)
-    }
-    return [...parts]
-  }
+  const partsOf = (schema: Json | undefined) =>
+    schemaParts(schema, (ref) => memberOf(root.$defs, ref.split("/").at(-1) ?? ""))
 
   function fieldsOf(schema: Json | undefined): Array<Field> {
     const parts = partsOf(schema)
@@ -118,7 +114,7 @@ function printerFor(root: JsonObject, side: "input" | "answer") {
 
 /** The names of the path values that a caller gives. */
 export function pathValuesOf(tool: Tool): Array<string> {
-  const root = tool.inputSchema(SCHEMA_BUDGET)
+  const root = tool.inputSchema(READ_BUDGET)
   return printerFor(root, "input")
     .fieldsOf(memberOf(root.properties, "path"))
     .map(({ name }) => name)
@@ -126,7 +122,7 @@ export function pathValuesOf(tool: Tool): Array<string> {
 
 /** Such as `({path: {id: number}, body?: {title?}}) => {id: number, title}`. A field without a type is a string. */
 export function signatureOf(tool: Tool, room: Room): string {
-  const [input, answer] = [tool.inputSchema(SCHEMA_BUDGET), tool.endpoint?.schemaOf("answer", SCHEMA_BUDGET)]
+  const [input, answer] = [tool.inputSchema(READ_BUDGET), tool.endpoint?.schemaOf("answer", READ_BUDGET)]
   const { fieldsOf, memberText } = printerFor(input, "input")
   const args = fieldsOf(input)
     .filter(({ name }) => !tool.endpoint || !COMMON.test(name))

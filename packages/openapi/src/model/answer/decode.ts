@@ -10,6 +10,7 @@ import {
   parseInSteps,
   parseJson,
   parseLinesInSteps,
+  splitQuery,
   type Steps,
 } from "@countersign/core"
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js"
@@ -148,6 +149,6 @@ export function* decodeBody(response: ApiResponse, request: ApiRequest): Steps<D
     mayBeText || ANY_BYTES.test(mediaType) ? attempt(() => textOf(response, "utf-8", true)) : undefined
   if (text !== undefined && (mayBeText || !(CONTROL.test(text) || text.startsWith("%PDF-"))))
     return yield* bodyOf(text, mediaType, cutOff, expectsJson)
-  const source = request.path.split("?", 1).join()
+  const [source] = splitQuery(request.path)
   return { body: { kind: "binary", bytes, mediaType: mediaType || "application/octet-stream", source } }
 }

@@ -15,7 +15,7 @@ import { factsOf } from "./facts.ts"
 import { isRateLimited } from "./rateLimit.ts"
 
 /** What is known of an operation before it answers. */
-export interface Reading {
+export interface Expectations {
   /** The headers of each declared response, by its status or its range. */
   readonly declared: ReadonlyMap<string, ReadonlyArray<string>>
   /** What the operation asks of a caller that we do not send. */
@@ -41,7 +41,7 @@ function hintFor(
   request: ApiRequest,
   response: ApiResponse,
   hasCredential: boolean,
-  { unmetSecurity: unmet, isProfiled }: Reading,
+  { unmetSecurity: unmet, isProfiled }: Expectations,
 ): string {
   const { status } = response
   if (status >= 300 && status < 400) return " The redirect was not followed."
@@ -78,10 +78,10 @@ export function replyOf(
   response: ApiResponse,
   { body, undecodable }: Decoded,
   hasCredential: boolean,
-  reading: Reading,
+  expected: Expectations,
   showsHeader: (name: string) => boolean,
 ): Reply {
-  const { declared, problemFields = [] } = reading
+  const { declared, problemFields = [] } = expected
   const { status, incomplete } = response
   const asDeclared = declared.get(String(status)) ?? declared.get(`${Math.floor(status / 100)}xx`)
   // Documents often say 200 where the API says 201.
@@ -99,7 +99,7 @@ export function replyOf(
     const problem = valueOf({ body })
     const members = Object.entries(isObject(problem) ? problem : {})
     const error = {
-      error: `The API answered ${status}.${hintFor(request, response, hasCredential, reading)}`,
+      error: `The API answered ${status}.${hintFor(request, response, hasCredential, expected)}`,
       status,
       request_id: requestIdOf(response),
       ...Object.fromEntries(members.filter(([name]) => problemFields.includes(name))),

@@ -27,7 +27,7 @@ export interface EncodedBody extends RequestBody {
   readonly contentType: string
 }
 
-function decodeFile({ base64, content_type }: FileArgument, field: string): Buffer {
+function bytesOfFile({ base64, content_type }: FileArgument, field: string): Buffer {
   if (content_type !== undefined && !MEDIA_TYPE.test(content_type)) {
     throw new Unsendable(`${field}.content_type`, "must be a media type, such as image/png")
   }
@@ -55,7 +55,7 @@ function formPairs(name: string, value: Json, encoding: JsonObject): Array<Pair>
   })
 }
 
-function partsOf(name: string, value: Json, encoding: JsonObject): Array<Part> {
+function multipartsOf(name: string, value: Json, encoding: JsonObject): Array<Part> {
   const declared = /^[\w.+-]+\/[\w.+-]+(;[ -+\--~]*)?(?=,|$)/.exec(textOf(encoding.contentType).trim())?.[0]
   const textPart = (partName: string, text: string, type?: string) => ({
     name: partName,
@@ -70,12 +70,12 @@ function partsOf(name: string, value: Json, encoding: JsonObject): Array<Part> {
         name,
         filename: value.filename || name,
         type: value.content_type ?? declared ?? OCTETS,
-        bytes: decodeFile(value, `body.${name}`),
+        bytes: bytesOfFile(value, `body.${name}`),
       },
     ]
   }
   if (encoding.style === "deepObject" && isObject(value))
-    return deepEntries(name, value, isFile).flatMap(([key, member]) => partsOf(key, member, {}))
+    return deepEntries(name, value, isFile).flatMap(([key, member]) => multipartsOf(key, member, {}))
   const holdsFiles = isList(value) && value.some(isFile)
   if (!holdsFiles && isStyled(encoding))
     return pairsOf(name, value, stylingOf(encoding, "form"), asIs).map(([key, text]) => textPart(key, text))
@@ -83,7 +83,7 @@ function partsOf(name: string, value: Json, encoding: JsonObject): Array<Part> {
     return [textPart(name, printJson(value), declared)]
   if (isList(value))
     return value.flatMap((item) =>
-      isList(item) ? textPart(name, printJson(item), "application/json") : partsOf(name, item, encoding),
+      isList(item) ? textPart(name, printJson(item), "application/json") : multipartsOf(name, item, encoding),
     )
   return [
     isObject(value)
@@ -149,13 +149,13 @@ export function encodeBody(
   }
   if (kind === "multipart") {
     const parts = fieldsInOrder(body, declaredFields()).flatMap(([name, value]) =>
-      partsOf(name, value, encodingOf(name)),
+      multipartsOf(name, value, encodingOf(name)),
     )
     const { boundary, bytes } = encodeMultipart(parts)
     return { contentType: `${type}; boundary=${boundary}`, bytes, shown: parts.map(shownPart), isJson: false }
   }
   if (!isFile(body)) return asText(textOfValue(body))
-  const bytes = decodeFile(body, "body")
+  const bytes = bytesOfFile(body, "body")
   return {
     contentType: type === OCTETS ? (body.content_type ?? type) : type,
     bytes,

@@ -1,4 +1,4 @@
-import { type Json, lazily } from "@countersign/core"
+import { type Json, lazily, PATH_VARIABLE } from "@countersign/core"
 import type { Operation, Parameter } from "../Operation.ts"
 import {
   decodedRivalOf,
@@ -11,7 +11,7 @@ import {
   spansOf,
 } from "./rivals.ts"
 import { type Escape, escapeAll, expand } from "./styles.ts"
-import { escapeLiteral, parseTemplate, VARIABLE } from "./template.ts"
+import { escapeLiteral, parseTemplate } from "./template.ts"
 import { Unsendable } from "./Unsendable.ts"
 
 /** Also between escaped slashes, which some proxies undo before they route. */
@@ -81,7 +81,7 @@ export function pathFiller(
   // Literals are at the even positions, and the names of variables at the odd ones.
   const piecesOf = (text: string) =>
     text
-      .split(VARIABLE)
+      .split(PATH_VARIABLE)
       .map((piece, at) => (at % 2 === 0 ? escapeLiteral(piece) : (parameters.get(piece) ?? "")))
   const [pathPieces, queryPieces] = [piecesOf(template.path), piecesOf(template.query)]
 

@@ -1,7 +1,7 @@
 import { unescape } from "node:querystring"
-import { keptWith } from "@countersign/core"
+import { keptWith, PATH_VARIABLE } from "@countersign/core"
 import type { Operation } from "../Operation.ts"
-import { escapeLiteral, inPlainForm, parseTemplate, VARIABLE } from "./template.ts"
+import { escapeLiteral, inPlainForm, parseTemplate } from "./template.ts"
 
 export type Route = Pick<Operation, "method" | "path"> & Partial<Pick<Operation, "parameters">>
 
@@ -44,7 +44,7 @@ export function matcherOf(glob: string): RegExp {
 function globOf(route: Route): string {
   const spans = spansOf(route)
   return parseTemplate(route.path, route.parameters).path.replace(
-    VARIABLE,
+    PATH_VARIABLE,
     (_, name: string) => spans.get(name) ?? "*",
   )
 }
@@ -146,7 +146,7 @@ export function decodedRivalOf(
     .split("/")
     .filter(Boolean)
     .findIndex((segment) => /%2F|%5C/i.test(segment))
-  const shapeOf = (one: Route) => templateSegments(one).join("/").replace(VARIABLE, "*")
+  const shapeOf = (one: Route) => templateSegments(one).join("/").replace(PATH_VARIABLE, "*")
   const exactness = (one: Route) =>
     templateSegments(one).filter((segment) => !isWholeVariable(segment)).length
   const endsInSlash = (one: Route) => segmentsOf(one).at(-1) === ""

@@ -1,6 +1,5 @@
+import { PATH_VARIABLE } from "@countersign/core"
 import type { Parameter } from "../Operation.ts"
-
-export const VARIABLE = /\{([^{}]+)\}/g
 
 /** A key of `paths`. Some hold a query, and some a fragment that only keeps them unique. */
 export interface Template {
@@ -13,7 +12,7 @@ export interface Template {
 }
 
 const variablesIn = (text: string): Array<string> =>
-  [...new Set(text.match(VARIABLE))].map((found) => found.slice(1, -1))
+  [...new Set(text.match(PATH_VARIABLE))].map((found) => found.slice(1, -1))
 
 type Declared = ReadonlyArray<Pick<Parameter, "in" | "name">>
 

@@ -1,7 +1,15 @@
-import { entriesOf, isList, isObject, type Json, type JsonObject, keptWith } from "@countersign/core"
+import {
+  COMBINATORS,
+  entriesOf,
+  isList,
+  isObject,
+  type Json,
+  type JsonObject,
+  keptWith,
+} from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
 import { listOf, objectOf, textOf, textsOf } from "../loose.ts"
-import { COMBINATORS, partsOf } from "./inPlace.ts"
+import { partsOf } from "./inPlace.ts"
 import {
   annotate,
   constraintsOf,

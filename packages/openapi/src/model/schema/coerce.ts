@@ -10,16 +10,17 @@ import {
   type Json,
   type JsonObject,
   keptWith,
+  type Location,
   MAY_BE_ROUNDED,
   memberOf,
   precisionOf,
   type Problem,
+  schemaParts,
   structureIn,
   unusableValues,
 } from "@countersign/core"
-import { listOf, objectOf, textOf, textsOf } from "../loose.ts"
+import { listOf, objectOf, textsOf, typeOf } from "../loose.ts"
 import { type Converter, DEFS } from "./Converter.ts"
-import { COMBINATORS } from "./inPlace.ts"
 import type { Validate } from "./validate.ts"
 
 /**
@@ -27,10 +28,6 @@ import type { Validate } from "./validate.ts"
  * update it is `doubtful`: it may be meant to clear the field, and to drop it would hide that it does not.
  */
 export type BodyNulls = "absent" | "doubtful" | "kept"
-
-type Steps = ReadonlyArray<string | number>
-
-const typeOf = (value: Json): string => (value === null ? "null" : isList(value) ? "array" : typeof value)
 
 const typesIn = ({ type, enum: values, const: only }: JsonObject): Array<string> =>
   type === undefined ? (only === undefined ? listOf(values) : [only]).map(typeOf) : textsOf(type)
@@ -69,14 +66,9 @@ export function coercing(
   bodyNulls: BodyNulls,
 ): Validate {
   const { schema } = converter.convert(input)
-  const partsOf = keptWith((root: JsonObject) => {
-    const parts = new Set([root])
-    for (const part of parts) {
-      if (part.$ref) parts.add(converter.definition(textOf(part.$ref).slice(DEFS.length)).schema)
-      for (const member of COMBINATORS.flatMap((key) => listOf(part[key]))) parts.add(objectOf(member))
-    }
-    return [...parts]
-  })
+  const partsOf = keptWith((root: JsonObject) =>
+    schemaParts(root, (ref) => converter.definition(ref.slice(DEFS.length)).schema),
+  )
   const allParts = (schemas: ReadonlyArray<Json | undefined>) => [
     ...new Set(schemas.filter(isObject).flatMap(partsOf)),
   ]
@@ -94,7 +86,7 @@ export function coercing(
     )
 
   function coerce(args: JsonObject, long: (digits: string) => Json, problems: Array<Problem>): JsonObject {
-    function visitFields(object: JsonObject, parts: ReadonlyArray<JsonObject>, steps: Steps): JsonObject {
+    function visitFields(object: JsonObject, parts: ReadonlyArray<JsonObject>, steps: Location): JsonObject {
       const nulls = steps[0] === "body" ? bodyNulls : "absent"
       const isAbsent = (name: string, own: ReadonlyArray<JsonObject>): boolean => {
         const types = own.flatMap(typesIn)
@@ -116,7 +108,7 @@ export function coercing(
       return isSame ? object : Object.fromEntries(fields)
     }
 
-    function visit(value: Json, parts: ReadonlyArray<JsonObject>, steps: Steps): Json {
+    function visit(value: Json, parts: ReadonlyArray<JsonObject>, steps: Location): Json {
       if (parts.length === 0) return value
       if (isObject(value)) return visitFields(value, parts, steps)
       if (isList(value)) {

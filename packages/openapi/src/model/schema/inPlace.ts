@@ -1,25 +1,55 @@
-import { isList, isObject, type Json, type JsonObject } from "@countersign/core"
+import {
+  COMBINATORS,
+  entriesOf,
+  isList,
+  isObject,
+  type Json,
+  type JsonObject,
+  memberOf,
+  schemaParts,
+} from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
-import { listOf } from "../loose.ts"
-
-// A schema applies others "in place", to the very value that it describes, through $ref and these keywords.
-export const COMBINATORS = ["allOf", "anyOf", "oneOf"] as const
+import { textsOf } from "../loose.ts"
 
 const referentOf = (document: OpenApiDocument, { $ref }: JsonObject) =>
   typeof $ref === "string" ? document.resolve($ref) : undefined
 
 /** The schema and all that it applies in place through the given keywords. */
-export function partsOf(
+export const partsOf = (
   document: OpenApiDocument,
   schema: Json | undefined,
-  through: ReadonlyArray<string> = COMBINATORS,
-): Array<JsonObject> {
-  const parts = new Set(isObject(schema) ? [schema] : [])
-  for (const part of parts) {
-    for (const next of [referentOf(document, part), ...through.flatMap((key) => listOf(part[key]))])
-      if (isObject(next)) parts.add(next)
+  through?: ReadonlyArray<string>,
+): Array<JsonObject> => schemaParts(schema, (ref) => document.resolve(ref), through)
+
+/** The parts of the schema of one item or field of a value, from the parts of the value's own. */
+export const partsWithin = (
+  document: OpenApiDocument,
+  parts: ReadonlyArray<JsonObject>,
+  step: string | number,
+): Array<JsonObject> =>
+  parts.flatMap(({ items, properties, additionalProperties }) =>
+    partsOf(
+      document,
+      typeof step === "number" ? items : (memberOf(properties, step) ?? additionalProperties),
+    ),
+  )
+
+/** Changes each scalar that the schema describes. `change` is told the types that it names there. */
+export function mapScalars(
+  document: OpenApiDocument,
+  root: Json,
+  schema: Json | undefined,
+  change: (scalar: Json, types: ReadonlySet<string>) => Json,
+): Json {
+  function visit(value: Json, parts: ReadonlyArray<JsonObject>): Json {
+    if (parts.length === 0) return value
+    const inner = (member: Json, step: string | number) => visit(member, partsWithin(document, parts, step))
+    if (isList(value)) return value.map(inner)
+    if (isObject(value))
+      return Object.fromEntries(entriesOf(value).map(([name, member]) => [name, inner(member, name)]))
+    return change(value, new Set(parts.flatMap(({ type }) => textsOf(type))))
   }
-  return [...parts]
+  return visit(root, partsOf(document, schema))
 }
 
 /** The properties that any part of the schema declares. */

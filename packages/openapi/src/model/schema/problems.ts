@@ -7,7 +7,8 @@ import {
   memberOf,
   type Problem,
 } from "@countersign/core"
-import { listOf, objectOf, textOf, textsOf } from "../loose.ts"
+import { listOf, objectOf, textOf, textsOf, typeOf } from "../loose.ts"
+import { stepsOfPointer } from "../paths.ts"
 
 /** What we read of an Ajv error. Ajv is bundled, so our declarations cannot name its types. */
 export interface ErrorObject {
@@ -28,19 +29,13 @@ const listed = (values: ReadonlyArray<unknown>): string =>
   values.slice(0, MAX_LISTED).join(", ") +
   (values.length > MAX_LISTED ? `, and ${values.length - MAX_LISTED} more` : "")
 
-const kindOf = (value: unknown): string => (value === null ? "null" : isList(value) ? "array" : typeof value)
-
 export function stepsTo(root: Json, pointer: string): Array<string | number> {
   let node: Json | undefined = root
-  return pointer
-    .split("/")
-    .slice(1)
-    .map((token) => {
-      const key = token.replaceAll("~1", "/").replaceAll("~0", "~")
-      const step = isList(node) ? Number(key) : key
-      node = memberOf(node, key)
-      return step
-    })
+  return stepsOfPointer(pointer).map((key) => {
+    const step = isList(node) ? Number(key) : key
+    node = memberOf(node, key)
+    return step
+  })
 }
 
 /** Says what is wrong and never repeats the value, which may be a secret. */
@@ -74,7 +69,7 @@ function explain(
       const types = siblings
         .filter((error) => error.keyword === "type")
         .flatMap((error) => textsOf(error.params.type))
-      return [undefined, `must be ${[...new Set(types)].join(" or ")}, not ${kindOf(data)}`]
+      return [undefined, `must be ${[...new Set(types)].join(" or ")}, not ${typeOf(data)}`]
     }
     case "enum":
       return [
