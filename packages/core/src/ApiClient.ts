@@ -17,6 +17,15 @@ export class ApiClient extends Context.Service<
       caller: Caller,
       deadline: Deadline,
     ): Effect.Effect<ApiResponse, NoAnswer | ToolRefused>
+    /** Gets the credential that this request will need, renewing it if that is due, and sends nothing to the API. */
+    readonly getReady?:
+      | ((
+          request: ApiRequest,
+          upstream: Upstream,
+          caller: Caller,
+          deadline: Deadline,
+        ) => Effect.Effect<void, ToolRefused>)
+      | undefined
   }
 >()("countersign/ApiClient") {
   /** An API that is a function. */

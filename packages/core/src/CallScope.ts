@@ -133,6 +133,18 @@ export const sendAs =
     return services.api.send(traced, upstream, call.caller, deadline)
   }
 
+/** Nobody is asked about steps, and none is claimed, that could not be sent for want of a credential. */
+export const getCredentials = (
+  { services: { api }, call, deadline }: CallScope,
+  steps: ReadonlyArray<Step>,
+): Effect.Effect<void, ToolRefused> =>
+  Effect.forEach(
+    steps,
+    ({ request, upstream }) =>
+      (request && upstream && api.getReady?.(request, upstream, call.caller, deadline)) ?? Effect.void,
+    { discard: true },
+  )
+
 function runRead(scope: CallScope, step: Step): Effect.Effect<Reply, ToolRefused> {
   if (step.tool.effect !== "read") return Effect.fail(notCleared(step.tool.name, "this call may only read"))
   const verdict = scope.services.policy.judge(planOf(step), scope.call.caller)

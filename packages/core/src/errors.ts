@@ -24,6 +24,7 @@ export const REFUSAL_CODES = {
   no_permission_rule: "The tool declares no permission, and the credential is the server's own",
   no_person: "A person must confirm, and none can be reached",
   not_a_read: "A write was given to a tool that only reads",
+  not_connected: "The person has not connected their account at this API",
   not_found: "Nothing of the caller's has this id",
   refused: "An application's own tool refused, and gave no code",
   script_failed: "The script threw an error, misused a write's answer or passed a limit",

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Option from "effect/Option"
-import { type CallScope, needsConfirmation, notCleared } from "../CallScope.ts"
+import { type CallScope, getCredentials, needsConfirmation, notCleared } from "../CallScope.ts"
 import { asToolRefused, internalError, type LedgerUnavailable, ToolRefused } from "../errors.ts"
 import { firstSentence } from "../firstSentence.ts"
 import { groupedBy } from "../groupedBy.ts"
@@ -201,6 +201,7 @@ const begin = Effect.fnUntraced(function* (run: Run) {
     expiresAt: consent?.expiresAt,
     runMs: leaseMs(scope),
   }
+  yield* getCredentials(scope, plan)
   const used = yield* claimStep(scope, called, claim, details)
   if (used) return { used }
   const stored = {

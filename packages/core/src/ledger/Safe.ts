@@ -4,12 +4,16 @@ import * as Layer from "effect/Layer"
 import { cipherOf } from "../Cipher.ts"
 import { type NamedKey, Sealer } from "../consent/Sealer.ts"
 import { Ledger } from "./Ledger.ts"
-import type { Stored } from "./LedgerStore.ts"
+import type { KeptRecord, Stored } from "./LedgerStore.ts"
 
 const NEVER = Date.parse("9999-01-01T00:00:00Z")
 
 /** What the safe holds under a seal key's id: the keys that sealed before it, in base64. */
 type Inheritance = ReadonlyArray<string>
+
+interface Keepsake<A> extends Pick<KeptRecord, "owner" | "expiresAt"> {
+  readonly value: A
+}
 
 const nameOf = ({ id }: NamedKey) => `keys before ${id}`
 
@@ -61,6 +65,16 @@ const make = Effect.gen(function* () {
       Effect.flatMap(records.content(id), (content) =>
         content === undefined ? Effect.undefined : unlock<A>(content, id),
       ),
+    change: <A>(id: string, next: (current: A | undefined) => Keepsake<A> | undefined) =>
+      Effect.gen(function* () {
+        for (;;) {
+          const before = yield* records.content(id)
+          const wanted = next(before === undefined ? undefined : yield* unlock<A>(before, id))
+          if (!wanted) return undefined
+          const { value, ...record } = wanted
+          if (yield* records.swap({ ...record, id, content: yield* lock(value, id) }, before)) return value
+        }
+      }),
     list: <A>(owner: string, limit: number, before?: number) =>
       Effect.gen(function* () {
         const opened: Array<{ value: A; expiresAt: number }> = []
@@ -96,6 +110,8 @@ export class Safe extends Context.Service<
     keep<A>(id: string, value: A, lifetimeMs: number, owner?: string): Stored<void>
     keepUntil<A>(id: string, value: A, expiresAt: number, owner?: string): Stored<void>
     fetch<A>(id: string): Stored<A | undefined>
+    /** Replaces the value in one atomic step, and gives the new one. `next` may run again, and may answer nothing. */
+    change<A>(id: string, next: (current: A | undefined) => Keepsake<A> | undefined): Stored<A | undefined>
     /** As `RecordStore.list`. */
     list<A>(owner: string, limit: number, before?: number): Stored<Array<{ value: A; expiresAt: number }>>
     /** Lets the current seal key open what the ring's older keys locked. A server does this as it starts. */

@@ -2,7 +2,14 @@
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { timeLeft } from "../ApiRequest.ts"
-import { type CallScope, needsConfirmation, notCleared, readContext, sendAs } from "../CallScope.ts"
+import {
+  type CallScope,
+  getCredentials,
+  needsConfirmation,
+  notCleared,
+  readContext,
+  sendAs,
+} from "../CallScope.ts"
 import { newId } from "../consent/Challenge.ts"
 import { asToolRefused, type LedgerUnavailable, ToolRefused } from "../errors.ts"
 import { auditFields, type DetailedEntry, type Details, withDetails } from "../ledger/Details.ts"
@@ -187,6 +194,7 @@ export const executeStep = Effect.fnUntraced(function* (
   const { baselines, consent, successes } = execution
   const entry = entryFor(scope, execution, placed)
   const isPlanned = position !== undefined
+  yield* getCredentials(scope, planOf(step))
   const affected = isPlanned ? baselines.begin(position) : []
   // Every target is checked before the first write, and each again before its own.
   const targets = isPlanned ? [...planOf(step).map((_, offset) => position + offset), ...affected] : []

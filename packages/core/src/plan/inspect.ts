@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { ApiClient } from "../ApiClient.ts"
-import { type CallScope, readContext } from "../CallScope.ts"
+import { type CallScope, getCredentials, readContext } from "../CallScope.ts"
 import type { LedgerUnavailable, ToolRefused } from "../errors.ts"
 import type { Job } from "../job/Draft.ts"
 import type { History } from "../ledger/Ledger.ts"
@@ -26,7 +26,7 @@ export function withSharedReads(scope: CallScope): CallScope {
     reads.set(key, read)
     return read
   }
-  return { ...scope, services: { ...scope.services, api: { send } } }
+  return { ...scope, services: { ...scope.services, api: { ...api, send } } }
 }
 
 /** A read may be repeated freely, so only a write has a past that matters. */
@@ -125,6 +125,7 @@ export const inspectPlan = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Inspection, ToolRefused> {
   const [called] = plan
   const { job } = called
+  yield* getCredentials(scope, plan)
   const shared = withSharedReads(scope)
   const found: ReadonlyArray<Findings> = yield* job
     ? inspectJob(shared, called, job)

@@ -42,6 +42,11 @@ const fixedValuesOf = keptWith(({ headers, query, secrets: given = [] }: Upstrea
 const isForeign = ({ origin, foreign }: ApiRequest, { origins }: Upstream): boolean =>
   foreign === true || !origins.includes(origin)
 
+const credentialFor = (request: ApiRequest, upstream: Upstream, caller: Caller): Credential | undefined =>
+  request.credential && !isForeign(request, upstream)
+    ? accountAt(caller, upstream.name).credential
+    : undefined
+
 const tooSlow = () =>
   new ToolRefused({
     code: "timeout",
@@ -113,9 +118,12 @@ export function makeApiClient(maxBytes = MAX_ANSWER_BYTES): ApiClient["Service"]
   }
 
   return {
+    getReady(request, upstream, caller, deadline) {
+      const credential = credentialFor(request, upstream, caller)
+      return credential ? Effect.asVoid(secretBy(deadline, credential)) : Effect.void
+    },
     send(request, upstream, caller, deadline) {
-      const credential =
-        request.credential && !isForeign(request, upstream) && accountAt(caller, upstream.name).credential
+      const credential = credentialFor(request, upstream, caller)
       return credential
         ? Effect.flatMap(secretBy(deadline, credential), (secret) =>
             send(request, upstream, caller, deadline, secret),
