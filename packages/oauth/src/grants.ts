@@ -3,10 +3,14 @@ import { isList, type JsonObject, keptWith, messageOf } from "@countersign/core"
 import * as openid from "openid-client"
 import { textOf } from "./claims.ts"
 import { OAuthError, type Provider, type ProviderReply, secureUrl } from "./Provider.ts"
+import { scopesToStaySignedIn } from "./renewal.ts"
 import type { ClientIdentity, Grants, ProviderMetadata, Tokens, Wanted } from "./types.ts"
 
 const TOKEN_EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange"
 const ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token"
+
+/** It has parameters of its own in place of `offline_access`. */
+const GOOGLE = "https://accounts.google.com"
 
 const lists = (values: JsonObject[string], value: string) => isList(values) && values.includes(value)
 
@@ -23,6 +27,12 @@ function authentication(
   return (_server, _client, _body, headers) => headers.set("authorization", `Basic ${btoa(pair)}`)
 }
 
+/** GitHub and Gitea have other words than `invalid_grant` for a refresh token that is spent or has expired. */
+const isDeadGrant = ({ error, error_description: said }: JsonObject): boolean =>
+  error === "bad_refresh_token" ||
+  (error === "unauthorized_client" &&
+    (said === "token was already used" || said === "unable to parse refresh token"))
+
 /** The answer as the RFCs would have it. The library would refuse an ID token that we did not ask for. */
 function corrected({ status, body }: ProviderReply, identifies: boolean): Response {
   if (!body) return new Response(null, { status })
@@ -33,6 +43,7 @@ function corrected({ status, body }: ProviderReply, identifies: boolean): Respon
     token_type: "access_token" in body ? "bearer" : undefined,
     ...body,
     id_token: identifies ? body.id_token : undefined,
+    error: isDeadGrant(body) ? "invalid_grant" : body.error,
   }
   // GitHub refuses with 200.
   return Response.json(standard, { status: status === 200 && typeof body.error === "string" ? 400 : status })
@@ -107,6 +118,7 @@ export function grantsAt(provider: Provider, client: ClientIdentity): Grants {
       identifies,
       scopesIfListed = [],
       afresh,
+      staysSignedIn,
       ...wanted
     }) =>
       asking([], async (metadata) => {
@@ -118,13 +130,18 @@ export function grantsAt(provider: Provider, client: ClientIdentity): Grants {
         const about = ["profile", "email", ...scopesIfListed].filter((scope) =>
           lists(metadata.scopes_supported, scope),
         )
-        const scopes = [...(identifies ? ["openid", ...about] : []), ...(wanted.scopes ?? [])]
-        const prompt = afresh ? "login" : needsConsent(metadata, wanted) && "consent"
+        const scopes = [
+          ...(identifies ? ["openid", ...about] : []),
+          ...(wanted.scopes ?? []),
+          ...(staysSignedIn ? scopesToStaySignedIn(metadata) : []),
+        ]
+        const prompt = afresh ? "login" : needsConsent(metadata, { scopes }) && "consent"
         secureUrl(textOf(metadata.authorization_endpoint) ?? "")
         const { href: url } = openid.buildAuthorizationUrl(plain(metadata), {
           ...parametersOf({ ...wanted, scopes }),
           ...(nonce && { nonce }),
           ...(prompt && { prompt }),
+          ...(staysSignedIn && metadata.issuer === GOOGLE && { access_type: "offline", prompt: "consent" }),
           redirect_uri: redirectUri,
           state,
           code_challenge: await openid.calculatePKCECodeChallenge(verifier),

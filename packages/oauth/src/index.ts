@@ -1,4 +1,6 @@
 export * from "./claims.ts"
 export * from "./OAuthClient.ts"
 export * from "./Provider.ts"
+export * from "./renewal.ts"
+export * from "./SignInProvider.ts"
 export type * from "./types.ts"

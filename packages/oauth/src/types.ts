@@ -56,6 +56,8 @@ export interface SignInRequest extends Wanted {
   readonly scopesIfListed?: ReadonlyArray<string> | undefined
   /** Makes the provider ask for their password, though it has a session. */
   readonly afresh?: boolean | undefined
+  /** Asks for a refresh token too. */
+  readonly staysSignedIn?: boolean | undefined
 }
 
 /** What ties a provider's answer to the browser that asked for it. Keep it secret until then. */

@@ -15,12 +15,6 @@ export interface Token {
   readonly renewAt?: number | undefined
 }
 
-const RENEWAL_MARGIN_MS = 30_000
-
-/** Shortly before the expiry, so that a token does not lapse on its way to the API. */
-export const renewalTime = (expiresAt: number): number =>
-  expiresAt - Math.min(RENEWAL_MARGIN_MS, (expiresAt - Date.now()) / 2)
-
 export const isFresh = (token: Token): boolean => Date.now() < (token.renewAt ?? Infinity)
 
 /** Keeps the token that `obtain` gives until it is due or refused. A failure is not kept. */

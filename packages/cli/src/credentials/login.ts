@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto"
 import { rm } from "node:fs/promises"
-import { type Fetch, isList, messageOf } from "@countersign/core"
-import type { OAuthClient, Wanted } from "@countersign/oauth"
+import { type Fetch, messageOf } from "@countersign/core"
+import { type OAuthClient, scopesToStaySignedIn, type Wanted } from "@countersign/oauth"
 import { UsageError } from "../UsageError.ts"
 import { type LoginFile, loginFile } from "./LoginFile.ts"
 import { loopbackRedirect } from "./loopbackRedirect.ts"
@@ -31,10 +31,9 @@ export const login = async (options: LoginOptions, io: LoginIo): Promise<void> =
     throw new UsageError(`Cannot read the provider's metadata: ${messageOf(error)}. Check --token-issuer.`)
   })
   const client = { clientId: options.clientId, clientSecret: options.clientSecret }
-  const canStay = isList(server.scopes_supported) && server.scopes_supported.includes("offline_access")
   const wanted = {
     audience: options.audience,
-    scopes: [...(options.scopes ?? []), ...(canStay ? ["offline_access"] : [])],
+    scopes: [...(options.scopes ?? []), ...scopesToStaySignedIn(server)],
   }
   if (options.device && !server.device_authorization_endpoint)
     throw new UsageError(

@@ -4,9 +4,10 @@ import {
   oauthClient,
   type ProviderAccess,
   type ProviderAddress,
+  renewalTime,
   type Tokens,
 } from "@countersign/oauth"
-import { renewalTime, type Token } from "./CredentialSource.ts"
+import type { Token } from "./CredentialSource.ts"
 
 /** A person at a terminal can wait longer than a server's caller. */
 const TIMEOUT_MS = 20_000

@@ -3,7 +3,8 @@ import { createHash } from "node:crypto"
 import { decodeJwt } from "jose/jwt/decode"
 import { UsageError } from "../UsageError.ts"
 import { credentialLine } from "./credentialLine.ts"
-import { type CredentialSource, renewalTime, renewingSource, type Token } from "./CredentialSource.ts"
+import { renewalTime } from "@countersign/oauth"
+import { type CredentialSource, renewingSource, type Token } from "./CredentialSource.ts"
 
 const TIMEOUT_SECONDS = 60
 const MAX_OUTPUT_MIB = 1
