@@ -43,7 +43,7 @@ start_gitea() {
   export TEST_GITEA_URL=http://127.0.0.1:$port
   printf '%s\n' "WORK_PATH = $data/gitea" '[server]' 'HTTP_ADDR = 127.0.0.1' "HTTP_PORT = $port" "ROOT_URL = $TEST_GITEA_URL/" \
     'DISABLE_SSH = true' '[database]' 'DB_TYPE = sqlite3' '[security]' 'INSTALL_LOCK = true' \
-    '[cron.update_checker]' 'ENABLED = false' | in_data tee gitea.ini >/dev/null
+    '[oauth2]' 'INVALIDATE_REFRESH_TOKENS = true' '[cron.update_checker]' 'ENABLED = false' | in_data tee gitea.ini >/dev/null
   local command=(env PATH="$(dirname "$gitea"):$PATH" "$gitea" --config "$data/gitea.ini")
   in_data "${command[@]}" migrate >/dev/null
   in_data "${command[@]}" admin user create --admin --username tests --email tests@example.test --random-password --must-change-password=false >/dev/null

@@ -30,10 +30,15 @@ function saveBytecode() {
   if (status !== 0) throw new Error(`The built command does not start: ${String(stderr)}`)
 }
 
+/** `oidc-provider` tells its kinds of thing by the names of their classes. */
+const keepNames = { class: true, function: false }
+
 const bundle = (input) =>
   build({
     input,
     platform: "node",
+    // A dependency of Koa's has an `eval` in a function that nothing calls.
+    checks: { eval: false },
     resolve: {
       mainFields: ["module", "main"],
       alias: { "@modelcontextprotocol/server/_shims": resolve("scripts/build/sdkShims.js") },
@@ -48,7 +53,7 @@ const bundle = (input) =>
       chunkFileNames: "[name]-[hash].cjs",
       strict: true,
       // V8 keeps the source in memory, at two bytes a character if even one is beyond Latin-1.
-      minify: { compress: true, mangle: true, codegen: { asciiOnly: true } },
+      minify: { compress: { keepNames }, mangle: { keepNames }, codegen: { asciiOnly: true } },
     },
   })
 

@@ -33,7 +33,9 @@ export async function buildLibrary() {
     input: { ...input, ...WORKERS },
     platform: "node",
     external: isDependency,
-    output: { dir: "dist/lib" },
+    // As for the command.
+    checks: { eval: false },
+    output: { dir: "dist/lib", keepNames: true },
   })
   buildTypes()
 }

@@ -27,6 +27,9 @@ secrets:
   databaseUrl: { name: "", key: database-url }
   sealKeys: { name: "", key: seal-keys }
   documentToken: { name: "", key: document-token }
+  # With config.sign-in and config.resource: the OAuth application at that provider.
+  signInClientId: { name: "", key: sign-in-client-id }
+  signInClientSecret: { name: "", key: sign-in-client-secret }
   exchangeClientId: { name: "", key: exchange-client-id }
   exchangeClientSecret: { name: "", key: exchange-client-secret }
   approvalClientId: { name: "", key: approval-client-id }

@@ -199,6 +199,14 @@ Environment:
     },
     load: () => import("./commands/demo.ts"),
   },
+  "sign-ins": {
+    summary: "See who is signed in to a team's server, and sign someone out",
+    usage: "list | revoke <name or subject>",
+    examples: ["sign-ins list", "sign-ins revoke someone@example.com"],
+    groups: { Options: JSON_FLAG },
+    maxPositionals: 2,
+    load: () => import("./commands/signIns.ts"),
+  },
   ledger: {
     summary: "See and settle confirmations in the ledger",
     usage: "list [filters] | show <id> | resolve <id> <succeeded|failed>",

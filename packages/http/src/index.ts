@@ -1,16 +1,26 @@
 export type { AnyMcpServer, HttpAnswer, OwnServer, OwnServerContext } from "@countersign/mcp"
+export { type AccountOptions, loadAccounts, loadLinks, type TeamSignIn } from "./accounts/AccountOptions.ts"
+export type { Link } from "./accounts/links.ts"
 export { type FetchHandler, fetchHandler, type Peer } from "./adapters/fetch.ts"
 export { type NodeHandler, nodeHandler, nodePathOf, writeAnswer } from "./adapters/node.ts"
+export { CALLBACK, callbackOf, pagesAt } from "./approval/address.ts"
 export * from "./approval/loopback.ts"
 export { approvalRoutes, layerWebVenue } from "./approval/web.ts"
-export type { ApprovalClient, SignInOptions, WebOptions } from "./approval/SignInOptions.ts"
+export type { ApprovalClient, PageSignIn, WebOptions } from "./approval/WebOptions.ts"
 export * from "./auth/apiKeys.ts"
-export { type Admitted, Authentication, type Authenticator, type PrincipalOf } from "./auth/Authenticator.ts"
+export {
+  type Admitted,
+  Authentication,
+  type Authenticator,
+  NOBODY,
+  type PrincipalOf,
+} from "./auth/Authenticator.ts"
 export * from "./auth/bearerKeys.ts"
 export * from "./auth/byFunction.ts"
 export type { Connection } from "./auth/Connection.ts"
 export * from "./auth/named.ts"
 export { KeyTrial } from "./auth/Standing.ts"
+export { issuerOf, OWN_SCOPE, ownPathsOf } from "./authorization/addresses.ts"
 export { Edge } from "./Edge.ts"
 export { checkPath, DEFAULT_PATH, type EdgeOptions } from "./EdgeOptions.ts"
 export type { EdgeRequest } from "./EdgeRequest.ts"

@@ -64,6 +64,7 @@ export { type OAuthClient, oauthClient, type OAuthClientOptions, OAuthError } fr
 export { fetchThrough } from "@countersign/openapi"
 export type { HandlerOptions, ResourcePerHost, ServeOptions, SingleResource } from "./http/options.ts"
 export type { ServerContext } from "./http/ownServer.ts"
+export { type SignInSite, signInSitesOf } from "./http/signIn.ts"
 export { layerHttp, serveHttp } from "./http/runtime.ts"
 export {
   callerOf,
@@ -76,6 +77,8 @@ export type { ApiOptions, ConfirmationOptions, CountersignOptions, Loaded, Start
 export { type Inspection, inspect, inspectApis } from "./inspect.ts"
 /** The declarations that the command makes its flags from. They are no part of the documented interface. */
 export * as optionTables from "./optionTables.ts"
+export type { SignInProviderOptions } from "@countersign/oauth"
+export type { SignInOptions } from "./signInOptions.ts"
 export type { Rule } from "./ruleKeys.ts"
 export { layerStorage } from "./runtime/storage.ts"
 export { VERSION } from "./runtime/runtime.ts"

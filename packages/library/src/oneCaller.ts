@@ -50,6 +50,10 @@ function layerFor(given: Erased, caller: Caller) {
   const options = optionsFor("one caller's servers", given)
   const { openBrowser, terminal } = options.confirmations ?? {}
   refuseApprovers(options)
+  if (apisOf(options).some(([, api]) => api.signIn))
+    throw new InvalidSettings({
+      message: "An API's signIn is for HTTP. With one caller, give it a credential.",
+    })
   if (!openBrowser && needsPage(options)) throw new InvalidSettings({ message: NO_BROWSER })
   const venue = layerLocalVenue({
     openBrowser,

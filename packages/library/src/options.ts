@@ -31,6 +31,7 @@ import {
 import * as Layer from "effect/Layer"
 import type { OwnTool } from "./tools/OwnTool.ts"
 import { PATTERN, RULES } from "./ruleKeys.ts"
+import { SIGN_IN_AT_API } from "./signInOptions.ts"
 
 const {
   boolean,
@@ -293,6 +294,8 @@ export const API_OPTIONS = {
   readOnly,
   /** Corrections to its tools, applied in order. */
   rules,
+  /** Over HTTP: the provider at which each person connects their own account, when a call first needs it. */
+  signIn: SIGN_IN_AT_API,
   /** With one caller: their credential for this API. */
   credential: opaque<string | (Credential & { readonly name: () => string })>(),
 }

@@ -1,6 +1,7 @@
 type Fetch = (request: Request) => Promise<Response>
 
 export interface Shown {
+  readonly url: string
   readonly status: number
   readonly html: string
   /** What a person reads. */
@@ -31,7 +32,13 @@ export function browserOn(send: Fetch = fetch, cookies = new Map<string, string>
       .replace(/<head>.*<\/head>|<[^>]+>/gs, "")
       .replaceAll("&#39;", "'")
       .replace(/\s+/g, " ")
-    return { status: response.status, html, text, csrf: /name="csrf" value="([^"]+)"/.exec(html)?.[1] ?? "" }
+    return {
+      url,
+      status: response.status,
+      html,
+      text,
+      csrf: /name="csrf" value="([^"]+)"/.exec(html)?.[1] ?? "",
+    }
   }
   const decide = async (url: string, decision: "approve" | "decline", reason = "") =>
     visit(url, { decision, reason, csrf: (await visit(url)).csrf })

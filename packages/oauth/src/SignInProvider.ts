@@ -32,6 +32,8 @@ export interface SignInProvider {
   /** As people know it. */
   readonly host: string
   readonly oauth: OAuthClient
+  /** Set when it has no ID tokens. */
+  readonly asksWhoAmI: boolean
   begin(request: Omit<SignInRequest, "scopes" | "audience">): ReturnType<OAuthClient["beginSignIn"]>
   /** With `identifies` the tokens have claims, whose subject is the same at each sign-in. */
   finish(callback: URL, attempt: Attempt, identifies: boolean): Promise<Tokens>
@@ -83,10 +85,10 @@ export function checkSignInProvider(given: SignInProviderOptions, identifies: bo
       "Each address of a sign-in provider must be an https URL, or http on loopback, with no user name or password.",
     )
   if (!authorizationEndpoint !== !tokenEndpoint)
-    throw invalid("Give both --authorization-endpoint and --token-endpoint for the sign-in, or neither.")
+    throw invalid("Give both --sign-in-authorization-endpoint and --sign-in-token-endpoint, or neither.")
   if (identifies && tokenEndpoint && !whoAmI)
     throw invalid(
-      "A provider without discovery cannot say who signed in. Give --who-am-i (whoAmI), a URL that answers a token with its person.",
+      "A provider without discovery cannot say who signed in. Give --sign-in-who-am-i (whoAmI), a URL that answers a token with its person.",
     )
 }
 
@@ -118,6 +120,7 @@ export function signInProvider(given: SignInProviderOptions, access: ProviderAcc
   return {
     host: new URL(provider).host,
     oauth,
+    asksWhoAmI: whoAmI !== undefined,
     begin: (request) =>
       oauth.beginSignIn({ ...request, scopes, audience, identifies: request.identifies && !whoAmI }),
     async finish(callback, attempt, identifies) {

@@ -12,7 +12,10 @@
 {{- if not .Values.image.repository }}
 {{- fail "Set image.repository to where you pushed the image." }}
 {{- end }}
-{{- if not .Values.config.openapi }}
+{{- if and (index .Values.config "sign-in") (not .Values.secrets.signInClientId.name) }}
+{{- fail "config.sign-in needs its OAuth application. Set secrets.signInClientId.name and secrets.signInClientSecret.name." }}
+{{- end }}
+{{- if not (or .Values.config.openapi .Values.config.apis) }}
 {{- fail "Set config.openapi to the URL of the API's document, or to its path under /documents." }}
 {{- end }}
 {{- range list "http" "host" "port" "metrics-port" }}

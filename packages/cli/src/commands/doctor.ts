@@ -1,13 +1,16 @@
 import { messageOf } from "@countersign/core"
+import { signInSitesOf } from "@countersign/library"
 import type { Invocation } from "../Command.ts"
 import { checkConnection, checkCredential, checkDocument } from "../doctor/api.ts"
 import { type Finding, ok, problem } from "../doctor/Finding.ts"
 import { checkIssuer } from "../doctor/issuer.ts"
 import { checkLedger } from "../doctor/ledger.ts"
+import { checkSignIn } from "../doctor/signIn.ts"
 import { checkWhoIsAsked } from "../doctor/whoIsAsked.ts"
 import { inspect, inspectAll } from "../inspection.ts"
 import { providerFetch } from "../settings/apiOptions.ts"
 import { aboutApi, eachApi } from "../settings/apis.ts"
+import { withAuth } from "../settings/authOptions.ts"
 import { confirmationOptions } from "../settings/confirmationOptions.ts"
 import { documentOf, loadSettings } from "../settings/load.ts"
 import { oneCallerOptions, optionsForOneApi } from "../settings/oneCallerOptions.ts"
@@ -60,11 +63,16 @@ export async function run({ given, env, folder }: Invocation): Promise<number> {
     await check("Tools", async () => ok(`${(await inspectAll(options)).tools.length} in all`))
   const { COUNTERSIGN_EXCHANGE_CLIENT_ID: clientId, COUNTERSIGN_EXCHANGE_CLIENT_SECRET: clientSecret } = env
   const client = clientId ? { clientId, clientSecret } : undefined
-  const exchange = eachApi(settings, env).some((api) => !api.settings["service-credential"])
+  const exchange = eachApi(settings, env).some(
+    ({ settings: own }) => !own["service-credential"] && !own["sign-in"],
+  )
   for (const issuer of settings.issuer ?? [])
     await check("Issuer", () =>
       checkIssuer(issuer, { keys: true, exchange, client }, providerFetch(settings, env)),
     )
+  if (eachApi(settings, env).some((api) => api.settings["sign-in"]) || settings["sign-in"])
+    for (const site of signInSitesOf(await withAuth(options, settings, env)))
+      await check("Sign-in", () => checkSignIn(site))
   await check("Ledger", async () => checkLedger(await confirmationOptions(settings, env)))
   await check("Approval", async () =>
     checkWhoIsAsked({ ...options, confirmations: await confirmationOptions(settings, env) }, settings, env),

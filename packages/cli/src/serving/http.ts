@@ -1,12 +1,13 @@
 import { Instrument } from "@countersign/core"
 import { listen } from "@countersign/http"
-import { layerHttp, optionTables, type ServeOptions } from "@countersign/library"
+import { layerHttp, optionTables, type ServeOptions, signInSitesOf } from "@countersign/library"
 import * as Effect from "effect/Effect"
 import { batchedLog, jsonLog } from "../log.ts"
 import { layerTraces } from "../observability/layerTraces.ts"
 import { optionsFrom } from "../settings/Flag.ts"
 import { HTTP_FLAGS, type ServeSettings } from "../settings/serveFlags.ts"
-import { whoIsAsked } from "../settings/whoIsAsked.ts"
+import { describeSite } from "../settings/signInOptions.ts"
+import { wayOf, whoIsAsked } from "../settings/whoIsAsked.ts"
 import { isFile, loadCatalog, untilStopped, warmUp } from "./untilStopped.ts"
 
 const listenerOptions = (settings: ServeSettings): ServeOptions => ({
@@ -46,7 +47,8 @@ export async function serveOverHttp(served: ServeOptions, settings: ServeSetting
     yield* isFile(options) ? warmUp : Effect.forkScoped(warmUp)
     if (metrics) yield* metrics.serve
     const { url } = yield* listen(options)
-    jsonLog("info", whoIsAsked(options, options.protectedResource ? "oauth" : "keys").text)
+    jsonLog("info", whoIsAsked(options, wayOf({ ...settings, http: true })).text)
+    for (const site of signInSitesOf(options)) jsonLog("info", describeSite(site))
     jsonLog("info", `Listening on ${url}`, { url })
     return yield* Effect.never
   })

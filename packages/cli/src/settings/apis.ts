@@ -3,10 +3,16 @@ import { type ApiOptions, type CountersignOptions, optionTables } from "@counter
 import { UsageError } from "../UsageError.ts"
 import { networkOptions, toolOptions } from "./apiOptions.ts"
 import type { Environment } from "./Flag.ts"
-import { KEYS_OF_ONE_API, nameOf, type ServeSettings } from "./serveFlags.ts"
+import { KEYS_OF_ONE_API, nameOf, type ServeSettings, SIGN_IN_FLAGS } from "./serveFlags.ts"
 
 /** Each API has its own of these, with its name at the end. */
-const OWN_VARIABLES = ["COUNTERSIGN_TOKEN", "COUNTERSIGN_DOCUMENT_TOKEN", "COUNTERSIGN_CLIENT_SECRET"]
+const OWN_VARIABLES = [
+  "COUNTERSIGN_TOKEN",
+  "COUNTERSIGN_DOCUMENT_TOKEN",
+  "COUNTERSIGN_CLIENT_SECRET",
+  "COUNTERSIGN_SIGN_IN_CLIENT_ID",
+  "COUNTERSIGN_SIGN_IN_CLIENT_SECRET",
+]
 
 export interface OneApi {
   readonly settings: ServeSettings
@@ -35,10 +41,11 @@ export function eachApi(server: ServeSettings, env: Environment): Array<OneApi> 
     throw new UsageError(
       `${nameOf(server, stray)} cannot go beside apis. Put it under the API that it is for.`,
     )
+  const inherited = Object.fromEntries(Object.entries(shared).filter(([key]) => !(key in SIGN_IN_FLAGS)))
   const common = Object.entries(env).filter(([name]) => !OWN_VARIABLES.some((own) => name.startsWith(own)))
   return Object.entries(apis).map(([apiName, own]) => {
     const settings: ServeSettings = {
-      ...shared,
+      ...inherited,
       ...own,
       apiName,
       placeOf: (name, item) => server.placeOf?.(name, item, apiName) ?? server.placeOf?.(name, item),

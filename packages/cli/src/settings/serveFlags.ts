@@ -93,6 +93,27 @@ export const OAUTH_FLAGS = {
   }),
 }
 
+const SIGN_IN_FLAGS_OF_ONE_API = {
+  "sign-in": text({
+    value: "url",
+    help: "The API's own provider, at which people sign in. It needs --resource, and COUNTERSIGN_SIGN_IN_CLIENT_ID and _SECRET",
+  }),
+  "sign-in-scope": texts("scope", "A scope that calls to the API need"),
+  "sign-in-audience": text({ value: "audience", help: "The API's name there, as Auth0 needs" }),
+  "sign-in-authorization-endpoint": text({ value: "url", help: "Its sign-in page, if it has no discovery" }),
+  "sign-in-token-endpoint": text({ value: "url", help: "Its token endpoint, likewise" }),
+  "sign-in-who-am-i": text({
+    value: "url",
+    help: "What answers a token with its person, if it has no OpenID Connect",
+  }),
+}
+
+export const SIGN_IN_FLAGS = {
+  ...SIGN_IN_FLAGS_OF_ONE_API,
+  "sign-in-allow": texts("claim=value", "Let in only people who have one of these"),
+  "sign-in-offline": boolean({ help: "Fetch no assistant's metadata document, and have each register" }),
+}
+
 /** The flags of `serve`, under the headings of its help. */
 export const SERVE_GROUPS = {
   Document: DOCUMENT_FLAGS,
@@ -102,6 +123,7 @@ export const SERVE_GROUPS = {
   Confirmation: CONFIRMATION_FLAGS,
   Files: { files: file("folder", "On stdio, the folder that uploads may be read from and answers saved to") },
   HTTP: HTTP_FLAGS,
+  "HTTP with sign-in": SIGN_IN_FLAGS,
   "HTTP with OAuth": OAUTH_FLAGS,
 } satisfies Record<string, Flags>
 
@@ -136,6 +158,7 @@ export const KEYS_OF_ONE_API = {
 /** The keys of an entry of `apis`. */
 const API_KEYS = {
   ...KEYS_OF_ONE_API,
+  ...SIGN_IN_FLAGS_OF_ONE_API,
   ...pick("read-only", "effect", "permission", "ca-file", "client-cert", "client-key"),
   rules,
 }

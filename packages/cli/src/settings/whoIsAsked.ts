@@ -1,8 +1,12 @@
 import { describeApprovers } from "@countersign/core"
 import type { CountersignOptions } from "@countersign/library"
+import type { ServeSettings } from "./serveFlags.ts"
 
 /** How callers come in. */
-export type Way = "stdio" | "keys" | "oauth"
+export type Way = "stdio" | "keys" | "oauth" | "sign-in"
+
+export const wayOf = ({ http, issuer, "sign-in": provider }: ServeSettings): Way =>
+  !http ? "stdio" : issuer?.length ? "oauth" : provider ? "sign-in" : "keys"
 
 type Options = Pick<CountersignOptions, "confirmations" | "rules" | "apis">
 
@@ -15,6 +19,7 @@ export interface Asked {
 function placesOf({ confirmations = {} }: Options, way: Way): Array<string> {
   const { level, openBrowser, terminal, approvalClient } = confirmations
   if (way === "keys") return ["on a page where they sign in with their API key"]
+  if (way === "sign-in") return ["on a page where they sign in at the provider"]
   if (way === "oauth") return approvalClient ? ["on a page where they sign in at the issuer"] : []
   return [
     ...(openBrowser ? ["on a page in the browser"] : []),

@@ -1,11 +1,10 @@
 import { spawn } from "node:child_process"
-import { randomBytes } from "node:crypto"
 import { once } from "node:events"
 import { request as forward } from "node:http"
 import { type ClientOptions, StreamableHTTPClientTransport } from "@modelcontextprotocol/client"
 import { expect, onTestFinished } from "vitest"
-import { freshDatabase, SERVER_URL } from "../../../postgres/test/databases.ts"
 import { ACCOUNT, PUBLIC_CLIENT, SERVER_CLIENT, startIssuer } from "../../../testing/test/issuer.ts"
+import { sharedLedger } from "../cluster/support.ts"
 import { BIN } from "../support.ts"
 import { connect, listening, MODERN, startWorld } from "./world.ts"
 
@@ -20,25 +19,25 @@ interface Deployment {
   readonly client?: ClientOptions
 }
 
-async function sharedLedger() {
-  const { url, drop } = await freshDatabase(SERVER_URL)
-  onTestFinished(drop)
-  return { COUNTERSIGN_DATABASE_URL: url, COUNTERSIGN_SEAL_KEYS: randomBytes(32).toString("base64") }
-}
-
-/** Servers behind a balancer that takes them in turn, an issuer, and a client with the token of `ACCOUNT`. */
-export async function overHttp({ replicas, flags = [], env: more, perHost, client }: Deployment) {
-  const world = await startWorld()
+/** It takes the servers on `ports` in turn. */
+export async function balancer() {
   const ports: Array<string> = []
   let turn = 0
   const origin = await listening((request, response) => {
     const { method, url: path, headers } = request
     const onward = forward(
-      { host: "127.0.0.1", port: ports[turn++ % replicas], method, path, headers },
+      { host: "127.0.0.1", port: ports[turn++ % ports.length], method, path, headers },
       (answer) => answer.pipe(response.writeHead(answer.statusCode ?? 502, answer.headers)),
     )
     request.pipe(onward.on("error", () => response.destroy()))
   })
+  return { origin, ports }
+}
+
+/** Servers behind a balancer that takes them in turn, an issuer, and a client with the token of `ACCOUNT`. */
+export async function overHttp({ replicas, flags = [], env: more, perHost, client }: Deployment) {
+  const world = await startWorld()
+  const { origin, ports } = await balancer()
   const [resource, { host }] = [`${origin}/mcp`, new URL(origin)]
   const issuer = await startIssuer("jwt", [
     { ...PAGE_CLIENT, redirect_uris: [`${resource}/approvals/callback`] },

@@ -75,7 +75,21 @@ describe.skipIf(!helm)("the Helm chart", () => {
     expect((await server.call("list_orders", {})).structuredContent).toEqual({ done: true })
   })
 
+  it("gives a team's sign-in its application", () => {
+    const { kinds } = render(
+      "config.sign-in=https://git.example.com",
+      "secrets.signInClientId.name=app",
+      "secrets.signInClientSecret.name=app",
+    )
+    const { env } = kinds.Deployment.spec.template.spec.containers[0]
+    expect(env.slice(-2).map(({ name }: { name: string }) => name)).toEqual([
+      "COUNTERSIGN_SIGN_IN_CLIENT_ID",
+      "COUNTERSIGN_SIGN_IN_CLIENT_SECRET",
+    ])
+  })
+
   it.each([
+    [["config.sign-in=https://git.example.com"], "needs its OAuth application"],
     [["secrets.databaseUrl.name="], "Several replicas need"],
     [["secrets.sealKeys.name="], "Several replicas need"],
     [["secrets.sealKeys.name=", "replicas=1"], "Set both"],

@@ -10,6 +10,18 @@ export const APPROVAL_PARAMETER = "approval"
 /** Stands where an approval's id would. */
 export const INBOX = "inbox"
 
+/** The page to which a provider sends the browser back. */
+export const CALLBACK = "callback"
+
+/** The same for the provider of a further API. A server's only API has the empty name. */
+export const callbackOf = (api: string): string => `${CALLBACK}-${api || "api"}`
+
+/** The page of a person's assistants and accounts. */
+export const ACCOUNTS = "accounts"
+
+/** In a page's query: sign in as someone else. */
+export const AFRESH = "afresh"
+
 export const isApprovalId = (text: string): boolean => /^[\da-f]{32,40}$/.test(text)
 
 /** Below the endpoint, so that whatever routes to it can route to them. */

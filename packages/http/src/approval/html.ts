@@ -10,15 +10,22 @@ import { STYLE } from "./style.ts"
 export type Markup = ReturnType<typeof html>
 export type Page = Effect.Effect<HttpAnswer>
 
+const POLICY = `default-src 'none'; style-src 'sha256-${hash("sha256", STYLE, "base64")}'; base-uri 'none'; frame-ancestors 'none'`
+
 const HEADERS = {
   "content-type": "text/html; charset=utf-8",
-  "content-security-policy": `default-src 'none'; style-src 'sha256-${hash("sha256", STYLE, "base64")}'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'`,
+  "content-security-policy": POLICY,
   "x-frame-options": "DENY",
   "x-content-type-options": "nosniff",
-  "cross-origin-opener-policy": "same-origin",
   // With `no-referrer`, a browser would send our own form with `Origin: null`.
   "referrer-policy": "same-origin",
   "cache-control": "no-store",
+}
+
+/** These would stop a form's redirect to a provider, and cut a sign-in window off from the assistant that opened it. */
+const KEEPING_TO_ITSELF = {
+  "content-security-policy": `${POLICY}; form-action 'self'`,
+  "cross-origin-opener-policy": "same-origin",
 }
 
 /** Who is signed in, and the secret that lets them sign out. */
@@ -36,6 +43,10 @@ export interface Frame {
   readonly cookie?: string | undefined
   /** The address of the visitor's inbox. */
   readonly inbox?: string | undefined
+  /** The address of the page of their assistants and accounts. */
+  readonly accounts?: string | undefined
+  /** Set when its form sends the browser to another site. */
+  readonly leadsAway?: boolean | undefined
 }
 
 /** Another's text, kept from turning the direction of the words around it, or of an escape within it. */
@@ -62,7 +73,7 @@ const accountBar = ({ name, csrf }: Account) =>
   </form>`
 
 export const page = (
-  { title, status = 200, account, refreshSeconds, cookie, inbox }: Frame,
+  { title, status = 200, account, refreshSeconds, cookie, inbox, accounts, leadsAway }: Frame,
   content: Markup,
 ): Page =>
   Effect.promise(async () => {
@@ -77,7 +88,10 @@ export const page = (
         </head>
         <body>
           <header>
-            <nav><b>Countersign</b>${inbox && html`<a href="${inbox}">All approvals</a>`}</nav>
+            <nav>
+              <b>Countersign</b
+              >${inbox && html`<a href="${inbox}">All approvals</a>`}${accounts && html`<a href="${accounts}">Assistants and accounts</a>`}
+            </nav>
             ${account && accountBar(account)}
           </header>
           <main>${content}</main>
@@ -85,7 +99,7 @@ export const page = (
       </html>`
     return {
       status,
-      headers: { ...HEADERS, ...(cookie && { "set-cookie": cookie }) },
+      headers: { ...HEADERS, ...(!leadsAway && KEEPING_TO_ITSELF), ...(cookie && { "set-cookie": cookie }) },
       body: document.toString(),
     }
   })

@@ -57,13 +57,14 @@ const rowOf = (item: Item, link: string): Markup =>
 export interface InboxLinks {
   readonly account?: Account | undefined
   readonly inbox: string
+  readonly accounts?: string | undefined
   readonly linkTo: (id: string) => string
 }
 
 export function inboxPage(
   { forYou, forOthers, past, older }: Inbox,
   isFirstPage: boolean,
-  { account, inbox, linkTo }: InboxLinks,
+  { account, inbox, accounts, linkTo }: InboxLinks,
 ): Page {
   const section = (heading: string, items: ReadonlyArray<Item>, whenEmpty?: string) =>
     (items.length > 0 || whenEmpty) &&
@@ -82,6 +83,7 @@ export function inboxPage(
       title: `${forYou.length > 0 ? `(${forYou.length}) ` : ""}Approvals`,
       account,
       inbox: isFirstPage ? undefined : inbox,
+      accounts,
     },
     html`<h1>Approvals</h1>
       ${isFirstPage && section("Waiting for you", forYou, "Nothing waits for you.")}

@@ -8,7 +8,8 @@ import { WebRequest } from "../adapters/fetch.ts"
 import { Allowance } from "../Allowance.ts"
 import type { Authenticator } from "../auth/Authenticator.ts"
 import { type Account, type Page, page, warningBox } from "./html.ts"
-import type { Arrival, SignedIn } from "./sessions.ts"
+import type { Arrival } from "./arrival.ts"
+import type { SignedIn } from "./sessions.ts"
 
 /** For each owner whose key is guessed at, on each replica. */
 const TRIES = { atOnce: 10, perSecond: 1 / 6 }

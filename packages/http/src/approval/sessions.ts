@@ -1,22 +1,10 @@
 // A sign-in is kept in the ledger, so every replica knows it, and signing out ends it for good.
 import { hash, randomBytes } from "node:crypto"
-import { type JsonObject, Ledger, Safe, type Stored } from "@countersign/core"
+import { type JsonObject, Ledger, type LedgerUnavailable, Safe, type Stored } from "@countersign/core"
 import * as Effect from "effect/Effect"
-import { parse, serialize } from "hono/utils/cookie"
-import type { EdgeRequest } from "../EdgeRequest.ts"
-import type { Resource } from "../resource/ProtectedResource.ts"
+import { type Arrival, readCookie, writeCookie } from "./arrival.ts"
 
 const SESSION_MS = 12 * 3_600_000
-
-/** One request for a page of ours. */
-export interface Arrival {
-  readonly request: EdgeRequest
-  readonly resource: Resource
-  readonly id: string
-  /** The approval's page, and the part of the site that gets our cookies. */
-  readonly page: URL
-  readonly cookiePath: string
-}
 
 /** What the issuer said of a person, and when. */
 export interface Vouched {
@@ -45,28 +33,22 @@ export interface Sessions {
   end(arrival: Arrival): Stored<string>
 }
 
-/** A browser shares cookies among a host's ports, and among the paths below one, so the name tells them apart. */
-const cookieName = ({ page, cookiePath }: Arrival, purpose: string) =>
-  `countersign_${hash("sha256", JSON.stringify([page.host, cookiePath, purpose])).slice(0, 12)}`
-
-export function readCookie(arrival: Arrival, purpose: string): string | undefined {
-  const name = cookieName(arrival, purpose)
-  return parse(arrival.request.header("cookie") ?? "", name)[name]
-}
-
-export const writeCookie = (arrival: Arrival, purpose: string, value: string, lifetimeMs: number): string =>
-  serialize(cookieName(arrival, purpose), value, {
-    path: arrival.cookiePath,
-    secure: (arrival.request.header("origin") ?? arrival.page.origin).startsWith("https:"),
-    maxAge: lifetimeMs / 1000,
-    httpOnly: true,
-    sameSite: "Lax",
-  })
-
 const newSecret = () => randomBytes(32).toString("base64url")
 
 const recordOf = ({ resource }: Arrival, secret: string) =>
   `session ${hash("sha256", JSON.stringify([resource.url, secret]))}`
+
+const trayOf = (owner = "") => `sessions of ${owner}`
+
+const MOST_ENDED = 10_000
+
+/** Signs a person out of every browser. */
+export const endSessionsOf = Effect.fnUntraced(function* (
+  owner: string,
+): Effect.fn.Return<void, LedgerUnavailable, Ledger> {
+  const { records } = yield* Ledger
+  for (const { id } of yield* records.list(trayOf(owner), MOST_ENDED)) yield* records.remove(id)
+})
 
 export const makeSessions: Effect.Effect<Sessions, never, Ledger | Safe> = Effect.gen(function* () {
   const [{ records }, safe] = [yield* Ledger, yield* Safe]
@@ -89,7 +71,12 @@ export const makeSessions: Effect.Effect<Sessions, never, Ledger | Safe> = Effec
       const before = recordIn(arrival)
       const { csrf = newSecret() } = (before ? yield* safe.fetch<Session>(before) : undefined) ?? {}
       yield* forget(arrival)
-      yield* safe.keep<Session>(recordOf(arrival, secret), { ...signedIn, csrf }, SESSION_MS)
+      yield* safe.keep<Session>(
+        recordOf(arrival, secret),
+        { ...signedIn, csrf },
+        SESSION_MS,
+        trayOf(signedIn.owners[0]),
+      )
       return writeCookie(arrival, "session", secret, SESSION_MS)
     }),
     end: (arrival) => Effect.as(forget(arrival), writeCookie(arrival, "session", "", 0)),

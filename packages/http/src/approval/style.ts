@@ -81,6 +81,11 @@ progress { display: block; width: 100%; margin-top: 1rem; accent-color: var(--ac
 .inbox a:hover { color: var(--accent); text-decoration: underline; }
 .inbox p, .inbox progress { grid-column: span 2; margin: 0; }
 .inbox p { display: flex; flex-wrap: wrap; gap: 0 1rem; font-size: .875rem; }
+.held { margin: 0; padding: 0; list-style: none; }
+.held li { display: flex; align-items: center; justify-content: space-between; gap: .75rem; padding: .75rem 0; border-top: 1px solid var(--line); }
+.held p { margin: 0; font-size: .875rem; }
+.held form { flex: none; }
+.held button { min-height: 2.5rem; padding: 0 .75rem; }
 .decision { margin-top: 1rem; border-top: 1px solid var(--line); }
 label { margin-top: 1rem; }
 textarea, input { display: block; width: 100%; padding: .5rem .75rem; border: 1px solid var(--quiet); border-radius: .5rem; background: none; color: inherit; font: inherit; resize: vertical; }

@@ -15,7 +15,8 @@ import { withoutSlash } from "@countersign/oauth"
 import { ProtectedResource } from "../resource/ProtectedResource.ts"
 import { NOT_FOUND, type Route } from "../router.ts"
 import { APPROVAL_PARAMETER, pageOf, pagesAt } from "./address.ts"
-import type { WebOptions } from "./SignInOptions.ts"
+import type { AccountPages } from "./AccountPages.ts"
+import type { PageSignIn, WebOptions } from "./WebOptions.ts"
 
 type PageServices = Desk | Ledger | Safe | Sealer | Authentication
 
@@ -29,14 +30,13 @@ function remedyFor({ signIn }: WebOptions, level: Level, { person, keySignIn }: 
   return `Only people of the first issuer, ${signIn.issuer}, can sign in on the page. Put this caller's first in --issuer (protectedResource.issuers).`
 }
 
+export const canSignIn = ({ issuer }: PageSignIn, { person, resource }: Caller): boolean =>
+  resource !== undefined && person !== undefined && withoutSlash(person.issuer) === withoutSlash(issuer)
+
 /** People sign in at their issuer, or for level `ask` with the API key that made the call. */
 export function layerWebVenue(options: WebOptions): Layer.Layer<never> {
   const { signIn, publicUrl, anyPath, lifetimeMs, approversLifetimeMs } = options
-  const isOfIssuer = ({ person, resource }: Caller) =>
-    signIn !== undefined &&
-    resource !== undefined &&
-    person !== undefined &&
-    withoutSlash(person.issuer) === withoutSlash(signIn.issuer)
+  const isOfIssuer = (caller: Caller) => signIn !== undefined && canSignIn(signIn, caller)
   return Layer.succeed(CurrentVenue, {
     lifetimeMs,
     approversLifetimeMs,
@@ -52,10 +52,11 @@ export function layerWebVenue(options: WebOptions): Layer.Layer<never> {
 export const approvalRoutes = Effect.fnUntraced(function* (
   options: WebOptions,
   path = "/mcp",
+  accountPages?: AccountPages,
 ): Effect.fn.Return<ReadonlyArray<Route>, never, PageServices | ProtectedResource> {
   const [resources, services] = [yield* ProtectedResource, yield* Effect.context<PageServices>()]
   const pages = yield* Effect.promise(() => import("./webPages.ts")).pipe(
-    Effect.flatMap(({ makeWebPages }) => makeWebPages(options)),
+    Effect.flatMap(({ makeWebPages }) => makeWebPages(options, accountPages)),
     Effect.provideContext(services),
     Effect.cached,
   )

@@ -16,24 +16,27 @@ import * as Effect from "effect/Effect"
 import { Authentication } from "../auth/Authenticator.ts"
 import type { EdgeRequest } from "../EdgeRequest.ts"
 import type { Resource } from "../resource/ProtectedResource.ts"
-import { APPROVAL_PARAMETER, endpointOf, INBOX, isApprovalId, pageOf, pagesAt } from "./address.ts"
-import { formOf, isSecret, queryOf } from "./form.ts"
+import type { AccountPages } from "./AccountPages.ts"
+import { ACCOUNTS, AFRESH, INBOX, isApprovalId } from "./address.ts"
+import { type Arrival, arrivalOf, localLink } from "./arrival.ts"
+import { formOf, isSecret } from "./form.ts"
 import { NOT_HERE, NOT_TAKEN, notice, type Page, redirect, STORE_DOWN } from "./html.ts"
 import { makeReadInbox } from "./inbox.ts"
 import { beforeIn, inboxPage } from "./inboxPage.ts"
 import { keyForm, makeKeyCheck } from "./keySignIn.ts"
-import { CALLBACK, makeOpenIdSignIn, signInFailed } from "./openIdSignIn.ts"
 import { expiredPage } from "./outcomePage.ts"
+import { makeProviderSignIn } from "./providerSignIn.ts"
 import { approverNameOf, approversMet, hasOldClaims } from "./roles.ts"
-import { type Arrival, makeSessions, type Session, type SignedIn } from "./sessions.ts"
-import type { WebOptions } from "./SignInOptions.ts"
+import { makeSessions, type Session, type SignedIn } from "./sessions.ts"
+import { signInFailed } from "./trips.ts"
 import { makeVisit } from "./visit.ts"
 import { readerOf } from "./webInbox.ts"
+import type { WebOptions } from "./WebOptions.ts"
 
 type WebPages = (request: EdgeRequest, resource: Resource) => Page
 
-/** In a page's query: sign in at the issuer, and do so as someone else. */
-const [AT_ISSUER, AFRESH] = ["account", "afresh"]
+/** In a page's query: sign in at the issuer. */
+const AT_ISSUER = "account"
 
 const ownerOf = ({ filed, entry, decision }: Standing): string | undefined =>
   (filed?.entry ?? entry)?.owner ?? ("owner" in decision ? decision.owner : undefined)
@@ -58,37 +61,14 @@ function needsNewClaims(
   return hasOldClaims(session, hasApproved ? "deciding" : "reading")
 }
 
-/** With no origin, which a proxy may have hidden from us. */
-const localLink = ({ pathname, search }: URL, flag?: string): string =>
-  pathname + search + (flag ? `${search ? "&" : "?"}${flag}` : "")
-
-function arrivalOf(request: EdgeRequest, resource: Resource, publicUrl: string | undefined) {
-  const query = queryOf(request)
-  const inQuery = query.get(APPROVAL_PARAMETER)
-  const [, above, last = INBOX] = /^(.*)\/approvals(?:\/([^/]+)|\/?)$/.exec(request.path) ?? []
-  const isCallback = inQuery === null && last === CALLBACK
-  const id = inQuery ?? (isCallback ? query.get("state")?.split(".")[0] : last)
-  if (!id || !(isApprovalId(id) || id === INBOX)) return undefined
-  const endpointPath = inQuery === null ? above || "/" : request.path
-  const endpoint = publicUrl ?? endpointOf(request, resource, endpointPath)
-  const page = new URL(pageOf(endpoint, id, inQuery !== null))
-  const cookiePath = inQuery === null ? new URL(pagesAt(endpoint)).pathname : page.pathname
-  // A cookie's path has no way to escape a semicolon.
-  if (cookiePath.includes(";") || page.pathname.startsWith("//")) return undefined
-  const linkTo = (other: string) => localLink(new URL(pageOf(endpoint, other, inQuery !== null)))
-  return { request, resource, id, page, cookiePath, query, isCallback, endpointPath, linkTo }
-}
-
-type Arrived = NonNullable<ReturnType<typeof arrivalOf>>
-
-export const makeWebPages = Effect.fnUntraced(function* ({
-  signIn,
-  publicUrl,
-}: WebOptions): Effect.fn.Return<WebPages, never, Desk | Ledger | Safe | Sealer | Authentication> {
+export const makeWebPages = Effect.fnUntraced(function* (
+  { signIn, publicUrl }: WebOptions,
+  accountPages: AccountPages | undefined,
+): Effect.fn.Return<WebPages, never, Desk | Ledger | Safe | Sealer | Authentication> {
   const [desk, { sharing }, authenticator] = [yield* Desk, yield* Ledger, yield* Authentication]
   const [sessions, visit, checkKey] = [yield* makeSessions, yield* makeVisit, makeKeyCheck(authenticator)]
   const observers = yield* Observers
-  const issuer = signIn && (yield* makeOpenIdSignIn(signIn))
+  const issuer = signIn && (yield* makeProviderSignIn(signIn))
 
   const mayHoldKey = (query: URLSearchParams) =>
     authenticator.keyHeaders !== undefined && !query.has(AT_ISSUER) && !query.has(AFRESH)
@@ -104,16 +84,22 @@ export const makeWebPages = Effect.fnUntraced(function* ({
 
   /** The answer to a request that brings a key, or comes back from the issuer. Nothing for any other. */
   function signingIn(
-    arrival: Arrived,
+    arrival: Arrival,
     session: Session | undefined,
     form: URLSearchParams | undefined,
     standing?: Standing,
   ) {
-    const { isCallback, endpointPath, page } = arrival
+    const { callback, endpointPath, page } = arrival
     const [key, owner] = [form?.get("key"), standing && ownerOf(standing)]
     const signedIn: Effect.Effect<SignedIn, Page> | false =
-      isCallback && issuer
-        ? Effect.mapError(issuer.finish(arrival, standing?.filed), (why) => signInFailed(403, why, arrival))
+      callback && issuer
+        ? issuer.finish(arrival, standing?.filed).pipe(
+            Effect.tap((returned) => accountPages?.noteSignIn(arrival, returned) ?? Effect.void),
+            Effect.mapBoth({
+              onFailure: (why) => signInFailed(403, why, arrival),
+              onSuccess: (returned) => returned.signedIn,
+            }),
+          )
         : typeof key === "string" &&
           Effect.mapError(checkKey(arrival, { key, owner, endpointPath }), (rejected) =>
             keyForm({ rejected, account: session, isInbox: !standing }),
@@ -127,7 +113,7 @@ export const makeWebPages = Effect.fnUntraced(function* ({
   }
 
   const inbox = Effect.fnUntraced(function* (
-    arrival: Arrived,
+    arrival: Arrival,
     session: Session | undefined,
     form: URLSearchParams | undefined,
   ) {
@@ -135,29 +121,38 @@ export const makeWebPages = Effect.fnUntraced(function* ({
     const rules = signIn?.approvers ?? []
     const isStale = session !== undefined && rules.length > 0 && hasOldClaims(session, "deciding")
     if (session && !isStale) {
-      if (arrival.isCallback || form) return redirect(localLink(page))
+      if (arrival.callback || form) return redirect(localLink(page))
       const before = beforeIn(query)
       const found = yield* readInbox(readerOf(session, resource, rules), before)
       return yield* inboxPage(found, before === undefined, {
         account: session,
         inbox: localLink(page),
+        accounts: accountPages && linkTo(ACCOUNTS),
         linkTo,
       })
     }
     const signing = signingIn(arrival, session, form)
     if (signing || form) return yield* signing ?? NOT_TAKEN
-    if (issuer && (isStale || !mayHoldKey(query))) return yield* issuer.begin(arrival, query.has(AFRESH))
+    if (issuer && (isStale || !mayHoldKey(query)))
+      return yield* issuer.begin(arrival, { afresh: query.has(AFRESH) })
     return yield* keyForm({ isInbox: true, issuerLink: issuer && localLink(page, AT_ISSUER) })
   })
 
   const answer = Effect.fnUntraced(function* (request: EdgeRequest, resource: Resource) {
     const arrival = arrivalOf(request, resource, publicUrl)
     if (!arrival) return yield* NOT_HERE
-    const { id, page, query, isCallback, linkTo } = arrival
+    const { id, page, query, callback, linkTo } = arrival
     const [session, form] = [yield* sessions.find(arrival), yield* formOf(request, page)]
     if (form?.has("sign_out") && (!session || isSecret(form.get("csrf"), session.csrf)))
       return yield* signOut(arrival, session)
     if (id === INBOX) return yield* inbox(arrival, session, form)
+    if (!isApprovalId(id)) {
+      const signIn = () =>
+        signingIn(arrival, session, form) ??
+        (form ? NOT_TAKEN : issuer?.begin(arrival, { afresh: query.has(AFRESH) })) ??
+        NOT_HERE
+      return yield* accountPages?.answer({ arrival, session, form, signIn }) ?? NOT_HERE
+    }
 
     const standing = yield* desk.read(id)
     const [owner, link] = [ownerOf(standing), localLink(page)]
@@ -168,7 +163,7 @@ export const makeWebPages = Effect.fnUntraced(function* ({
     const isStale = session !== undefined && needsNewClaims(session, standing, resource, form !== undefined)
     if (session && (isCaller || among.length > 0) && !isStale) {
       // The Back button, or another tab, may bring a sign-in that is no longer needed.
-      if (isCallback || form?.has("key")) return redirect(link)
+      if (callback || form?.has("key")) return redirect(link)
       const name = isCaller ? standing.filed?.entry.caller : approverNameOf(session)
       const visitor = { id, link, inbox: linkTo(INBOX), csrf: session.csrf, account: session, name, among }
       return (yield* visit(visitor, standing, form)).answer
@@ -185,7 +180,7 @@ export const makeWebPages = Effect.fnUntraced(function* ({
       return yield* keyForm({ account: session, issuerLink })
     }
     if (session?.by !== "issuer" || isStale || query.has(AFRESH))
-      return yield* issuer.begin(arrival, query.has(AFRESH))
+      return yield* issuer.begin(arrival, { afresh: query.has(AFRESH) })
     const lacked = claimsLacked(docket?.approvers ?? [], session.vouched?.claims ?? {})
     if (lacked.length > 0)
       observers.onNotice(

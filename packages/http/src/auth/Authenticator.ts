@@ -1,7 +1,7 @@
 import { hash } from "node:crypto"
 import type { Caller } from "@countersign/core"
 import * as Context from "effect/Context"
-import type * as Effect from "effect/Effect"
+import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { EdgeRequest } from "../EdgeRequest.ts"
 import type { Refusal } from "../Refusal.ts"
@@ -56,6 +56,8 @@ export const NO_BEARER: Refusal = {
   status: 401,
   message: "The credential is missing or malformed. Send it as Authorization: Bearer <credential>.",
 }
+
+export const NOBODY: Authenticator = { authenticate: () => Effect.fail(NO_BEARER) }
 
 export const lackingScopes = (scopes: ReadonlyArray<string>, oauth: boolean): Refusal => ({
   status: 403,

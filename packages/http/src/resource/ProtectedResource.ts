@@ -28,6 +28,11 @@ export interface Published {
   readonly scopes?: ReadonlyArray<string> | undefined
 }
 
+export interface Publication extends Published {
+  /** Set when the issuer knows only `scopes`, and none of those that the tools name. */
+  readonly isComplete?: boolean | undefined
+}
+
 export type ResourceKind = "unnamed" | "single" | "perHost"
 
 const resourceAt = (url: string): Resource => {
@@ -51,7 +56,7 @@ export class ProtectedResource extends Context.Service<
   {
     readonly kind: ResourceKind
     /** Absent when we serve no metadata. */
-    readonly published?: Published
+    readonly published?: Publication
     /** The one URL, when there is one. */
     readonly url?: string
     /** Nothing for a host that we do not serve. */
@@ -75,7 +80,7 @@ export class ProtectedResource extends Context.Service<
     )
 
   static readonly layerSingle = (
-    options: Published & { readonly resource: string },
+    options: Publication & { readonly resource: string },
   ): Layer.Layer<ProtectedResource, InvalidSettings> =>
     Layer.effect(
       ProtectedResource,

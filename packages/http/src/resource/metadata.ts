@@ -1,7 +1,7 @@
 import { keptWith, type Toolset } from "@countersign/core"
 import { type HttpAnswer, jsonAnswer } from "@countersign/mcp"
 import type { Refusal } from "../Refusal.ts"
-import type { Published, Resource } from "./ProtectedResource.ts"
+import type { Publication, Resource } from "./ProtectedResource.ts"
 
 /** RFC 6749's scope characters. A permission comes from a document, and must not break out of a header. */
 const SCOPE = /^[\x21\x23-\x5b\x5d-\x7e]+$/
@@ -15,10 +15,13 @@ const scopesOf = keptWith(({ tools }: Toolset) =>
 
 export function metadataAnswer(
   resource: Resource,
-  published: Published,
+  published: Publication,
   toolset: Toolset | undefined,
 ): HttpAnswer {
-  const scopes = advertised([...(published.scopes ?? []), ...(toolset ? scopesOf(toolset) : [])])
+  const scopes = advertised([
+    ...(published.scopes ?? []),
+    ...(toolset && !published.isComplete ? scopesOf(toolset) : []),
+  ])
   return jsonAnswer(200, {
     resource: resource.url,
     authorization_servers: published.issuers,

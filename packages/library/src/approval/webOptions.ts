@@ -1,6 +1,6 @@
 import { InvalidSettings } from "@countersign/core"
-import { type SignInOptions, type WebOptions } from "@countersign/http"
-import { isSecureUrl } from "@countersign/oauth"
+import type { PageSignIn, TeamSignIn, WebOptions } from "@countersign/http"
+import { isSecureUrl, signInProvider } from "@countersign/oauth"
 import { fetchThrough } from "@countersign/openapi"
 import { allRulesOf } from "../apis.ts"
 import type { HandlerOptions } from "../http/options.ts"
@@ -14,20 +14,30 @@ type Given = Pick<
 /** An approver is not at the caller's side, and may not look before the next day. */
 const APPROVERS_LIFETIME_MS = 24 * 3_600_000
 
-function signInOf(options: Given): SignInOptions | undefined {
-  const { confirmations, protectedResource, ca, proxy } = options
+/** The application at the callers' own issuer. */
+function approvalProviderOf({ confirmations, protectedResource, ca, proxy }: Given) {
   const client = confirmations?.approvalClient
   // A client belongs to one issuer, and its secret must not be shown to the others.
-  const issuer = protectedResource?.issuers[0]
+  const issuer = protectedResource?.issuers?.[0]
   if (!client || issuer === undefined) return undefined
+  if (!isSecureUrl(issuer))
+    throw new InvalidSettings({ message: "The approval page needs an issuer on https, or http on loopback." })
+  const application = { provider: issuer, clientId: client.id, clientSecret: client.secret }
+  return { issuer, provider: signInProvider(application, { fetch: fetchThrough({ ca, proxy }) }) }
+}
+
+function signInOf(options: Given, team: TeamSignIn | undefined): PageSignIn | undefined {
+  const { confirmations, protectedResource } = options
+  const at = team ? { issuer: team.options.provider, provider: team.provider } : approvalProviderOf(options)
+  if (!at) return undefined
+  const tenantClaim = confirmations?.approvalClient?.tenantClaim
   const approvers = allRulesOf(options).flatMap((rule) => (rule.approvers ? [rule.approvers] : []))
-  if (approvers.length > 0 && protectedResource && "servedHosts" in protectedResource && !client.tenantClaim)
+  if (approvers.length > 0 && protectedResource && "servedHosts" in protectedResource && !tenantClaim)
     throw new InvalidSettings({
       message:
         "With a host for each tenant, approvers need --tenant-claim (confirmations.approvalClient.tenantClaim), or one tenant's people could approve another's calls.",
     })
-  if (isSecureUrl(issuer)) return { issuer, client, approvers, fetch: fetchThrough({ ca, proxy }) }
-  throw new InvalidSettings({ message: "The approval page needs an issuer on https, or http on loopback." })
+  return { ...at, tenantClaim, approvers, claims: [...approvers, team?.allow ?? {}].flatMap(Object.keys) }
 }
 
 function publicUrlOf({ publicUrl, protectedResource }: Given): string | undefined {
@@ -45,8 +55,8 @@ function publicUrlOf({ publicUrl, protectedResource }: Given): string | undefine
 }
 
 /** Where the approval pages are, and how people sign in there. Throws `InvalidSettings`. */
-export const webOptionsOf = (options: Given, anyPath: boolean): WebOptions => ({
-  signIn: signInOf(options),
+export const webOptionsOf = (options: Given, anyPath: boolean, team?: TeamSignIn): WebOptions => ({
+  signIn: signInOf(options, team),
   publicUrl: publicUrlOf(options),
   lifetimeMs: approvalLifetimeOf(options.confirmations),
   approversLifetimeMs: Math.round(options.confirmations?.approvalTimeoutMs ?? APPROVERS_LIFETIME_MS),

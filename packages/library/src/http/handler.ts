@@ -8,6 +8,7 @@ import {
   type NodeHandler,
   nodeHandler,
   nodePathOf,
+  ownPathsOf,
   refusalAnswer,
   unavailable,
   writeAnswer,
@@ -38,12 +39,15 @@ export interface CountersignHandler {
 const NOT_STARTED = refusalAnswer(unavailable("The server could not start. Its log says why."))
 
 /** Known before the start, so that the application's other routes neither wait for it nor fail with it. */
-function servedPaths<P, S>({ path, protectedResource: resource, routes = [] }: HandlerOptions<P, S>) {
+function servedPaths<P, S>({ path, protectedResource: resource, signIn, routes = [] }: HandlerOptions<P, S>) {
   if (path === undefined) return () => true
   const published = resource && "resource" in resource ? [new URL(resource.resource).pathname] : []
   const roots = [
     ...[path, ...published].map((endpoint) => `${endpoint.replace(/\/$/, "")}/approvals`),
     ...(resource ? [METADATA_PATH] : []),
+    ...(signIn && resource && "resource" in resource && !resource.issuers
+      ? ownPathsOf(resource.resource, path)
+      : []),
     ...routes.map((route) => route.path),
   ]
   return (asked: string) => asked === path || roots.some((root) => `${asked}/`.startsWith(`${root}/`))

@@ -18,12 +18,15 @@ import type * as Layer from "effect/Layer"
 import type { Auth } from "./defineAuth.ts"
 import type { ServerFactory } from "./ownServer.ts"
 import { COMMON_OPTIONS, type CountersignOptions, type StartError } from "../options.ts"
+import { SIGN_IN, type SignInOptions } from "../signInOptions.ts"
 import type { FieldsFor } from "../decodeOptions.ts"
 
 const { callback, defaulting, list, number, object, opaque, record, text, writtenAs } = setting
 
 /** An OAuth protected resource at one URL. */
-export interface SingleResource extends Published {
+export interface SingleResource extends Omit<Published, "issuers"> {
+  /** The providers at which clients are told to sign in. With `signIn` that is this server, so leave it out. */
+  readonly issuers?: ReadonlyArray<string> | undefined
   /** The endpoint's public URL, which is the audience of its tokens. */
   readonly resource: string
 }
@@ -138,6 +141,11 @@ export interface HandlerOptions<Principal = unknown, Services = never>
   readonly auth?: Auth<Principal, Services> | undefined
   /** In place of `auth`: one function of the request, which runs before anything else. */
   readonly authenticate?: Authenticate<Principal> | undefined
+  /**
+   * People sign in at the API's own provider, and it is called with their own token. This server is then the
+   * assistants' authorization server. Beside `auth`, each person connects their account when a call first needs it.
+   */
+  readonly signIn?: SignInOptions | undefined
   /** Publishes RFC 9728 metadata, and points refusals to it. */
   readonly protectedResource?: SingleResource | ResourcePerHost | undefined
   /** Builds the application's own `McpServer` for each request. A tool that it marks destructive passes the gate. */
@@ -153,6 +161,7 @@ export const HANDLER_OPTIONS: FieldsFor<HandlerOptions> = {
   ...EDGE_OPTIONS,
   auth: object(),
   authenticate: callback(),
+  signIn: SIGN_IN,
   protectedResource: record({
     resource: text(),
     issuers: list(text()),

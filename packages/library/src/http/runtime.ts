@@ -6,12 +6,18 @@ import {
   bearerKeys,
   byFunction,
   Edge,
+  DEFAULT_PATH,
+  issuerOf,
   KeyTrial,
   layerWebVenue,
   listen,
   type Listening,
+  loadAccounts,
+  NOBODY,
+  OWN_SCOPE,
   ProtectedResource,
   ServedHosts,
+  type TeamSignIn,
 } from "@countersign/http"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -25,17 +31,21 @@ import { layerRuntime, needsPage, refuseApprovers, type Runtime } from "../runti
 import { layerTransport } from "../runtime/transport.ts"
 import { keyTrialOf } from "./keyTrial.ts"
 import type { HandlerOptions, ResourcePerHost, ServeOptions } from "./options.ts"
+import { sitesOf } from "./signIn.ts"
 import { ownServer, type ServerFactory } from "./ownServer.ts"
 
 const invalid = (message: string) => new InvalidSettings({ message })
 
 const NO_SIGN_IN =
-  "Level approval needs a page, and this server cannot offer one. It needs OAuth callers (--issuer) and a client for their sign-in (COUNTERSIGN_APPROVAL_CLIENT_ID, or confirmations.approvalClient)."
+  "Level approval needs a page, and this server cannot offer one. It needs --sign-in, or OAuth callers (--issuer) and a client for their sign-in (COUNTERSIGN_APPROVAL_CLIENT_ID, or confirmations.approvalClient)."
 const NO_PEOPLE =
   "Level approval needs callers who can sign in, and a caller with an API key cannot. Add a jwtAuthenticator, or an authenticate that answers a person."
 
+const NOWHERE_TO_CONNECT =
+  "People connect an account on a page, and this server cannot offer one. Beside --issuer, it needs a client for their sign-in (COUNTERSIGN_APPROVAL_CLIENT_ID, or confirmations.approvalClient)."
+
 const ONE_BEARER =
-  "With apis, a caller's bearer cannot be their key, since it would go to every API. Give each API its own way to a credential: --issuer with an exchange or service-credential for each, or auth or authenticate."
+  "With apis, a caller's bearer cannot be their key, since it would go to every API. Give each API its own way to a credential: --sign-in, or --issuer with an exchange or service-credential for each, or auth or authenticate."
 const SERVERS_CREDENTIAL =
   "Over HTTP an API's credential would be every caller's. Give it as a service under the authenticator's upstreams."
 
@@ -44,12 +54,14 @@ const hasOwnCode = <P, S>({ server, layers, tools = [] }: HandlerOptions<P, S>):
   Boolean(server ?? layers?.catalog) || tools.some(({ composed }) => !composed)
 
 function authenticatorOf<P, S>(options: HandlerOptions<P, S>): Authenticator {
-  const { auth, authenticate } = options
+  const { auth, authenticate, signIn } = options
   if (auth && authenticate) throw invalid("Give auth or authenticate, not both.")
-  if (options.apis && !auth && !authenticate) throw invalid(ONE_BEARER)
+  if (options.apis && !auth && !authenticate && !signIn) throw invalid(ONE_BEARER)
   if (apisOf(options).some(([, { credential }]) => credential !== undefined))
     throw invalid(SERVERS_CREDENTIAL)
   if (authenticate) return byFunction(authenticate)
+  // Only our own tokens then count, and what checks them needs the ledger.
+  if (signIn && !auth) return NOBODY
   // Only the API checks a bearer by default, so code that does not call it would be open to any made-up key.
   if (!auth && hasOwnCode(options))
     throw invalid("Own tools need to know their caller. Give auth or authenticate.")
@@ -62,24 +74,28 @@ function layerHosts(hosts: ResourcePerHost["servedHosts"]): Layer.Layer<ServedHo
   return ServedHosts.layerList([hosts as ReadonlyArray<string>].flat())
 }
 
-function layerResource({
-  protectedResource: resource,
-  resourceMetadataUrl,
-}: Pick<HandlerOptions, "protectedResource" | "resourceMetadataUrl">): Layer.Layer<
-  ProtectedResource,
-  InvalidSettings,
-  ServedHosts
-> {
+function layerResource(
+  {
+    protectedResource: resource,
+    resourceMetadataUrl,
+  }: Pick<HandlerOptions, "protectedResource" | "resourceMetadataUrl">,
+  team: TeamSignIn | undefined,
+): Layer.Layer<ProtectedResource, InvalidSettings, ServedHosts> {
   if (resource && resourceMetadataUrl)
     throw invalid("Give protectedResource or resourceMetadataUrl, not both.")
+  if (team) {
+    const published = { issuers: [issuerOf(team.resource)], scopes: [OWN_SCOPE], isComplete: true }
+    return ProtectedResource.layerSingle({ ...published, resource: team.resource })
+  }
   if (!resource)
     return resourceMetadataUrl
       ? ProtectedResource.layerMetadataUrl(resourceMetadataUrl)
       : ProtectedResource.layerNone
-  if (!resource.issuers || "resource" in resource === "servedHosts" in resource)
+  const { issuers } = resource
+  if (!issuers || "resource" in resource === "servedHosts" in resource)
     throw invalid("protectedResource needs issuers, and one of resource and servedHosts.")
   return "resource" in resource
-    ? ProtectedResource.layerSingle(resource)
+    ? ProtectedResource.layerSingle({ ...resource, issuers })
     : ProtectedResource.layerPerHost(resource)
 }
 
@@ -91,25 +107,38 @@ export function makeHttpLayer<P, S>(
   const { auth, server, maxBodyBytes, protectedResource } = options
   if (options.openapi === undefined && !options.apis && !options.tools && !server && !options.layers?.catalog)
     throw invalid("There is nothing to serve. Give openapi, tools or server.")
-  const [authenticator, resource] = [authenticatorOf(options), layerResource(options)]
+  const [authenticator, sites] = [authenticatorOf(options), sitesOf(options)]
+  const resource = layerResource(options, sites?.team)
   const limits = { bodyBytes: maxBodyBytes, ...options.limits }
   // Only the hosts may need I/O, so without them a resource can be built, and found wrong, at once.
   const { kind } = Effect.runSync(Effect.provide(ProtectedResource, Layer.provide(resource, layerHosts([]))))
   authenticator.check?.(kind)
   const hosts = protectedResource && "servedHosts" in protectedResource ? protectedResource.servedHosts : []
-  const web = webOptionsOf(options, anyPath)
+  const web = webOptionsOf(options, anyPath, sites?.team)
+  if (sites && !web.signIn) throw invalid(NOWHERE_TO_CONNECT)
   if (!web.signIn || authenticator.knowsNoPerson) refuseApprovers(options as AnyOptions)
   if (!web.signIn && needsPage(options as AnyOptions)) throw invalid(NO_SIGN_IN)
   const runtime = layerRuntime(options as AnyOptions, { units: auth?.units }, layerWebVenue(web))
   if (authenticator.knowsNoPerson && needsPage(options as AnyOptions)) throw invalid(NO_PEOPLE)
   const edge = Effect.gen(function* () {
-    return Edge.layer({
+    const accounts =
+      sites &&
+      web.signIn &&
+      (yield* (yield* Effect.promise(loadAccounts)).makeAccounts(
+        { ...sites, pages: web.signIn },
+        authenticator,
+        options.path ?? DEFAULT_PATH,
+      ))
+    const authentication = Authentication.layer(accounts?.authenticator ?? authenticator)
+    const pages = yield* Effect.provide(approvalRoutes(web, options.path, accounts?.pages), authentication)
+    const layer = Edge.layer({
       ...options,
       anyPath,
       server: server && (yield* ownServer(server as ServerFactory<never, unknown>, auth?.units)),
-      routes: [...(yield* approvalRoutes(web, options.path)), ...(options.routes ?? [])],
+      routes: [...pages, ...(accounts?.routes ?? []), ...(options.routes ?? [])],
       limits,
     })
+    return Layer.provide(layer, authentication)
   })
   const trial = hasOwnCode(options)
     ? Layer.empty
@@ -118,7 +147,7 @@ export function makeHttpLayer<P, S>(
         layerTransport(options as AnyOptions),
       )
   return Layer.unwrap(edge).pipe(
-    Layer.provide([trial, Authentication.layer(authenticator), Layer.provide(resource, layerHosts(hosts))]),
+    Layer.provide([trial, Layer.provide(resource, layerHosts(hosts))]),
     Layer.provideMerge(runtime),
   )
 }

@@ -42,7 +42,7 @@ export function refuseApprovers(options: AnyOptions): void {
   const rule = rules[index]
   if (rule)
     throw new InvalidSettings({
-      message: `${placeOfRule(rule, index)}: approvers needs a server that can identify people. Serve over HTTP with OAuth callers (--issuer) and a client for their sign-in (COUNTERSIGN_APPROVAL_CLIENT_ID, or confirmations.approvalClient).`,
+      message: `${placeOfRule(rule, index)}: approvers needs a server that can identify people. Serve over HTTP with --sign-in, or with OAuth callers (--issuer) and a client for their sign-in (COUNTERSIGN_APPROVAL_CLIENT_ID, or confirmations.approvalClient).`,
     })
 }
 

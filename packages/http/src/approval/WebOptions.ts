@@ -1,4 +1,5 @@
-import type { Approvers, Fetch } from "@countersign/core"
+import type { Approvers } from "@countersign/core"
+import type { SignInProvider } from "@countersign/oauth"
 
 /** Our OpenID Connect client. Its redirect URI is the resource's URL and `/approvals/callback`. */
 export interface ApprovalClient {
@@ -10,17 +11,20 @@ export interface ApprovalClient {
   readonly tenantClaim?: string | undefined
 }
 
-export interface SignInOptions {
+/** How people sign in on the pages. */
+export interface PageSignIn {
   readonly issuer: string
-  readonly client: ApprovalClient
+  readonly provider: SignInProvider
+  readonly tenantClaim?: string | undefined
   /** Those of every rule. */
   readonly approvers: ReadonlyArray<Approvers>
-  readonly fetch?: Fetch | undefined
+  /** The claims that decide anything here. */
+  readonly claims: ReadonlyArray<string>
 }
 
 export interface WebOptions {
-  /** Absent when nobody can sign in with OpenID Connect. */
-  readonly signIn?: SignInOptions | undefined
+  /** Absent when nobody can sign in at a provider. */
+  readonly signIn?: PageSignIn | undefined
   /** The endpoint's URL, in place of the one that a request shows. */
   readonly publicUrl?: string | undefined
   /** Set when the application chooses which requests to hand over, and may hand over only the endpoint's. */

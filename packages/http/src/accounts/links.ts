@@ -1,0 +1,130 @@
+// A link is one person's tokens at one provider. It is kept encrypted in the ledger, where every replica finds it.
+import { hash, randomUUID } from "node:crypto"
+import { type JsonObject, Ledger, type LedgerUnavailable, Safe, type Stored } from "@countersign/core"
+import { renewalTime, type Tokens } from "@countersign/oauth"
+import * as Effect from "effect/Effect"
+import { endSessionsOf } from "../approval/sessions.ts"
+import type { Site } from "./AccountOptions.ts"
+
+/** From a person's last sign-in. */
+export const LINK_DAYS = 90
+export const LINK_MS = LINK_DAYS * 86_400_000
+
+const TRAY = "links"
+const MOST_LISTED = 1_000_000
+
+export interface Holder {
+  readonly resource: string
+  /** The person, as the ledger knows them. */
+  readonly owner: string
+}
+
+export interface Held {
+  /** New with each change, since a provider may give the same token twice. */
+  readonly version: string
+  readonly accessToken: string
+  readonly refreshToken?: string | undefined
+  /** Both are absent for a token that does not expire. */
+  readonly renewAt?: number | undefined
+  readonly validUntil?: number | undefined
+  /** Why the last refresh failed. */
+  readonly failure?: string | undefined
+  /** When a 401 from the API last made us ask the provider. */
+  readonly doubtedAt?: number | undefined
+}
+
+export interface Person {
+  readonly subject: string
+  readonly name: string
+  /** Those of their claims that decide whether they are let in. */
+  readonly claims?: JsonObject | undefined
+}
+
+export interface Link extends Holder, Person {
+  /** Its record in the ledger. */
+  readonly key: string
+  /** It lasts through later sign-ins. Each assistant's consent names it, so ending a link ends them all for good. */
+  readonly id: string
+  readonly api: string | undefined
+  readonly host: string
+  /** Set on the link by which they are signed in to this server. */
+  readonly isSignIn: boolean
+  readonly since: number
+  readonly expiresAt: number
+  readonly held: Held
+}
+
+/** The links at one provider. */
+export interface Links {
+  keyOf(holder: Holder): string
+  find(holder: Holder): Stored<Link | undefined>
+  /** After a sign-in. */
+  keep(holder: Holder, person: Person, tokens: Tokens): Stored<Link>
+  /** Gives the link other tokens, or with none ends it. Nothing happens if it has changed since it was read. */
+  replace(link: Link, held: Omit<Held, "version"> | undefined): Stored<void>
+}
+
+export function heldOf({ accessToken, refreshToken, expiresInSeconds }: Tokens): Omit<Held, "version"> {
+  const validUntil = expiresInSeconds ? Date.now() + expiresInSeconds * 1000 : undefined
+  // Without a refresh token there is nothing to do before the end.
+  const renewAt = validUntil && refreshToken ? renewalTime(validUntil) : validUntil
+  return { accessToken, refreshToken, validUntil, renewAt }
+}
+
+export const isDue = ({ held: { renewAt = Infinity } }: Link): boolean => Date.now() >= renewAt
+
+const asRecord = (value: Link) => ({ value, owner: TRAY, expiresAt: value.expiresAt })
+
+export const makeLinks = Effect.fnUntraced(function* (
+  { options, provider, api }: Site,
+  isSignIn: boolean,
+): Effect.fn.Return<Links, never, Ledger | Safe> {
+  const [{ now }, safe] = [yield* Ledger, yield* Safe]
+  // Tokens that were given for one server, API or application are never found by another.
+  const keyOf = ({ resource, owner }: Holder) =>
+    `link ${hash("sha256", JSON.stringify([resource, owner, api, provider.host, options.clientId]))}`
+
+  return {
+    keyOf,
+    find: (holder) => safe.fetch<Link>(keyOf(holder)),
+    keep: Effect.fnUntraced(function* (holder, person, tokens) {
+      const [key, since] = [keyOf(holder), yield* now]
+      // A token that no API gets must not end a sign-in by expiring.
+      const isUnused = api === undefined && !tokens.refreshToken
+      const held = { ...heldOf(isUnused ? { accessToken: "" } : tokens), version: randomUUID() }
+      const about = { ...holder, ...person, key, api, host: provider.host, isSignIn }
+      const fresh: Link = { ...about, id: randomUUID(), since, expiresAt: since + LINK_MS, held }
+      const kept = yield* safe.change<Link>(key, (before) =>
+        asRecord(before ? { ...fresh, id: before.id, since: before.since } : fresh),
+      )
+      return kept ?? fresh
+    }),
+    replace: (link, held) =>
+      Effect.asVoid(
+        safe.change<Link>(link.key, (current) => {
+          if (current?.held.version !== link.held.version) return undefined
+          const version = randomUUID()
+          return asRecord(
+            held
+              ? { ...current, held: { ...held, version } }
+              : { ...current, held: { version, accessToken: "" }, expiresAt: 0 },
+          )
+        }),
+      ),
+  }
+})
+
+/** Of every server that shares the ledger. */
+export const allLinks: Effect.Effect<Array<Link>, LedgerUnavailable, Safe> = Safe.use((safe) =>
+  Effect.map(safe.list<Link>(TRAY, MOST_LISTED), (kept) => kept.map(({ value }) => value)),
+)
+
+/** Forgets the tokens. For a sign-in that also ends the person's assistants, and signs them out of the pages. */
+export const endLink = Effect.fnUntraced(function* ({
+  key,
+  owner,
+  isSignIn,
+}: Link): Effect.fn.Return<void, LedgerUnavailable, Ledger> {
+  yield* (yield* Ledger).records.remove(key)
+  if (isSignIn) yield* endSessionsOf(owner)
+})

@@ -1,0 +1,21 @@
+import type { Stored } from "@countersign/core"
+import type { HttpAnswer } from "@countersign/mcp"
+import type * as Effect from "effect/Effect"
+import type { Arrival } from "./arrival.ts"
+import type { Returned } from "./providerSignIn.ts"
+import type { Session } from "./sessions.ts"
+
+export interface PageRequest {
+  readonly arrival: Arrival
+  readonly session: Session | undefined
+  readonly form: URLSearchParams | undefined
+  /** Has the visitor sign in at the provider, and then come back to this page. */
+  readonly signIn: () => Stored<HttpAnswer>
+}
+
+/** The further pages of a server that keeps people's own tokens. They share the approval pages' sign-in. */
+export interface AccountPages {
+  answer(request: PageRequest): Stored<HttpAnswer>
+  /** Told of each sign-in on another page, whose tokens may have ended the stored ones. */
+  noteSignIn(arrival: Arrival, returned: Returned): Effect.Effect<void>
+}

@@ -1,0 +1,71 @@
+// A client may be named by the URL of a document that describes it. A stranger chooses that URL.
+import dns from "node:dns/promises"
+import { type Fetch, isObject, type JsonObject, messageOf } from "@countersign/core"
+import ipaddr from "ipaddr.js"
+import { Allowance } from "../Allowance.ts"
+import { asPublicAssistant } from "./registration.ts"
+
+const MOST_BYTES = 16 * 1024
+const FETCHES = { perSecond: 1, atOnce: 20 }
+
+/** What these publish, for a server that cannot reach the internet. None of them registers once documents are offered. */
+const WELL_KNOWN: Readonly<Record<string, JsonObject>> = {
+  "https://claude.ai/oauth/claude-code-client-metadata": {
+    client_name: "Claude Code",
+    redirect_uris: ["http://localhost/callback", "http://127.0.0.1/callback"],
+  },
+  "https://chatgpt.com/oauth/codex/client.json": {
+    client_name: "Codex",
+    redirect_uris: ["http://127.0.0.1/callback", "http://localhost/callback"],
+  },
+  "https://vscode.dev/oauth/client-metadata.json": {
+    client_name: "Visual Studio Code",
+    redirect_uris: ["http://127.0.0.1:33418/", "https://vscode.dev/redirect"],
+  },
+}
+
+/** A name that changes its address after this check gets no request, since no private host has its certificate. */
+async function refusePrivate({ hostname }: URL): Promise<void> {
+  const found = await dns.lookup(hostname.replace(/^\[|\]$/g, ""), { all: true })
+  if (found.some(({ address }) => ipaddr.process(address).range() !== "unicast"))
+    throw new Error("its address is not public")
+}
+
+async function documentIn({ status, body }: Response): Promise<JsonObject> {
+  const chunks: Array<Uint8Array> = []
+  let size = 0
+  for await (const chunk of body ?? []) {
+    chunks.push(chunk)
+    if ((size += chunk.length) > MOST_BYTES) throw new Error(`it is over ${MOST_BYTES} bytes`)
+  }
+  if (status !== 200) throw new Error(`it answered ${status}`)
+  const document: unknown = JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)))
+  if (!isObject(document)) throw new Error("it is no JSON object")
+  return document
+}
+
+/** The only `fetch` that the authorization server has. `onFailure` is told why a document could not be had. */
+export function clientDocuments(send: Fetch, onFailure: (message: string) => void): Fetch {
+  const allowance = new Allowance(FETCHES.perSecond, FETCHES.atOnce)
+
+  async function read(url: string, init: RequestInit): Promise<Response> {
+    await refusePrivate(new URL(url))
+    const response = await send(url, { ...init, redirect: "manual" })
+    const headers = { "cache-control": response.headers.get("cache-control") ?? "" }
+    return Response.json(asPublicAssistant(await documentIn(response)), { headers })
+  }
+
+  return async (url, init) => {
+    const isAllowed = allowance.spend(1) === 0
+    try {
+      if (isAllowed) return await read(url, init)
+    } catch (error) {
+      if (!WELL_KNOWN[url])
+        onFailure(
+          `The client document ${url} was not used: ${messageOf(error)}. If this server cannot reach the internet, --sign-in-offline has assistants register.`,
+        )
+    }
+    const known = WELL_KNOWN[url]
+    return known ? Response.json({ client_id: url, ...known }) : new Response(null, { status: 502 })
+  }
+}
