@@ -2,10 +2,9 @@ import { spawnSync } from "node:child_process"
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { fileURLToPath } from "node:url"
 import { expect, it, onTestFinished } from "vitest"
+import { BIN } from "./support.ts"
 
-const BIN = fileURLToPath(new URL("../bin/countersign.js", import.meta.url))
 const base = { GUESTCRAFT_BASE_URL: "https://hotel.example" }
 const keyed = { ...base, GUESTCRAFT_API_KEY: "gc_live_s3cret" }
 

@@ -2,14 +2,12 @@ import { spawn } from "node:child_process"
 import { randomBytes } from "node:crypto"
 import { once } from "node:events"
 import { createInterface } from "node:readline"
-import { fileURLToPath } from "node:url"
 import { addDays, type RunningHotel } from "@countersign/hotel-api"
 import { type ClientOptions, connectClient, type TestClient } from "@countersign/testing"
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
 import { afterAll, expect, it, onTestFinished } from "vitest"
 import { freshDatabase, startTestHotel } from "../../hotel-api/test/hotel.ts"
-
-const BIN = fileURLToPath(new URL("../bin/countersign.js", import.meta.url))
+import { BIN } from "./support.ts"
 
 const databaseUrl = await freshDatabase()
 const hotel = await startTestHotel({ databaseUrl })

@@ -9,12 +9,15 @@ export interface ScopePolicy {
   readonly naming?: "sufficient" | "every" | undefined
 }
 
-const lacking = (scopes: ReadonlyArray<string>, granted: ReadonlySet<string>): number =>
-  scopes.filter((scope) => !granted.has(scope)).length
-
-/** The alternative that asks the least of the caller. */
-const nearest = (requirement: Requirement, granted: ReadonlySet<string>): ReadonlyArray<string> =>
-  requirement.toSorted((a, b) => lacking(a, granted) - lacking(b, granted))[0] ?? []
+/** The alternative that asks the least of a caller with these scopes, and whether they meet it. */
+export function nearestOf(
+  requirement: Requirement,
+  granted: ReadonlySet<string> | undefined,
+): { readonly scopes: ReadonlyArray<string>; readonly isMet: boolean } {
+  const lacking = (scopes: ReadonlyArray<string>) => scopes.filter((scope) => !granted?.has(scope)).length
+  const [scopes = []] = requirement.toSorted((a, b) => lacking(a) - lacking(b))
+  return { scopes, isMet: lacking(scopes) === 0 }
+}
 
 /** The service that says whether a caller may try a tool. */
 export class Scopes extends Context.Service<
@@ -34,9 +37,10 @@ export class Scopes extends Context.Service<
           const message = `${name} declares no permission, so it is closed until the operator gives it a rule.`
           return new ToolRefused({ code: "no_permission_rule", message })
         }
-        const sufficient = permissions.flatMap((requirement) => nearest(requirement, granted))
-        if (lacking(sufficient, granted) === 0) return undefined
-        const named = policy.naming === "every" ? permissions.flat(2) : sufficient
+        const nearest = permissions.map((requirement) => nearestOf(requirement, granted))
+        if (nearest.every(({ isMet }) => isMet)) return undefined
+        const named =
+          policy.naming === "every" ? permissions.flat(2) : nearest.flatMap(({ scopes }) => scopes)
         return new InsufficientScope({ scopes: [...new Set(named)] })
       },
     })

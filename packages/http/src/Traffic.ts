@@ -2,7 +2,7 @@ import type * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import { LRUCache } from "lru-cache"
 import { Allowance } from "./Allowance.ts"
-import type { Standing } from "./auth/Standing.ts"
+import type { KeyStanding } from "./auth/Standing.ts"
 import { defaultLimits, type Limits } from "./Limits.ts"
 import { type Refusal, unavailable } from "./Refusal.ts"
 
@@ -37,7 +37,7 @@ interface SharedAccount extends Account {
 /** One request's share of the server, from before it is authenticated until it ends. */
 export interface Ticket {
   /** Puts the request on a caller's account, and on the shared one too if the API has not accepted the key. */
-  assign(key: string, standing?: () => Standing): Refusal | undefined
+  assign(key: string, standing?: () => KeyStanding): Refusal | undefined
   /** All the messages of its body, of which one is counted already. */
   addMessages(messages: number): Refusal | undefined
   /** These three count only against a shared account. */
@@ -109,7 +109,7 @@ export function makeTraffic(limits: Limits): Traffic {
   const capacity: Load = { calls: limits.callsInFlight, bytes: limits.bytesInFlight }
   const accounts = new LRUCache<string, CallerAccount>({ max: REMEMBERED_CALLERS })
   // Rejected keys have their own, so that they do not keep a new caller from its first call.
-  const groups: Partial<Record<Standing, SharedAccount>> = {
+  const groups: Partial<Record<KeyStanding, SharedAccount>> = {
     untried: sharedAccount(limits, 1 / 4, 100),
     rejected: sharedAccount(limits, 1 / 32, 10),
   }
@@ -128,7 +128,7 @@ export function makeTraffic(limits: Limits): Traffic {
     const loads: Array<Load> = [held, total]
     let own: CallerAccount | undefined
     let shared: SharedAccount | undefined
-    let standingNow: (() => Standing) | undefined
+    let standingNow: (() => KeyStanding) | undefined
     let released = false
 
     function add(calls: number, bytes: number): Refusal | undefined {

@@ -1,7 +1,7 @@
 import { once } from "node:events"
 import { createServer } from "node:http"
 import { type AddressInfo, isIPv6 } from "node:net"
-import { InvalidSettings, isLoopback, Ledger, messageOf } from "@countersign/core"
+import { InvalidSettings, isLoopback, Ledger, messageOf, singleFlight } from "@countersign/core"
 import { type HttpAnswer, jsonAnswer, Mcp } from "@countersign/mcp"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
@@ -56,8 +56,7 @@ const readiness = Effect.gen(function* () {
     Effect.catchDefect(() => Effect.succeed(probed(503, "broken"))),
   )
   const run = Effect.runPromiseWith(yield* Effect.context())
-  let pending: Promise<HttpAnswer> | undefined
-  return () => (pending ??= run(check).finally(() => (pending = undefined)))
+  return singleFlight(() => run(check))
 })
 
 /**

@@ -6,9 +6,7 @@ import { parseOpenApiDocument } from "../src/model/Document.ts"
 import { checkerFor } from "../src/model/schema/checker.ts"
 import { convertersOf } from "../src/model/schema/Converter.ts"
 import { wholeSchema } from "../src/model/schema/standalone.ts"
-import { INTEGER, STRING } from "./support.ts"
-
-const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` })
+import { INTEGER, ref, STRING } from "./support.ts"
 
 function compiled(root: JsonObject, schemas: JsonObject = {}) {
   const { check } = convertersOf(parseOpenApiDocument({ openapi: "3.1.0", components: { schemas } }))

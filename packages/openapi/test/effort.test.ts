@@ -3,9 +3,7 @@ import { expect, it } from "vitest"
 import { parseOpenApiDocument } from "../src/model/Document.ts"
 import { convertersOf } from "../src/model/schema/Converter.ts"
 import { compileValidator } from "../src/model/schema/validate.ts"
-import { INTEGER, STRING } from "./support.ts"
-
-const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` })
+import { INTEGER, ref, STRING } from "./support.ts"
 
 /** Each line of the refusal, and none for a valid body. */
 function problemsIn(body: Json, schema: JsonObject, schemas: JsonObject = {}): Array<string> {

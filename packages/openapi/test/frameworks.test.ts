@@ -1,8 +1,17 @@
 import type { Json, JsonObject } from "@countersign/core"
 import { describe, expect, it } from "vitest"
-import { catalogOf, documentOf, INTEGER, jsonBody, parameter, serve, STRING, writeFiles } from "./support.ts"
+import {
+  catalogOf,
+  documentOf,
+  INTEGER,
+  jsonBody,
+  parameter,
+  ref,
+  serve,
+  STRING,
+  writeFiles,
+} from "./support.ts"
 
-const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` })
 const CREATE = { "x-effect": "create" }
 
 async function sent(operations: Record<string, JsonObject>, args: JsonObject, root: JsonObject = {}) {

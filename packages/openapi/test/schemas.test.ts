@@ -6,9 +6,8 @@ import { parseOpenApiDocument } from "../src/model/Document.ts"
 import { convertersOf } from "../src/model/schema/Converter.ts"
 import { portablePattern } from "../src/model/schema/patterns.ts"
 import { boundedSchema, wholeSchema } from "../src/model/schema/standalone.ts"
-import { catalogOf, documentOf, INTEGER, jsonBody, serve, STRING } from "./support.ts"
+import { catalogOf, documentOf, INTEGER, jsonBody, ref, serve, STRING } from "./support.ts"
 
-const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` })
 const accepts = (schema: JsonObject | undefined, value: Json) =>
   new Ajv2020({ strict: false, logger: false }).validate(schema ?? false, value)
 

@@ -17,6 +17,7 @@ import { onTestFinished } from "vitest"
 
 export const STRING = { type: "string" }
 export const INTEGER = { type: "integer" }
+export const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` })
 
 export const jsonBody = (schema: JsonObject, type = "application/json") => ({
   requestBody: { required: true, content: { [type]: { schema } } },

@@ -6,8 +6,8 @@ import {
   needsOthers,
   Safe,
   type Standing,
+  stepEntriesOf,
   type Stored,
-  withDetails,
 } from "@countersign/core"
 import type { HttpAnswer } from "@countersign/mcp"
 import * as Effect from "effect/Effect"
@@ -16,9 +16,6 @@ import { NOT_TAKEN, redirect } from "./html.ts"
 import { isFinal, type Outcome, outcomePage } from "./outcomePage.ts"
 import { questionPage, REASON_LENGTH } from "./questionPage.ts"
 import type { Visitor } from "./Visitor.ts"
-
-/** A plan's own steps are fewer, but their handlers may add creates. */
-const MOST_STEPS = 2000
 
 export interface Visited {
   readonly answer: HttpAnswer
@@ -51,13 +48,9 @@ function agrees({ kind }: Decided, { decision, entry }: Standing): boolean {
 export const makeVisit: Effect.Effect<Visit, never, Desk | Ledger | Safe> = Effect.gen(function* () {
   const [desk, ledger, safe] = [yield* Desk, yield* Ledger, yield* Safe]
 
-  const stepsOf = Effect.fnUntraced(function* ({ entry }: Standing) {
-    const steps = entry?.steps ? yield* ledger.list({ plan: entry.id, limit: MOST_STEPS }) : []
-    return yield* Effect.forEach(steps.toReversed(), (step) => withDetails(step, safe))
-  })
-
   const outcome = Effect.fnUntraced(function* (visitor: Visitor, standing: Standing, late?: Outcome["late"]) {
-    const answer = yield* outcomePage({ standing, steps: yield* stepsOf(standing), late }, visitor)
+    const steps = standing.entry?.steps ? yield* stepEntriesOf(standing.entry.id, ledger, safe) : []
+    const answer = yield* outcomePage({ standing, steps, late }, visitor)
     return { answer, returns: !late && !isFinal(standing) }
   })
 

@@ -5,7 +5,7 @@ import { LRUCache } from "lru-cache"
 import type { Refusal } from "../Refusal.ts"
 
 /** What the API last made of a key that only it can judge. */
-export type Standing = "accepted" | "untried" | "rejected"
+export type KeyStanding = "accepted" | "untried" | "rejected"
 
 export interface KeyTrial {
   /** Runs before anything is shown to a key that is not accepted. It succeeds with `true` if it saw the API accept it. */
@@ -22,7 +22,7 @@ const REMEMBERED_KEYS = 20_000
 
 /** Keys are named by their accounts. */
 export interface Standings {
-  of(account: string): Standing
+  of(account: string): KeyStanding
   accept(account: string): void
   /** The same caller, whose standing now follows the API's answers. */
   watching(account: string, caller: Caller): Caller

@@ -1,4 +1,4 @@
-import { InvalidSettings } from "@countersign/core"
+import { InvalidSettings, nearestOf } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import type { Refusal } from "../Refusal.ts"
@@ -53,11 +53,9 @@ export function named({
           continue
         }
         const { caller, oauth } = tried.success
-        const lacking = (scopes: ReadonlyArray<string>) =>
-          scopes.filter((one) => !caller.scopes?.has(one)).length
-        const [nearest = []] = sets.toSorted((a, b) => lacking(a) - lacking(b))
-        if (lacking(nearest) === 0) return { ...tried.success, caller: { ...caller, authenticator: name } }
-        refusals.push(lackingScopes(nearest, oauth))
+        const { scopes, isMet } = nearestOf(sets, caller.scopes)
+        if (isMet) return { ...tried.success, caller: { ...caller, authenticator: name } }
+        refusals.push(lackingScopes(scopes, oauth))
       }
       return yield* Effect.fail(refusals.toSorted((a, b) => weightOf(b) - weightOf(a))[0] ?? NO_BEARER)
     }),

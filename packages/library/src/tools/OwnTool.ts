@@ -4,7 +4,8 @@ import type * as Layer from "effect/Layer"
 /** The Layer of a caller's own services, which is built for one call. */
 export type Units = (caller: Caller) => Layer.Layer<never, unknown> | undefined
 
-export interface Surroundings {
+/** What a server gives a tool that it hosts. */
+export interface Hosting {
   /** The document's operations that were not excluded. */
   readonly operations: Toolset
   readonly units?: Units | undefined
@@ -19,7 +20,7 @@ export interface OwnTool<in Principal = unknown, out Services = never> {
   /** Whether it calls the API on every run, so that the API checks the caller's credential. */
   readonly composed: boolean
   /** The tool, or why there is none. */
-  bind(surroundings: Surroundings): Tool | string
+  bind(hosting: Hosting): Tool | string
   /** For the compiler only. */
   readonly needs?: (principal: Principal) => Services
 }

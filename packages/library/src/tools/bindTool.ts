@@ -25,7 +25,7 @@ import {
 import * as Effect from "effect/Effect"
 import type { Input, InputSchema } from "./input.ts"
 import { attempt, bodyOf, jsonOf } from "./outcome.ts"
-import type { Surroundings } from "./OwnTool.ts"
+import type { Hosting } from "./OwnTool.ts"
 import { type Run, runOwn } from "./run.ts"
 import { sealedInput } from "./sealedInput.ts"
 import type { PlannedWrite, ToolDefinition } from "./ToolDefinition.ts"
@@ -74,7 +74,7 @@ function whyMissing(
 export function bindTool(
   definition: Definition,
   input: Input,
-  { operations, units, rules }: Surroundings,
+  { operations, units, rules }: Hosting,
 ): Tool | string {
   const { name, title, description, effect = "undeclared", permissions, confirm } = definition
   const { calls = [], parts = [], writes, preview, handler } = definition

@@ -62,6 +62,6 @@ export function defineTool<
     effect,
     confirm,
     composed: calls.length > 0,
-    bind: (surroundings) => bindTool(erased, input, surroundings),
+    bind: (hosting) => bindTool(erased, input, hosting),
   }
 }

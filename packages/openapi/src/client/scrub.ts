@@ -1,4 +1,4 @@
-import { type ApiResponse, REDACTED, type Steps } from "@countersign/core"
+import { type ApiResponse, REDACTED, refusesCredential, type Steps } from "@countersign/core"
 import { bufferOf, concatInSteps } from "../model/bytes.ts"
 
 /** Long or mixed enough to be nothing else, wherever it stands. */
@@ -116,7 +116,7 @@ function* scrubBytes(bytes: Buffer, one: Sought, isRefusal: boolean): Steps<Buff
 
 /** Takes the secrets out of an answer that repeats them, as error pages and `Link` headers do. */
 export function* scrub(response: ApiResponse, secrets: ReadonlyArray<Sought>): Steps<ApiResponse> {
-  const isRefusal = response.status === 401 || response.status === 403
+  const isRefusal = refusesCredential(response.status)
   const bytes = bufferOf(response.body)
   let body = bytes
   for (const one of secrets) body = yield* scrubBytes(body, one, isRefusal)

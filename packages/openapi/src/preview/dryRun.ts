@@ -21,7 +21,7 @@ import * as Effect from "effect/Effect"
 import { listOf, objectOf, textOf } from "../model/loose.ts"
 import { snakeCase } from "../model/names.ts"
 import { dryRunParameterOf } from "../model/Operation.ts"
-import { overridesMethod } from "../model/request/methodOverride.ts"
+import { mayIgnoreDryRun } from "../model/request/methodOverride.ts"
 import { argumentOf } from "../model/schema/input.ts"
 import type { Write } from "../tool/write.ts"
 import { type Edit, editOf, omittedBy } from "./Edit.ts"
@@ -109,9 +109,7 @@ export function isOwnDryRun({ api, operation, args, request, isUnchecked }: Writ
   const dryRun =
     operation.dryRun ?? (isKubernetes(operation) ? { parameter: "dryRun", value: "All" } : undefined)
   const parameter = dryRunParameterOf({ ...operation, dryRun })
-  // Kubernetes ignores the query of a DELETE that has a body.
-  if (!parameter || isUnchecked || overridesMethod(request) || (request.method === "DELETE" && request.body))
-    return false
+  if (!parameter || isUnchecked || mayIgnoreDryRun(request)) return false
   const given = valueAt(
     args,
     argumentOf(parameter, api.headerArguments).filter((step) => step !== undefined),

@@ -2,19 +2,20 @@ import {
   type ApiRequest,
   type CallContext,
   compileSelect,
-  invalidArguments,
-  type JsonObject,
-  type PrepareContext,
-  type PreparedCall,
-  PAGES_SCHEMA,
-  SELECT_SCHEMA,
-  type SelectElsewhere,
   flatProblems,
   type FlatSchema,
-  type Tool,
-  type ToolRefused,
+  invalidArguments,
+  isSet,
+  type JsonObject,
+  PAGES_SCHEMA,
+  type PrepareContext,
+  type PreparedCall,
+  SELECT_SCHEMA,
+  type SelectElsewhere,
   Settings,
   stricter,
+  type Tool,
+  type ToolRefused,
   UNCHECKED_SCHEMA,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
@@ -23,7 +24,7 @@ import { objectOf } from "../model/loose.ts"
 import { dryRunParameterOf, type Operation } from "../model/Operation.ts"
 import { withValue } from "../model/paths.ts"
 import { requestBuilder } from "../model/request/build.ts"
-import { overridesMethod } from "../model/request/methodOverride.ts"
+import { mayIgnoreDryRun } from "../model/request/methodOverride.ts"
 import { Unsendable } from "../model/request/Unsendable.ts"
 import { argumentOf } from "../model/schema/input.ts"
 import type { Api } from "./Api.ts"
@@ -68,9 +69,7 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
   const dryRunParameter = dryRunParameterOf(operation)
 
   function rehearsalOf({ args, media }: Checked, request: ApiRequest): ApiRequest | undefined {
-    // Kubernetes reads a DELETE's options from its body when it has one, ignores the query, and really deletes.
-    if (!dryRunParameter || overridesMethod(request) || (request.method === "DELETE" && request.body))
-      return undefined
+    if (!dryRunParameter || mayIgnoreDryRun(request)) return undefined
     const steps = argumentOf(dryRunParameter, api.headerArguments).filter((step) => step !== undefined)
     // A dry run must not use the real call's idempotency key up.
     const rehearsed = objectOf(
@@ -159,7 +158,7 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
     if (problems.length > 0) return Effect.fail(invalidArguments(problems))
     const call = prepare(given, context, {
       pages: pages ? Number(pages) : undefined,
-      isUnchecked: unchecked === true || unchecked === "true",
+      isUnchecked: isSet(unchecked),
     })
     if (typeof select !== "string" || select === "") return call
     return Effect.zipWith(call, compileSelect(select, selectElsewhere), (whole, project) => ({

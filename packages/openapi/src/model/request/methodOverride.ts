@@ -58,5 +58,9 @@ export function methodOverridesIn(request: ApiRequest): Array<MethodOverride> {
     .filter(({ method }) => method !== "" && method !== request.method)
 }
 
-/** A request that overrides its method gets no dry run: the operation that it reaches may know none, and write. */
-export const overridesMethod = (request: ApiRequest): boolean => methodOverridesIn(request).length > 0
+/**
+ * Whether the API might write although it is asked for a dry run. Another method's operation may know none, and
+ * Kubernetes ignores the query of a DELETE that has a body.
+ */
+export const mayIgnoreDryRun = (request: ApiRequest): boolean =>
+  (request.method === "DELETE" && request.body !== undefined) || methodOverridesIn(request).length > 0
