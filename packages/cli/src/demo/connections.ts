@@ -2,6 +2,9 @@ import type { RunningHotel } from "@countersign/hotel-api"
 import { print } from "../terminal.ts"
 import { heading, note, say, verbatim } from "./screen.ts"
 
+const FIRST_JOB =
+  "A pipe has burst. Move today's arrivals from rooms 101, 102 and 103 to 105, 202 and 203, as one plan."
+
 /** The key is made for this run, and opens only its made-up data. */
 export function printConnections(
   { url, mcpUrl, credentials: { apiKey } }: RunningHotel,
@@ -23,5 +26,5 @@ export function printConnections(
   note("In place of claude-code: codex, gemini, cursor, vscode or claude-desktop.")
 
   print()
-  say('Then ask: "Who arrives today, and what blocks each check-in?" Ctrl+C stops.')
+  say(`Then ask: "${FIRST_JOB}" Ctrl+C stops.`)
 }

@@ -116,9 +116,10 @@ export const reservationRooms = HttpApiGroup.make("reservationRooms").add(
     success: withEtag(Model.RoomChange),
   }).annotateMerge(
     operation("update", ["reservations:write"], {
-      summary: "Change a booked room's dates, guests, room type or unit",
+      summary: "Change a booked room",
       description:
-        "Answers with the stay and its price before and after. Fields that are left out keep their value, " +
+        "Changes its dates, guests, room type or unit. Answers with the stay and its price before and after. " +
+        "Fields that are left out keep their value, " +
         "except that a new room type releases the assigned unit.",
     }),
   ),
