@@ -1,7 +1,7 @@
 // Each mock answers as its provider's documentation says.
 import type { JsonObject } from "@countersign/core"
 import { describe, expect, it } from "vitest"
-import { isMachine, oauthClient, scopesOf, subjectOf } from "../src/index.ts"
+import { isMachine, oauthClient, scopesOf, signInProvider, subjectOf } from "../src/index.ts"
 
 const ISSUER = "https://id.example"
 const TOKENS = { access_token: "access", token_type: "bearer" }
@@ -84,6 +84,53 @@ it("asks for consent to stay signed in, but not at Entra", async () => {
   expect(await promptAt({})).toBe("consent")
   const entra = { issuer: `${ISSUER}/{tenantid}/v2.0`, cloud_instance_name: "microsoftonline.com" }
   expect(await promptAt(entra, `${ISSUER}/organizations/v2.0`)).toBeNull()
+})
+
+it.each([
+  [{ error: "bad_refresh_token" }, "invalid_grant"],
+  [{ error: "unauthorized_client", error_description: "token was already used" }, "invalid_grant"],
+  [{ error: "unauthorized_client", error_description: "unable to parse refresh token" }, "invalid_grant"],
+  [{ error: "unauthorized_client", error_description: "client is not authorized" }, "unauthorized_client"],
+])("reads %j as %s", async (body, code) => {
+  const client = clientOf(() => Response.json(body, { status: 400 }))
+  await expect(client.refresh("old")).rejects.toMatchObject({ code })
+})
+
+it("asks Google for a refresh token in Google's words", async () => {
+  const client = clientOf(() => Response.json(TOKENS), {}, "https://accounts.google.com")
+  const { url } = await client.beginSignIn({ redirectUri: "https://mcp.example/back", staysSignedIn: true })
+  expect(Object.fromEntries(new URL(url).searchParams)).toMatchObject({
+    access_type: "offline",
+    prompt: "consent",
+  })
+})
+
+it("signs in at GitHub given only its address, and knows a person by their id", async () => {
+  const sent: Array<[string, string | null]> = []
+  const github = signInProvider(
+    { provider: "https://github.com", clientId: "app", clientSecret: "s3cret", scopes: ["repo"] },
+    {
+      async fetch(url, init) {
+        const request = new Request(url, init)
+        const secret = new URLSearchParams(await request.text()).get("client_secret")
+        sent.push([url, secret ?? request.headers.get("authorization")])
+        return Response.json(secret ? TOKENS : { id: 7, login: "someone", email: null })
+      },
+    },
+  )
+  const { url, attempt } = await github.begin({ redirectUri: "https://mcp.example/back", identifies: true })
+  expect(url).toMatch(/^https:..github.com.login.oauth.authorize\?.*scope=repo&/)
+  const back = new URL(
+    `https://mcp.example/back?code=c&state=${attempt.state}&iss=https://github.com/login/oauth`,
+  )
+  expect((await github.finish(back, attempt, true)).claims).toMatchObject({
+    sub: "7",
+    preferred_username: "someone",
+  })
+  expect(sent).toEqual([
+    ["https://github.com/login/oauth/access_token", "s3cret"],
+    ["https://api.github.com/user", "Bearer access"],
+  ])
 })
 
 it("sends nothing to an endpoint that is not https", async () => {

@@ -1,7 +1,7 @@
 // A link is one person's tokens at one provider. It is kept encrypted in the ledger, where every replica finds it.
 import { hash, randomUUID } from "node:crypto"
 import { type JsonObject, Ledger, type LedgerUnavailable, Safe, type Stored } from "@countersign/core"
-import { renewalTime, type Tokens } from "@countersign/oauth"
+import { renewalTime, type Tokens, withoutSlash } from "@countersign/oauth"
 import * as Effect from "effect/Effect"
 import { endSessionsOf } from "../approval/sessions.ts"
 import type { Site } from "./AccountOptions.ts"
@@ -36,7 +36,7 @@ export interface Held {
 export interface Person {
   readonly subject: string
   readonly name: string
-  /** Those of their claims that decide whether they are let in. */
+  /** Kept only where they decide who is let in. */
   readonly claims?: JsonObject | undefined
 }
 
@@ -82,7 +82,7 @@ export const makeLinks = Effect.fnUntraced(function* (
   const [{ now }, safe] = [yield* Ledger, yield* Safe]
   // Tokens that were given for one server, API or application are never found by another.
   const keyOf = ({ resource, owner }: Holder) =>
-    `link ${hash("sha256", JSON.stringify([resource, owner, api, provider.host, options.clientId]))}`
+    `link ${hash("sha256", JSON.stringify([resource, owner, api, withoutSlash(options.provider), options.clientId]))}`
 
   return {
     keyOf,
