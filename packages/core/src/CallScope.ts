@@ -10,6 +10,7 @@ import type { Desk } from "./consent/Desk.ts"
 import type { Sealer } from "./consent/Sealer.ts"
 import type { Venue } from "./consent/Venue.ts"
 import { asToolRefused, type InsufficientScope, internalError, ToolRefused } from "./errors.ts"
+import { extended } from "./extended.ts"
 import type { JsonObject } from "./json.ts"
 import type { Ledger } from "./ledger/Ledger.ts"
 import type { Safe } from "./ledger/Safe.ts"
@@ -96,9 +97,8 @@ export function prepareStep(
   if (refusal) return Effect.fail(refusal)
   return Effect.flatMapEager(beginInSlices(unusableValues(args)), (problems) => {
     if (problems.length > 0) return Effect.fail(invalidArguments(problems))
-    // On Node 20 a new key after a spread gives each object a hidden class of its own, which slows all that reads it.
     return Effect.mapEager(prepareGuarded(tool, args, prepareContext(scope, excuses)), (prepared) =>
-      Object.assign({}, prepared, { tool }),
+      extended(prepared, { tool }),
     )
   })
 }

@@ -15,9 +15,11 @@ export const isObject = (value: unknown): value is JsonObject =>
 /** Whether a value is an array. */
 export const isList = (value: unknown): value is ReadonlyArray<Json> => Array.isArray(value)
 
+const hasValue = (entry: [string, Json | undefined]): entry is [string, Json] => entry[1] !== undefined
+
 /** The members that have a value. */
 export const entriesOf = (object: JsonObject): Array<[string, Json]> =>
-  Object.entries(object).filter((entry): entry is [string, Json] => entry[1] !== undefined)
+  Object.entries(object).filter(hasValue)
 
 /** An own member, so that a key such as `constructor` finds nothing. */
 export const memberOf = (value: Json | undefined, key: string): Json | undefined =>

@@ -22,6 +22,8 @@ export interface EdgeOptions {
     | undefined
 }
 
+export const DEFAULT_HOST = "127.0.0.1"
+export const DEFAULT_PORT = 3100
 export const DEFAULT_PATH = "/mcp"
 
 /** Throws `InvalidSettings`. */

@@ -7,6 +7,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { nodeRequest, writeAnswer } from "./adapters/node.ts"
 import { Edge } from "./Edge.ts"
+import { DEFAULT_HOST, DEFAULT_PORT } from "./EdgeOptions.ts"
 import type { Bind } from "./EdgeRequest.ts"
 import { stopListening } from "./stopListening.ts"
 
@@ -29,9 +30,6 @@ export interface Listening {
   /** The endpoint's address. */
   readonly url: string
 }
-
-export const DEFAULT_HOST = "127.0.0.1"
-export const DEFAULT_PORT = 3100
 
 /** Longer than proxies keep an idle connection, so that they close it and never find it closed. */
 const KEEP_ALIVE_MS = 75_000

@@ -18,5 +18,5 @@ export { openApi, type OpenApiOptions, type OpenedApi, reading } from "./source/
 export { decodeFile, hintFor } from "./source/parse.ts"
 export { type ToolCatalog, type ToolOptions, toolsOf } from "./tool/toolCatalog.ts"
 export { DocumentError } from "./model/DocumentError.ts"
-export { fingerprintOf } from "./source/Fingerprints.ts"
+export { deferredFingerprintOf, fingerprintOf } from "./source/Fingerprints.ts"
 export { locate, type Read, readLocal } from "./source/read.ts"

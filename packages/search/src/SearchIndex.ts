@@ -118,9 +118,12 @@ export function makeIndex(entries: readonly SearchEntry[]): SearchIndex {
   ])
   const match = termMatcher(postings, entries.length, vectors)
   const rarity = (term: string) => postings.get(term)?.rarity ?? usualRarity
+  const weighed = (own: readonly string[]) => own.map((term) => ({ term, weight: rarity(term) }))
   const operations = outlines.map((each) => ({
-    ...each,
     meaning: vectors.embed(new Set([...each.title, ...each.route]), rarity),
+    weighedTitle: weighed(each.title),
+    weighedRoute: weighed(each.route),
+    ...each,
   }))
   const exact = new Map<string, number>()
   for (const [position, { name, method, path }] of entries.entries()) {
@@ -152,12 +155,12 @@ export function makeIndex(entries: readonly SearchEntry[]): SearchIndex {
     const seeksName = towardsChange <= 0 && read(namesIn(query).join(" ")).some((term) => !postings.has(term))
 
     /** How much of a title or route the query accounts for. The rest is what the caller did not ask for. */
-    function covered(own: readonly string[]) {
+    function covered(own: ReturnType<typeof weighed>) {
       let found = 0
       let all = 0
-      for (const term of own) {
-        found += rarity(term) * (likeness.get(term) ?? 0)
-        all += rarity(term)
+      for (const { term, weight } of own) {
+        found += weight * (likeness.get(term) ?? 0)
+        all += weight
       }
       return all && found / all
     }
@@ -166,8 +169,8 @@ export function makeIndex(entries: readonly SearchEntry[]): SearchIndex {
       weights.words * (scores[position] ?? 0) +
       weights.allWords * Number(literal[position] === wanted.size) +
       weights.meaning * dot(meaning, operation.meaning) +
-      weights.title * covered(operation.title) +
-      weights.route * covered(operation.route) +
+      weights.title * covered(operation.weighedTitle) +
+      weights.route * covered(operation.weighedRoute) +
       weights.leaning * (operation.changes ? towardsChange : 0) +
       weights.collection * Number(plural && operation.collection) +
       weights.findsName * Number(seeksName && operation.searches) +

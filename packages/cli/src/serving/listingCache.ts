@@ -1,7 +1,7 @@
 import { statSync } from "node:fs"
 import { type Json, printJson } from "@countersign/core"
 import { type Listing, parseListing, printListing } from "@countersign/mcp"
-import { fingerprintOf, type Read, readLocal } from "@countersign/openapi"
+import { deferredFingerprintOf, fingerprintOf, type Read, readLocal } from "@countersign/openapi"
 import type { Environment } from "../settings/Flag.ts"
 import type { ServeSettings } from "../settings/serveFlags.ts"
 import { cacheFolder } from "./cacheFolder.ts"
@@ -34,13 +34,13 @@ export async function openListingCache(settings: ServeSettings, env: Environment
   const { mtimeMs, size } = statSync(import.meta.filename)
   const key = printJson([import.meta.filename, mtimeMs, size, settings as Json])
   const held = new Map<string, ReturnType<Read>>()
-  const noted = new Map<string, Promise<string>>()
+  const noted = new Map<string, () => Promise<string>>()
   let bytesRead = 0
 
   const readThrough: ListingCache["readThrough"] = (read) => async (url) => {
     const reading = held.get(url.href) ?? read(url)
     held.delete(url.href)
-    noted.set(url.href, fingerprintOf(reading))
+    noted.set(url.href, deferredFingerprintOf(reading))
     const file = await reading
     bytesRead += file.bytes.length
     return file
@@ -49,7 +49,7 @@ export async function openListingCache(settings: ServeSettings, env: Environment
   async function save({ listing, ...facts }: Known): Promise<void> {
     if (bytesRead < WORTH_CACHING_BYTES || [...noted.keys()].some((href) => !href.startsWith("file:"))) return
     const files = await Promise.all(
-      [...noted].map(async ([href, fingerprint]) => ({ href, fingerprint: await fingerprint })),
+      [...noted].map(async ([href, fingerprint]) => ({ href, fingerprint: await fingerprint() })),
     )
     const header: Header = { ...facts, files }
     await folder.write(key, [Buffer.from(JSON.stringify(header)), ...printListing(listing)])

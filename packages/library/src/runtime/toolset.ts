@@ -1,5 +1,6 @@
 import {
   applyPlanTool,
+  extended,
   makeToolset,
   matching,
   planUndoTool,
@@ -72,7 +73,7 @@ function skippedNote(skipped: ReadonlyArray<Skipped> = []): string {
 
 /** The tools, each saying whether its calls are confirmed. */
 export const judged = (tools: ReadonlyArray<Tool>, rules: ReadonlyArray<ToolRule>): Array<Tool> =>
-  tools.map((tool) => ({ ...tool, confirmed: whenConfirmed(tool, rules) }))
+  tools.map((tool) => extended(tool, { confirmed: whenConfirmed(tool, rules) }))
 
 /** Decides what a client is shown. A tool can be called by its name whether it is listed or not. */
 export function present(

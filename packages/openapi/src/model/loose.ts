@@ -11,7 +11,7 @@ export const textOf = (value: Json | undefined): string =>
 
 /** One text, or a list of them. */
 export const textsOf = (value: Json | undefined): Array<string> =>
-  (isList(value) ? value : [value]).map(textOf).filter(Boolean)
+  value === undefined ? [] : (isList(value) ? value : [value]).map(textOf).filter(Boolean)
 
 export const flagOf = (value: Json | undefined): boolean | undefined =>
   typeof value === "boolean" ? value : typeof value === "string" ? /^(true|yes)$/i.test(value) : undefined

@@ -13,13 +13,15 @@ export function followOrNothing(document: OpenApiDocument, node: Json | undefine
   }
 }
 
-export const successesOf = (
+export function successesOf(
   document: OpenApiDocument,
   { source }: Pick<Operation, "source">,
-): Array<JsonObject> =>
-  Object.entries(objectOf(source.responses))
-    .filter(([status], _, all) => status.startsWith("2") || (status === "default" && all.length === 1))
-    .map(([, response]) => followOrNothing(document, response))
+): Array<JsonObject> {
+  const responses = objectOf(source.responses)
+  return Object.keys(responses)
+    .filter((status, _, all) => status.startsWith("2") || (status === "default" && all.length === 1))
+    .map((status) => followOrNothing(document, responses[status]))
+}
 
 /** The names of the headers, in lower case, of each response that is declared, by its status or its range. */
 export const declaredResponses = (

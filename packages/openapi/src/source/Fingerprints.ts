@@ -17,7 +17,7 @@ export const fingerprintOf = (reading: Promise<File>): Promise<string> =>
 /** A start does not wait for the hash of a large document. */
 const HASH_AFTER_MS = 1000
 
-function deferredFingerprintOf(reading: Promise<File>): () => Promise<string> {
+export function deferredFingerprintOf(reading: Promise<File>): () => Promise<string> {
   let state: { readonly reading: Promise<File> } | Promise<string> = { reading }
   const take = () => ("reading" in state ? (state = fingerprintOf(state.reading)) : state)
   setTimeout(() => void take(), HASH_AFTER_MS).unref()

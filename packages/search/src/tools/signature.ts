@@ -5,6 +5,7 @@ import {
   isObject,
   type Json,
   type JsonObject,
+  keptWith,
   memberOf,
   schemaParts,
   type Tool,
@@ -112,9 +113,11 @@ function printerFor(root: JsonObject, side: "input" | "answer") {
   return { fieldsOf, memberText, typeOf }
 }
 
+const inputOf = keptWith((tool: Tool) => tool.inputSchema(READ_BUDGET))
+
 /** The names of the path values that a caller gives. */
 export function pathValuesOf(tool: Tool): Array<string> {
-  const root = tool.inputSchema(READ_BUDGET)
+  const root = inputOf(tool)
   return printerFor(root, "input")
     .fieldsOf(memberOf(root.properties, "path"))
     .map(({ name }) => name)
@@ -122,7 +125,7 @@ export function pathValuesOf(tool: Tool): Array<string> {
 
 /** Such as `({path: {id: number}, body?: {title?}}) => {id: number, title}`. A field without a type is a string. */
 export function signatureOf(tool: Tool, room: Room): string {
-  const [input, answer] = [tool.inputSchema(READ_BUDGET), tool.endpoint?.schemaOf("answer", READ_BUDGET)]
+  const [input, answer] = [inputOf(tool), tool.endpoint?.schemaOf("answer", READ_BUDGET)]
   const { fieldsOf, memberText } = printerFor(input, "input")
   const args = fieldsOf(input)
     .filter(({ name }) => !tool.endpoint || !COMMON.test(name))

@@ -1,8 +1,8 @@
-import { entriesOf, type Json, keptWith } from "@countersign/core"
+import { type Json, type JsonObject, keptWith } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
 import { numberOf, objectOf, textOf } from "../loose.ts"
 import type { Operation, Parameter } from "../Operation.ts"
-import { answerOf, successesOf } from "../responses.ts"
+import { answerOf, followOrNothing, successesOf } from "../responses.ts"
 import { fieldsOf, partsOf } from "../schema/inPlace.ts"
 import { withheldArguments } from "../schema/input.ts"
 import { isEnvelope, isNextName, isTokenName, plainName } from "./signs.ts"
@@ -38,21 +38,21 @@ const isTokenParameter = ({ name }: Parameter): boolean =>
 
 /** The names that the answer's schema has for a next link or token. */
 const declaresNext = keptWith((document: OpenApiDocument) => {
-  const namesNext = (schema: Json | undefined, depth: number): boolean =>
-    entriesOf(fieldsOf(document, schema)).some(([key, field]) => {
-      const name = plainName(key)
-      return (
-        isNextName(name) ||
-        name.startsWith("continu") ||
-        (depth > 0 && isEnvelope(name) && namesNext(field, depth - 1))
-      )
-    })
+  const isNext = (name: string) => isNextName(name) || name.startsWith("continu")
+  const declares = (schema: Json | undefined, isSought: (name: string, field: Json | undefined) => boolean) =>
+    Object.entries(fieldsOf(document, schema)).some(([key, field]) => isSought(plainName(key), field))
+  const inSchema = keptWith((schema: JsonObject) =>
+    declares(schema, (name, field) => isNext(name) || (isEnvelope(name) && declares(field, isNext))),
+  )
+  // Many operations answer with one component, which is then looked through once.
+  const namesNext = (schema: JsonObject) =>
+    inSchema(Object.keys(schema).length === 1 ? followOrNothing(document, schema) : schema)
   return (operation: Operation): boolean =>
     successesOf(document, operation).some(({ headers }) =>
       Object.keys(objectOf(headers))
         .map(plainName)
         .some((name) => name === "link" || isNextName(name)),
-    ) || namesNext(answerOf(document, operation).schema, 1)
+    ) || namesNext(objectOf(answerOf(document, operation).schema))
 })
 
 const turnsPages = keptWith((parameter: Parameter): boolean => {

@@ -54,14 +54,24 @@ interface Position {
   /** The component that this schema is applied in place of. */
   readonly owner?: JsonObject | undefined
   /** Whether the way from the owner led through a union. */
-  readonly inUnion?: boolean | undefined
+  readonly inUnion: boolean
   /** The read-only fields of the whole that this schema is a part of. */
-  readonly readOnly?: ReadonlySet<string> | undefined
+  readonly readOnly: ReadonlySet<string>
   /** All the fields of that whole, when `allOf` makes it. */
   readonly fields?: ReadonlyArray<string> | undefined
 }
 
 const NONE: ReadonlySet<string> = new Set()
+
+/** It has every key from the start, since on Node 20 a spread that adds one is several times slower. */
+const positionAt = (refs: Set<string>, depth: number, owner?: JsonObject): Position => ({
+  refs,
+  depth,
+  owner,
+  inUnion: false,
+  readOnly: NONE,
+  fields: undefined,
+})
 
 const NESTING = new Set(
   "$ref allOf anyOf oneOf not if properties patternProperties additionalProperties unevaluatedProperties propertyNames required dependentRequired items prefixItems contains".split(
@@ -101,7 +111,7 @@ function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
 
   function convertRoot(schema: Json, owner?: JsonObject): Converted {
     const refs = new Set<string>()
-    return { schema: convert(schema, { refs, depth: 0, owner }), refs }
+    return { schema: convert(schema, positionAt(refs, 0, owner)), refs }
   }
 
   function nameOf(ref: string, target: JsonObject): string {
@@ -125,7 +135,7 @@ function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
     const needsCopy =
       !at.inUnion &&
       (textsOf(target.required).some(
-        (name) => at.readOnly?.has(name) && !readOnlyFields(document, target).has(name),
+        (name) => at.readOnly.has(name) && !readOnlyFields(document, target).has(name),
       ) ||
         (at.fields !== undefined && shutsOut(document, target, at.fields)))
     if (loopsBack(target, at)) {
@@ -139,8 +149,8 @@ function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
   }
 
   function addMembers(result: Keywords, schema: JsonObject, at: Position): void {
-    const { readOnly = NONE } = at
-    const inner = (member: Json) => convert(member, { refs: at.refs, depth: at.depth + 1 })
+    const { readOnly } = at
+    const inner = (member: Json) => convert(member, positionAt(at.refs, at.depth + 1))
     const each = (members: JsonObject, to: (name: string, member: Json) => Json) =>
       Object.fromEntries(entriesOf(members).map(([name, member]) => [name, to(name, member)]))
     // A read-only field may still be sent, as it is when an object goes back as it was read.
@@ -209,8 +219,8 @@ function makeConverter(document: OpenApiDocument, purpose: Purpose): Converter {
     const hasFields = own.properties !== undefined || own.required !== undefined || own.allOf !== undefined
     const readOnly =
       purpose !== "answer" && hasFields
-        ? new Set([...(at.readOnly ?? []), ...readOnlyFields(document, own)])
-        : (at.readOnly ?? NONE)
+        ? new Set([...at.readOnly, ...readOnlyFields(document, own)])
+        : at.readOnly
     const fields = own.allOf ? [...(at.fields ?? []), ...inheritedFields(document, own)] : at.fields
     const position = { ...at, readOnly, fields }
     addMembers(result, own, position)

@@ -62,10 +62,9 @@ function outline(
   function visit(schema: Json, level: number, nesting: number): Json {
     if (!isObject(schema)) return schema
     if (size > budget || nesting > 24) return {}
-    const { $ref, ...own } = schema
-    const referent =
-      typeof $ref === "string" ? converter.definition($ref.slice(DEFS.length)).schema : undefined
-    if (referent) {
+    if (typeof schema.$ref === "string") {
+      const { $ref, ...own } = schema
+      const referent = converter.definition(textOf($ref).slice(DEFS.length)).schema
       const onlyProse = Object.keys(own).every((key) => key === "description")
       return visit(
         onlyProse ? { ...referent, ...own } : { ...own, allOf: [...listOf(own.allOf), referent] },
@@ -77,7 +76,7 @@ function outline(
     const opens = level < depth
     const part = (member: Json) => visit(member, level, nesting + 1)
     size += 3
-    for (const [key, value] of entriesOf(own)) {
+    for (const [key, value] of entriesOf(schema)) {
       if (DROPPED.has(key) || (key === "enum" && listOf(value).length > MAX_ENUM * (depth - level + 1)))
         continue
       if (key === "properties" || key === "patternProperties") {
