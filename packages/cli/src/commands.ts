@@ -42,8 +42,8 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
     summary: "Serve an API as MCP tools, over stdio or HTTP",
     usage: "--openapi <file or URL> [options]",
     examples: [
-      "serve --openapi shop.yaml --base-url https://shop.example/api",
-      "serve --openapi shop.yaml --read-only --exclude tag:admin",
+      "serve --openapi examples/shop.json --base-url https://shop.example/api",
+      "serve --openapi examples/shop.json --exclude delete_order",
       "serve --config countersign.yaml --http --port 3100",
     ],
     groups: { Settings: CONFIG_FLAG, ...SERVE_GROUPS },
@@ -53,7 +53,7 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
     summary: "Add the server to an assistant's configuration",
     usage: "<claude-desktop|claude-code|cursor|vscode|codex|gemini|inspector> [guestcraft] [options]",
     examples: [
-      "connect vscode --openapi shop.yaml",
+      "connect vscode --openapi examples/shop.json",
       "connect codex --config countersign.yaml --name shop --print",
       "connect claude-code --url https://mcp.example.com/mcp",
       "connect gemini guestcraft --confirm ask",
@@ -78,9 +78,9 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
     summary: "Show the tools that a document gives, search them, or show one",
     usage: "[tool] --openapi <file or URL> [options]",
     examples: [
-      "inspect --openapi shop.yaml",
-      'inspect --openapi shop.yaml --search "cancel an order"',
-      "inspect get_order --openapi shop.yaml",
+      "inspect --openapi examples/shop.json",
+      'inspect --openapi examples/shop.json --search "remove an order"',
+      "inspect get_order --openapi examples/shop.json",
     ],
     groups: {
       Options: {
@@ -96,8 +96,8 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
     summary: "Run one tool, and ask first if it is destructive",
     usage: "<tool> [--args json] --openapi <file or URL> [options]",
     examples: [
-      `call get_order --args '{"path": {"id": 7}}' --openapi shop.yaml`,
-      "call create_order --args @order.json --openapi shop.yaml --yes",
+      `call get_order --args '{"path": {"id": 7}}' --openapi examples/shop.json`,
+      "call create_order --args @order.json --openapi examples/shop.json --yes",
     ],
     groups: {
       Options: {
@@ -112,7 +112,7 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
   run: {
     summary: "Run a script, show the plan of its writes, and ask once",
     usage: "<script file> --openapi <file or URL> [options]",
-    examples: ["run close-stale.ts --openapi shop.yaml"],
+    examples: ["run close-stale.ts --openapi examples/shop.json"],
     groups: { Options: YES_FLAG },
     takesServeFlags: true,
     maxPositionals: 1,
@@ -121,7 +121,7 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
   undo: {
     summary: "Show the plan that takes a write or a plan back, and ask once",
     usage: "<id> --openapi <file or URL> [options]",
-    examples: ["undo 5f0c… --openapi shop.yaml"],
+    examples: ["undo 5f0c… --openapi examples/shop.json"],
     groups: { Options: YES_FLAG },
     takesServeFlags: true,
     maxPositionals: 1,
@@ -137,7 +137,7 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
   doctor: {
     summary: "Check the document, connection, credential, issuer and ledger, and who is asked",
     usage: "--openapi <file or URL> [options]",
-    examples: ["doctor --openapi shop.yaml --base-url https://shop.example/api"],
+    examples: ["doctor --openapi examples/shop.json --base-url https://shop.example/api"],
     groups: {},
     takesServeFlags: true,
     load: () => import("./commands/doctor.ts"),
@@ -147,7 +147,7 @@ export const COMMANDS: Readonly<Record<string, Command>> = {
     usage:
       "[API's name] --client-id <id> (--openapi <file or URL> | --base-url <url> --token-issuer <url>) [options]",
     examples: [
-      "login --openapi shop.yaml --client-id laptop --scope read",
+      "login --openapi examples/shop.json --token-issuer https://id.example --client-id laptop --scope read",
       "login --base-url https://shop.example --logout",
     ],
     groups: {

@@ -9,6 +9,7 @@ import {
   sendJson,
   writeFiles,
 } from "../../openapi/test/support.ts"
+import { COMMANDS } from "../src/commands.ts"
 import { countersign } from "./support.ts"
 
 const document = documentOf({
@@ -56,6 +57,18 @@ it("prints its help and version", async () => {
   expect((await countersign(["--help"])).stdout).toContain("Examples:")
   expect((await countersign(["serve", "--help"])).stdout).toContain("--read-only")
   expect((await countersign(["--version"])).stdout).toMatch(/^\d+\.\d+\.\d+\n$/)
+})
+
+it("gives examples whose document exists, and has the tools that they name", async () => {
+  const document = "examples/shop.json"
+  const examples = Object.values(COMMANDS)
+    .flatMap((command) => command.examples)
+    .join("\n")
+  expect(new Set(examples.match(/(?<=--openapi )\S+/g))).toEqual(new Set([document]))
+  const { stdout } = await countersign(["inspect", "--openapi", document], {
+    cwd: join(import.meta.dirname, "../../.."),
+  })
+  for (const tool of examples.match(/\b\w+_order\b/g) ?? []) expect(stdout).toContain(`\n${tool} `)
 })
 
 describe("inspect", () => {
