@@ -34,7 +34,9 @@ it("does not offer a front-desk tool an argument that it lacks", async () => {
 
 it("does not advise a rule for what cannot be undone", async () => {
   const made = () => Response.json({ id: "gst_1" }, { status: 201 })
-  const { confirm, call } = await assistantAt(fakeInstance({ "/guests": made }))
+  const { confirm, call } = await assistantAt(fakeInstance({ "/guests": made }), {
+    exclude: ["guests_delete"],
+  })
   const steps = [{ name: "guests_create", arguments: { body: { name: "A", email: "a@example.com" } } }]
   const { outcome } = (await confirm("apply_plan", { steps })).structured
   const { text } = await call("plan_undo", { id: (outcome as { id: string }).id })
