@@ -199,3 +199,17 @@ it("warns of one API's unread pages, although the same list of another has ended
   const { structured } = await call("run_script", { code: "await api.short_list(); await api.long_list()" })
   expect(structured.warnings).toEqual([expect.stringContaining("long_list has more pages")])
 })
+
+it("shows, changes and restores each of two accounts at one URL by its own reads", async () => {
+  const baseUrl = "https://notes.test"
+  const [mine, ours] = [notesAt("mine", { baseUrl }), notesAt("ours", { baseUrl })]
+  const { call } = await serve({ apis: { mine: mine.options, ours: ours.options } }, "accept")
+  const steps = ["mine", "ours"].map((api) => ({
+    name: `${api}_edit_note`,
+    arguments: { ...NOTE, body: { text: `New of ${api}` } },
+  }))
+  const { outcome } = (await call("apply_plan", { steps })).structured
+  expect([mine.text(), ours.text()]).toEqual(["New of mine", "New of ours"])
+  await call("apply_plan", { plan: idOf((await call("plan_undo", { id: idOf(outcome) })).structured.plan) })
+  expect([mine.text(), ours.text()]).toEqual(["Of mine", "Of ours"])
+})

@@ -81,7 +81,10 @@ export function makeBaselines(plan: Plan, sealed: ReadonlyArray<Precondition>): 
         keptUp.add(position)
         const [step, before] = [plan[position], expected[position]]
         if (!step?.look || before?.facts === undefined) continue
-        const isItsAnswer = urlOf(done) === step.resource && done.request?.method !== "DELETE"
+        const isItsAnswer =
+          done.upstream?.name === step.upstream?.name &&
+          urlOf(done) === step.resource &&
+          done.request?.method !== "DELETE"
         const looking = step.look(readContext(scope, step), { answered: isItsAnswer ? reply : undefined })
         const { facts, etag }: Findings = yield* Effect.orElseSucceed(looking, () => ({}))
         if (facts) expected[position] = { ...before, facts: sealFacts(facts), etag }

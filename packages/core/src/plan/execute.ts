@@ -93,6 +93,7 @@ export type Ended =
 
 type Refusal = ToolRefused | LedgerUnavailable
 
+/** A plan's verdict does not say which rule is for which step, so each is judged alone for its own entry. */
 export function ruleFor({ services, call }: CallScope, step: Step): Details["rule"] {
   const verdict = services.policy.judge(planOf(step), call.caller)
   return (verdict.kind === "confirm" && verdict.rules.join(", ")) || undefined

@@ -19,10 +19,11 @@ import { changeSince, type Precondition, sealFacts } from "./Precondition.ts"
 export function withSharedReads(scope: CallScope): CallScope {
   const { api } = scope.services
   const reads = new Map<string, ReturnType<ApiClient["Service"]["send"]>>()
-  const send: ApiClient["Service"]["send"] = (request, ...rest) => {
-    if (request.kind !== "read") return api.send(request, ...rest)
-    const key = digestOfRequest(request)
-    const read = reads.get(key) ?? Effect.runSync(Effect.cached(api.send(request, ...rest)))
+  const send: ApiClient["Service"]["send"] = (request, upstream, ...rest) => {
+    if (request.kind !== "read") return api.send(request, upstream, ...rest)
+    // Two APIs may share a URL, and differ in their credentials or fixed headers.
+    const key = `${upstream.name} ${digestOfRequest(request)}`
+    const read = reads.get(key) ?? Effect.runSync(Effect.cached(api.send(request, upstream, ...rest)))
     reads.set(key, read)
     return read
   }
