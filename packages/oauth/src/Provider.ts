@@ -53,7 +53,7 @@ export function secureUrl(address: string): URL {
   )
 }
 
-function jsonObjectOf(text: string): JsonObject | undefined {
+export function jsonObjectOf(text: string): JsonObject | undefined {
   try {
     const value: unknown = JSON.parse(text)
     return isObject(value) ? value : undefined

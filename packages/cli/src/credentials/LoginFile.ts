@@ -21,6 +21,7 @@ export interface LoginFile {
   exists(): boolean
   read(): Login | undefined
   write(login: Login): Promise<void>
+  remove(): void
   /** A digest of the access token that the API last refused, until the next `write`. */
   readRefused(): string | undefined
   /** It is done at once and takes no lock, since a command may end straight after. */
@@ -51,6 +52,9 @@ export const loginFile = (baseUrl: string, env: NodeJS.ProcessEnv, api?: string)
     async write(login) {
       await writePrivateFile(path, JSON.stringify(login))
       rmSync(refusedPath, { force: true })
+    },
+    remove() {
+      for (const file of [path, refusedPath]) rmSync(file, { force: true })
     },
     readRefused() {
       try {

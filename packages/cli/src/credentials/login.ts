@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto"
-import { rm } from "node:fs/promises"
 import { type Fetch, messageOf } from "@countersign/core"
 import { type OAuthClient, scopesToStaySignedIn, type Wanted } from "@countersign/oauth"
 import { UsageError } from "../UsageError.ts"
@@ -62,7 +61,7 @@ export const logout = async (baseUrl: string, io: LoginIo, fetch?: Fetch): Promi
     await revoke(file, fetch).catch((error: unknown) =>
       io.print(`The tokens were not revoked: ${messageOf(error)}`),
     )
-    await rm(file.path, { force: true })
+    file.remove()
   })
   io.print(`Signed out of ${file.origin}.`)
 }

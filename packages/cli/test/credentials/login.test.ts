@@ -1,6 +1,6 @@
 import { fork } from "node:child_process"
 import { once } from "node:events"
-import { statSync, writeFileSync } from "node:fs"
+import { readdirSync, statSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { build } from "rolldown"
 import { afterAll, afterEach, assert, beforeAll, beforeEach, expect, test, vi } from "vitest"
@@ -141,7 +141,9 @@ test("two processes that refresh at once spend the refresh token once", async ()
 test("a running server follows a logout, and a new login under a new identity", async () => {
   const { env, source } = await signIn()
   const [token, identity] = [await source.get(), source.identity]
+  source.rejected(token)
   await logout(API, { env, print: () => {} })
+  expect(readdirSync(dirname(loginFile(API, env).path))).toEqual([])
   expect(await accountOf(token)).toBeUndefined()
   await expect(source.get()).rejects.toThrow("signed out")
   await signIn({ env })

@@ -1,7 +1,7 @@
 // The authorization server's HTTP face. Anyone can reach it, so each thing that it does for a stranger is bounded.
-import { isObject, type JsonObject, Safe, type Stored } from "@countersign/core"
+import { type JsonObject, Safe, type Stored } from "@countersign/core"
 import { type HttpAnswer, jsonAnswer } from "@countersign/mcp"
-import { textOf } from "@countersign/oauth"
+import { jsonObjectOf, textOf } from "@countersign/oauth"
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
 import { Allowance } from "../Allowance.ts"
@@ -42,15 +42,6 @@ const passedOn = ({ status, body = {}, challenge }: Answered): HttpAnswer =>
 
 const textIn = (request: EdgeRequest) =>
   Effect.map(readBody(request, BODY_BYTES), (bytes) => new TextDecoder().decode(bytes))
-
-function objectIn(text: string): JsonObject | undefined {
-  try {
-    const value: unknown = JSON.parse(text)
-    return isObject(value) ? value : undefined
-  } catch {
-    return undefined
-  }
-}
 
 const cannotBegin = (reason: string | null | undefined) =>
   notice(
@@ -109,7 +100,7 @@ export const makeEndpoints = Effect.fnUntraced(function* ({
 
   const register = Effect.fnUntraced(function* (request: EdgeRequest) {
     if (registrations.spend(1) > 0) return yield* Effect.fail(TOO_MANY)
-    const asked = objectIn(yield* textIn(request))
+    const asked = jsonObjectOf(yield* textIn(request))
     const taken = asked && registrationOf(asked)
     if (!taken) {
       const error_description = `send a JSON object whose name and redirect addresses take at most ${MOST_REGISTERED_CHARACTERS} characters`
