@@ -1,4 +1,4 @@
-// Prints the tables of docs/performance.md, which also describes the options.
+// Measures the command beside its peers, and each feature alone. docs/performance.md describes the options.
 import { mkdtempSync, rmSync } from "node:fs"
 import { availableParallelism, cpus, tmpdir } from "node:os"
 import { join } from "node:path"

@@ -1,7 +1,7 @@
 export const figure = (number) =>
   number.toLocaleString("en", number < 10 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 0 })
 
-/** In Markdown, as docs/performance.md holds it. The first `texts` columns are aligned left. */
+/** In Markdown. The first `texts` columns are aligned left. */
 export function printTable(head, rows, texts = 1) {
   const widths = head.map((_, column) => Math.max(...[head, ...rows].map((row) => row[column].length)))
   const rule = widths.map((width, column) => (column < texts ? "-" : ":").padStart(width, "-"))

@@ -5,6 +5,7 @@ import { loadedMessage, textLog } from "../log.ts"
 import { layerTraces } from "../observability/layerTraces.ts"
 import { whoIsAsked } from "../settings/whoIsAsked.ts"
 import { glimpse, isSearched } from "./glimpse.ts"
+import { inlineWhenBusy } from "./inlineWhenBusy.ts"
 import type { Known, ListingCache } from "./listingCache.ts"
 import { isFile, loadCatalog, untilStopped, warmUp } from "./untilStopped.ts"
 
@@ -49,6 +50,7 @@ const serve = (options: OneCallerOptions, known?: Known, cache?: ListingCache): 
       Effect.scoped,
       Effect.provide(layerOneCaller({ ...options, ...hooks, onLoad, readThrough: cache?.readThrough })),
       Effect.provideService(KnownListing, known?.listing),
+      inlineWhenBusy,
       Effect.provide(layerTraces("stdio", textLog)),
     )
   })

@@ -15,6 +15,8 @@ export interface MethodOverride {
 const isOverrideName = (name: string): boolean =>
   /^ *([_.$](http_?)?method|(x[-_])?(http[-_])?method[-_]override|x[-_]http[-_]method)(\[.*)?$/i.test(name)
 
+const mayOverride = (text: string): boolean => /method/i.test(text)
+
 const formFields = (text: string): Array<[string, Json]> => [...new URLSearchParams(text)]
 
 /** The fields that a server finds in the body, also in one that the caller wrote out as text or as a file. */
@@ -41,8 +43,8 @@ function bodyFields({ body, headers }: ApiRequest): Array<[string, Json]> {
 /** Read from the finished request, so that it does not matter which argument put an override there. */
 export function methodOverridesIn(request: ApiRequest): Array<MethodOverride> {
   const { path, headers, body } = request
-  // A plain read pays for one search.
-  if (!body && !/method/i.test(path + Object.keys(headers).join())) return []
+  // A plain read pays for no more than this.
+  if (!body && !mayOverride(path) && !Object.keys(headers).some(mayOverride)) return []
   const query = path.includes("?") ? formFields(path.slice(path.indexOf("?"))) : []
   return Object.entries({ headers: Object.entries(headers), query, body: bodyFields(request) })
     .flatMap(([group, fields]) =>

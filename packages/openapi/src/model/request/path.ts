@@ -107,7 +107,9 @@ export function pathFiller(
       const glob = spans.get(piece.name)
       return glob ? withSlashes(piece.name, text, glob) : text
     }
-    const written = pathPieces.map(write).join("")
+    const fill = (pieces: typeof pathPieces) =>
+      pieces.reduce<string>((text, piece) => text + write(piece), "")
+    const written = fill(pathPieces)
     const path = isRoot ? written.slice(0, -1) : written
     // A path that starts with two slashes names a host.
     if (hasGap && /^\/\/|\/\.\.?(\/|$)/.test(path))
@@ -116,6 +118,6 @@ export function pathFiller(
       routes.find((other) => other.method === operation.method && mayServe(other, path))?.path
     const rival = isRoot ? servedBy() : ((hasGap ? servedBy() : undefined) ?? rivalAt(path))
     if (rival) throw new Unsendable("path", `would reach another operation, ${operation.method} ${rival}`)
-    return { path, query: queryPieces.map(write).join("") }
+    return { path, query: fill(queryPieces) }
   }
 }
