@@ -1,6 +1,13 @@
 // A link is one person's tokens at one provider. It is kept encrypted in the ledger, where every replica finds it.
 import { hash, randomUUID } from "node:crypto"
-import { type JsonObject, Ledger, type LedgerUnavailable, Safe, type Stored } from "@countersign/core"
+import {
+  type JsonObject,
+  keptWith,
+  Ledger,
+  type LedgerUnavailable,
+  Safe,
+  type Stored,
+} from "@countersign/core"
 import { renewalTime, type Tokens, withoutSlash } from "@countersign/oauth"
 import * as Effect from "effect/Effect"
 import { endSessionsOf } from "../approval/sessions.ts"
@@ -81,8 +88,10 @@ export const makeLinks = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Links, never, Ledger | Safe> {
   const [{ now }, safe] = [yield* Ledger, yield* Safe]
   // Tokens that were given for one server, API or application are never found by another.
-  const keyOf = ({ resource, owner }: Holder) =>
-    `link ${hash("sha256", JSON.stringify([resource, owner, api, withoutSlash(options.provider), options.clientId]))}`
+  const keyOf = keptWith(({ resource, owner }: Holder) => {
+    const facts = [resource, owner, api, withoutSlash(options.provider), options.clientId]
+    return `link ${hash("sha256", JSON.stringify(facts))}`
+  })
 
   return {
     keyOf,
