@@ -1,6 +1,7 @@
 // A client may be named by the URL of a document that describes it. A stranger chooses that URL.
 import dns from "node:dns/promises"
-import { type Fetch, isObject, type JsonObject, messageOf } from "@countersign/core"
+import { type Fetch, type JsonObject, messageOf } from "@countersign/core"
+import { jsonObjectOf } from "@countersign/oauth"
 import ipaddr from "ipaddr.js"
 import { Allowance } from "../Allowance.ts"
 import { asPublicAssistant } from "./registration.ts"
@@ -39,8 +40,8 @@ async function documentIn({ status, body }: Response): Promise<JsonObject> {
     if ((size += chunk.length) > MOST_BYTES) throw new Error(`it is over ${MOST_BYTES} bytes`)
   }
   if (status !== 200) throw new Error(`it answered ${status}`)
-  const document: unknown = JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)))
-  if (!isObject(document)) throw new Error("it is no JSON object")
+  const document = jsonObjectOf(new TextDecoder().decode(Buffer.concat(chunks)))
+  if (!document) throw new Error("it is no JSON object")
   return document
 }
 
