@@ -45,6 +45,11 @@ it("gives each API of the manual its own application and redirect URI", async ()
   })
 })
 
+it("serves the endpoint at the resource's path", async () => {
+  const config = `${ONE.replace("com/mcp", "com/tools/git/mcp")}sign-in: https://git.example.com`
+  expect(await optionsOf(config, APPLICATION)).toMatchObject({ path: "/tools/git/mcp" })
+})
+
 it("lets people behind an issuer connect the only API, with no exchange client", async () => {
   const { redirectUris } = await optionsOf(
     `${ONE}issuer: https://id.example.com\nsign-in: https://git.example.com`,

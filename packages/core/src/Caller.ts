@@ -13,6 +13,8 @@ export interface Credential {
   readonly get: Effect.Effect<Redacted.Redacted, ToolRefused>
   /** The API answered 401 to this secret, so a source that can should get another. */
   readonly rejected?: (secret: Redacted.Redacted) => void
+  /** What the model is told after a 401, in place of how the secret was sent. */
+  readonly adviceOn401?: string | undefined
 }
 
 /** A function that sends a request, as the global `fetch` does. */

@@ -37,8 +37,8 @@ export interface SignInProvider {
   begin(request: Omit<SignInRequest, "scopes" | "audience">): ReturnType<OAuthClient["beginSignIn"]>
   /** With `identifies` the tokens have claims, whose subject is the same at each sign-in. */
   finish(callback: URL, attempt: Attempt, identifies: boolean): Promise<Tokens>
-  /** Whether the provider itself says that this access token is no longer good. */
-  hasRevoked(accessToken: string): Promise<boolean>
+  /** Its answer to "who am I", and nothing if it has ID tokens instead. A token that it refuses gives status 401. */
+  personOf(accessToken: string): Promise<JsonObject | undefined>
 }
 
 const GITHUB = "https://github.com"
@@ -106,14 +106,14 @@ export function signInProvider(given: SignInProviderOptions, access: ProviderAcc
   const options = completed(given)
   const { provider, clientId, clientSecret, scopes, audience, whoAmI } = options
   const oauth = oauthClient({ ...addressOf(options), ...access, clientId, clientSecret })
-  const askAs = (url: string, accessToken: string) =>
-    oauth.send(url, { headers: { accept: "application/json", authorization: `Bearer ${accessToken}` } })
 
-  async function personAt(url: string, accessToken: string): Promise<JsonObject> {
-    const { status, body } = await askAs(url, accessToken)
-    if (status !== 200 || !body) throw new OAuthError(`${url} answered ${status}, and named nobody`)
+  async function personOf(accessToken: string): Promise<JsonObject | undefined> {
+    if (!whoAmI) return undefined
+    const headers = { accept: "application/json", authorization: `Bearer ${accessToken}` }
+    const { status, body } = await oauth.send(whoAmI, { headers })
+    if (status !== 200 || !body) throw new OAuthError(`${whoAmI} answered ${status}`, undefined, status)
     const claims = claimsOfPerson(body)
-    if (!subjectOf(claims)) throw new OAuthError(`${url} answered with no sub, id, uuid or account_id`)
+    if (!subjectOf(claims)) throw new OAuthError(`${whoAmI} answered with no sub, id, uuid or account_id`)
     return claims
   }
 
@@ -125,9 +125,8 @@ export function signInProvider(given: SignInProviderOptions, access: ProviderAcc
       oauth.beginSignIn({ ...request, scopes, audience, identifies: request.identifies && !whoAmI }),
     async finish(callback, attempt, identifies) {
       const tokens = await oauth.finishSignIn(callback, attempt)
-      return identifies && whoAmI ? { ...tokens, claims: await personAt(whoAmI, tokens.accessToken) } : tokens
+      return identifies && whoAmI ? { ...tokens, claims: await personOf(tokens.accessToken) } : tokens
     },
-    hasRevoked: async (accessToken) =>
-      whoAmI !== undefined && (await askAs(whoAmI, accessToken)).status === 401,
+    personOf,
   }
 }

@@ -2,7 +2,7 @@
 import { isList, type JsonObject, keptWith, messageOf } from "@countersign/core"
 import * as openid from "openid-client"
 import { textOf } from "./claims.ts"
-import { OAuthError, type Provider, type ProviderReply, secureUrl } from "./Provider.ts"
+import { jsonObjectOf, OAuthError, type Provider, type ProviderReply, secureUrl } from "./Provider.ts"
 import { scopesToStaySignedIn } from "./renewal.ts"
 import type { ClientIdentity, Grants, ProviderMetadata, Tokens, Wanted } from "./types.ts"
 
@@ -43,6 +43,7 @@ function corrected({ status, body }: ProviderReply, identifies: boolean): Respon
     token_type: "access_token" in body ? "bearer" : undefined,
     ...body,
     id_token: identifies ? body.id_token : undefined,
+    unchecked_id_token: body.id_token,
     error: isDeadGrant(body) ? "invalid_grant" : body.error,
   }
   // GitHub refuses with 200.
@@ -86,6 +87,12 @@ const tokensOf = (answer: openid.TokenEndpointResponse & openid.TokenEndpointRes
   expiresInSeconds: answer.expires_in,
   claims: answer.claims() as JsonObject | undefined,
 })
+
+/** TLS vouches for what the token endpoint says. A check that failed for want of keys would lose the new tokens. */
+const claimsIn = (idToken: unknown): JsonObject | undefined =>
+  typeof idToken === "string"
+    ? jsonObjectOf(Buffer.from(idToken.split(".")[1] ?? "", "base64url").toString())
+    : undefined
 
 export function grantsAt(provider: Provider, client: ClientIdentity): Grants {
   const configuring = (identifies: boolean) =>
@@ -174,7 +181,10 @@ export function grantsAt(provider: Provider, client: ClientIdentity): Grants {
         tokensOf(await openid.clientCredentialsGrant(plain(metadata), parametersOf(wanted))),
       ),
     refresh: (token) =>
-      asking([token], async (metadata) => tokensOf(await openid.refreshTokenGrant(plain(metadata), token))),
+      asking([token], async (metadata) => {
+        const answer = await openid.refreshTokenGrant(plain(metadata), token)
+        return { ...tokensOf(answer), claims: claimsIn(answer.unchecked_id_token) }
+      }),
     exchange: (token, wanted) =>
       asking([token], async (metadata) => {
         const subject = {

@@ -42,7 +42,7 @@ export interface Tokens {
   readonly accessToken: string
   readonly refreshToken?: string | undefined
   readonly expiresInSeconds?: number | undefined
-  /** Of the verified ID token, for a sign-in that asked who the person is. */
+  /** Of the ID token, for a sign-in that asked who the person is, and for a refresh that brought one. */
   readonly claims?: JsonObject | undefined
 }
 

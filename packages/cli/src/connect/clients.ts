@@ -158,7 +158,11 @@ export const clients: ReadonlyMap<string, Client> = new Map(
       file: ({ env, cwd, home }) => resolve(cwd, env.GEMINI_CLI_HOME || home, ".gemini", "settings.json"),
       typed: ["http"],
       secrets: { by: "expansion", reference: (variable) => `\${${variable}}` },
-      remote: { bearer: bearerHeader(shellReference), signIn: (name) => `type "/mcp auth ${name}"` },
+      remote: {
+        bearer: bearerHeader(shellReference),
+        signIn: (name) =>
+          `type "/mcp auth ${name}". On a private network, first add "oauth": {"allowPrivateNetwork": true} to its entry`,
+      },
       asks: [],
       trust: () => "Restart Gemini CLI, and trust the folder when it asks. In any other it uses no server.",
       expandsArguments: true,

@@ -38,7 +38,7 @@ const requestLog =
   }
 
 export async function serveOverHttp(served: ServeOptions, settings: ServeSettings): Promise<void> {
-  const listener = listenerOptions(settings)
+  const listener = listenerOptions({ path: served.path, ...settings })
   const options = { ...served, ...listener, onRequest: requestLog(listener.path, settings["log-requests"]) }
   const { host, "metrics-port": port } = settings
   const metrics =

@@ -102,7 +102,7 @@ function hierarchyOf(settings: ServeSettings): Record<string, Array<string>> {
   return Object.fromEntries(implied)
 }
 
-type AuthOptions = Pick<ServeOptions, "auth" | "protectedResource" | "signIn">
+type AuthOptions = Pick<ServeOptions, "auth" | "path" | "protectedResource" | "signIn">
 
 async function withIssuers(
   settings: ServeSettings,
@@ -142,6 +142,7 @@ async function authOptions(
   if (await namedCredential(settings, env)) throw new UsageError(NO_OWN_CREDENTIAL)
   if (!signIn) return {}
   return {
+    path: URL.parse(resource ?? "")?.pathname,
     protectedResource: { resource: resource ?? "" },
     signIn: { ...signIn, services: settings.apis && (await servicesOf(settings, env)) },
   }

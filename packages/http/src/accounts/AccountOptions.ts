@@ -1,3 +1,4 @@
+import type { LookupFunction } from "node:net"
 import type { Account, Approvers, Fetch } from "@countersign/core"
 import type { SignInProvider, SignInProviderOptions } from "@countersign/oauth"
 import type { PageSignIn } from "../approval/WebOptions.ts"
@@ -27,7 +28,8 @@ export interface AccountOptions {
   readonly team: TeamSignIn | undefined
   /** The APIs at which a person connects their account when a call first needs it. */
   readonly further: ReadonlyArray<Site & { readonly api: string }>
-  readonly fetch: Fetch | undefined
+  /** A `fetch` that finds each host in this way, unless it goes through a proxy. */
+  readonly fetchAt: (lookup: LookupFunction) => Fetch
 }
 
 /** Few servers keep tokens, so the code is loaded only for them. */

@@ -14,18 +14,19 @@ import * as Redacted from "effect/Redacted"
 import type * as Scope from "effect/Scope"
 import { LRUCache } from "lru-cache"
 import type { Site } from "./AccountOptions.ts"
-import { type Holder, isDue, type Link, type Links, makeLinks } from "./links.ts"
+import { hasExpired, type Holder, isDue, type Link, type Links, makeLinks } from "./links.ts"
 import { makeRenew } from "./renewal.ts"
 
 /** For this long a replica goes by what it has read. So a disconnection takes this long to reach them all. */
 export const TRUSTED_MS = 1000
+const PATIENCE_MS = 2000
 const CAPACITY = 10_000
 /** An API may answer 401 to a good token, and must not cause a refresh each time. */
 const DOUBT_PAUSE_MS = 30_000
 
 export interface Keyring extends Site {
   readonly links: Links
-  /** The link with its token renewed if that is due, and nothing if there is none or it has died. */
+  /** Nothing if there is none, or it has died. A provider that is slow to renew its token is not waited for. */
   current(holder: Holder): Stored<Link | undefined>
   /** Drops what this replica has read, after a change to it. */
   forget(holder: Holder): void
@@ -58,30 +59,40 @@ export const makeKeyring = Effect.fnUntraced(function* (
   const find = (holder: Holder, key: string) =>
     Effect.tap(links.find(holder), (link) => Effect.sync(() => read.set(key, link)))
 
-  const currentAt = (holder: Holder, key: string): Stored<Link | undefined> =>
+  /** A refresh may end the old token, so even a good one waits a little for it. Only an expired one must. */
+  const currentFor = (holder: Holder, use: "token" | "standing"): Stored<Link | undefined> =>
     Effect.suspend(() => {
-      const [running, known] = [renewals.get(key), read.get(key)]
-      if (running) return Fiber.join(running)
-      return Effect.flatMap(known ? Effect.succeed(known) : find(holder, key), (link) =>
-        link && isDue(link) ? Fiber.join(renewal(link, false)) : Effect.succeed(link),
-      )
+      const key = links.keyOf(holder)
+      const known = read.get(key)
+      return Effect.flatMap(known ? Effect.succeed(known) : find(holder, key), (link) => {
+        const running = link && (isDue(link) ? renewal(link, false) : renewals.get(key))
+        if (!running) return Effect.succeed(link)
+        if (use === "token" && hasExpired(link.held)) return Fiber.join(running)
+        if (link.held.failure !== undefined) return Effect.succeed(link)
+        return Effect.timeoutOrElse(Fiber.join(running), {
+          duration: PATIENCE_MS,
+          orElse: () => Effect.succeed(link),
+        })
+      })
     })
 
-  function secretOf({ held: { accessToken, validUntil = Infinity, failure }, host }: Link) {
-    if (failure === undefined || Date.now() < validUntil) return Effect.succeed(Redacted.make(accessToken))
-    const message = `Nothing was sent, because ${host} did not renew the person's token: ${failure}. They are still signed in, so try again shortly.`
+  function secretOf({ held, host }: Link) {
+    if (held.failure === undefined || !hasExpired(held))
+      return Effect.succeed(Redacted.make(held.accessToken))
+    const message = `Nothing was sent, because ${host} did not renew the person's token: ${held.failure}. They are still signed in, so try again shortly.`
     return Effect.fail(new ToolRefused({ code: "no_credential", message }))
   }
 
   return {
     ...site,
     links,
-    current: (holder) => currentAt(holder, links.keyOf(holder)),
+    current: (holder) => currentFor(holder, "standing"),
     forget: (holder) => void read.delete(links.keyOf(holder)),
     credentialOf(holder, ifMissing) {
       let last: Link | undefined
       return {
-        get: Effect.matchEffect(currentAt(holder, links.keyOf(holder)), {
+        adviceOn401: `The person's sign-in at ${site.provider.host} may have ended. If so, the next call asks them to sign in again.`,
+        get: Effect.matchEffect(currentFor(holder, "token"), {
           onFailure: (error) => Effect.fail(asToolRefused(error)),
           onSuccess(link) {
             last = link

@@ -1,5 +1,5 @@
 // Puts together a server that keeps people's own tokens: who its callers are, and its further routes and pages.
-import { type Ledger, Observers, type Safe, type Sealer } from "@countersign/core"
+import { type Ledger, type Safe, type Sealer } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { ACCOUNTS } from "../approval/address.ts"
@@ -13,7 +13,6 @@ import { accountsPage } from "./accountsPage.ts"
 import { makeConnectPage } from "./connectPage.ts"
 import { withFurtherApis } from "./furtherApis.ts"
 import { makeKeyring } from "./Keyring.ts"
-import { heldOf } from "./links.ts"
 
 export interface Accounts {
   readonly authenticator: Authenticator
@@ -27,7 +26,7 @@ export const makeAccounts = Effect.fnUntraced(function* (
   given: Authenticator,
   path: string,
 ): Effect.fn.Return<Accounts, never, Ledger | Safe | Sealer | Scope.Scope> {
-  const [observers, services] = [yield* Observers, yield* Effect.context<Ledger>()]
+  const services = yield* Effect.context<Ledger>()
   const { team } = options
   const own = team && (yield* makeKeyring(team, true))
   const server =
@@ -55,25 +54,7 @@ export const makeAccounts = Effect.fnUntraced(function* (
         request.arrival.id === ACCOUNTS
           ? Effect.provideContext(accountsPage(request, keyrings, server?.assistants), services)
           : (morePages.map((answer) => answer(request)).find(Boolean) ?? NOT_HERE),
-      // Gitea can be set to end a person's refresh token whenever it gives them another.
-      noteSignIn: Effect.fnUntraced(
-        function* (
-          { resource },
-          {
-            signedIn: {
-              owners: [owner = ""],
-            },
-            tokens,
-          },
-        ) {
-          const link =
-            own && tokens.refreshToken && (yield* own.links.find({ resource: resource.url ?? "", owner }))
-          if (!link) return
-          yield* own.links.replace(link, heldOf(tokens))
-          own.forget(link)
-        },
-        Effect.catch((error) => Effect.sync(() => observers.onDefect(error, "sign-in"))),
-      ),
+      admit: server?.admit ?? (() => Effect.undefined),
     },
   }
 })

@@ -12,7 +12,7 @@ import { makeTrips, signInFailed } from "../approval/trips.ts"
 import type { PageRequest } from "../approval/AccountPages.ts"
 import { connectPageOf } from "./furtherApis.ts"
 import type { Keyring } from "./Keyring.ts"
-import { LINK_DAYS } from "./links.ts"
+import { heldOf, LINK_DAYS } from "./links.ts"
 
 /** Gives nothing for a page that is not this API's. */
 export type ConnectPage = (request: PageRequest) => Stored<HttpAnswer> | undefined
@@ -44,7 +44,7 @@ export const makeConnectPage = Effect.fnUntraced(function* (
       return yield* Effect.matchEffect(trips.finish(arrival), {
         onFailure: (why) => signInFailed(403, why, arrival),
         onSuccess: (tokens) =>
-          Effect.as(links.keep(holder, person, tokens), redirect(localLink(arrival.page))),
+          Effect.as(links.keep(holder, person, heldOf(tokens)), redirect(localLink(arrival.page))),
       })
     if (form)
       return yield* isSecret(form.get("csrf"), session.csrf)

@@ -31,9 +31,11 @@ export interface Held {
   readonly version: string
   readonly accessToken: string
   readonly refreshToken?: string | undefined
-  /** Both are absent for a token that does not expire. */
-  readonly renewAt?: number | undefined
+  /** When to ask the provider again. */
+  readonly renewAt: number
   readonly validUntil?: number | undefined
+  /** What the provider last said of the person. It is kept only where it decides who is let in. */
+  readonly claims?: JsonObject | undefined
   /** Why the last refresh failed. */
   readonly failure?: string | undefined
   /** When a 401 from the API last made us ask the provider. */
@@ -43,8 +45,6 @@ export interface Held {
 export interface Person {
   readonly subject: string
   readonly name: string
-  /** Kept only where they decide who is let in. */
-  readonly claims?: JsonObject | undefined
 }
 
 export interface Link extends Holder, Person {
@@ -66,19 +66,23 @@ export interface Links {
   keyOf(holder: Holder): string
   find(holder: Holder): Stored<Link | undefined>
   /** After a sign-in. */
-  keep(holder: Holder, person: Person, tokens: Tokens): Stored<Link>
+  keep(holder: Holder, person: Person, held: Omit<Held, "version">): Stored<Link>
   /** Gives the link other tokens, or with none ends it. Nothing happens if it has changed since it was read. */
   replace(link: Link, held: Omit<Held, "version"> | undefined): Stored<void>
 }
 
+/** A token that cannot be refreshed, or does not expire, is checked this often. */
+export const nextCheck = (validUntil = Infinity): number => Math.min(validUntil, Date.now() + 3_600_000)
+
 export function heldOf({ accessToken, refreshToken, expiresInSeconds }: Tokens): Omit<Held, "version"> {
   const validUntil = expiresInSeconds ? Date.now() + expiresInSeconds * 1000 : undefined
-  // Without a refresh token there is nothing to do before the end.
-  const renewAt = validUntil && refreshToken ? renewalTime(validUntil) : validUntil
+  const renewAt = validUntil && refreshToken ? renewalTime(validUntil) : nextCheck(validUntil)
   return { accessToken, refreshToken, validUntil, renewAt }
 }
 
-export const isDue = ({ held: { renewAt = Infinity } }: Link): boolean => Date.now() >= renewAt
+export const isDue = ({ held }: Link): boolean => Date.now() >= held.renewAt
+
+export const hasExpired = ({ validUntil = Infinity }: Held): boolean => Date.now() >= validUntil
 
 const asRecord = (value: Link) => ({ value, owner: TRAY, expiresAt: value.expiresAt })
 
@@ -96,11 +100,9 @@ export const makeLinks = Effect.fnUntraced(function* (
   return {
     keyOf,
     find: (holder) => safe.fetch<Link>(keyOf(holder)),
-    keep: Effect.fnUntraced(function* (holder, person, tokens) {
+    keep: Effect.fnUntraced(function* (holder, person, given) {
       const [key, since] = [keyOf(holder), yield* now]
-      // A token that no API gets must not end a sign-in by expiring.
-      const isUnused = api === undefined && !tokens.refreshToken
-      const held = { ...heldOf(isUnused ? { accessToken: "" } : tokens), version: randomUUID() }
+      const held = { ...given, version: randomUUID() }
       const about = { ...holder, ...person, key, api, host: provider.host, isSignIn }
       const fresh: Link = { ...about, id: randomUUID(), since, expiresAt: since + LINK_MS, held }
       const kept = yield* safe.change<Link>(key, (before) =>
@@ -116,7 +118,7 @@ export const makeLinks = Effect.fnUntraced(function* (
           return asRecord(
             held
               ? { ...current, held: { ...held, version } }
-              : { ...current, held: { version, accessToken: "" }, expiresAt: 0 },
+              : { ...current, held: { version, accessToken: "", renewAt: 0 }, expiresAt: 0 },
           )
         }),
       ),

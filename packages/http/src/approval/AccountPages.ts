@@ -1,6 +1,5 @@
 import type { Stored } from "@countersign/core"
 import type { HttpAnswer } from "@countersign/mcp"
-import type * as Effect from "effect/Effect"
 import type { Arrival } from "./arrival.ts"
 import type { Returned } from "./providerSignIn.ts"
 import type { Session } from "./sessions.ts"
@@ -16,6 +15,6 @@ export interface PageRequest {
 /** The further pages of a server that keeps people's own tokens. They share the approval pages' sign-in. */
 export interface AccountPages {
   answer(request: PageRequest): Stored<HttpAnswer>
-  /** Told of each sign-in on another page, whose tokens may have ended the stored ones. */
-  noteSignIn(arrival: Arrival, returned: Returned): Effect.Effect<void>
+  /** Told of each sign-in on another page. It gives what to tell someone who is not let in. */
+  admit(returned: Returned): Stored<string | undefined>
 }

@@ -1,5 +1,5 @@
 // Which page a request is for, and the cookies that go with it.
-import { hash } from "node:crypto"
+import { hash, randomInt } from "node:crypto"
 import { parse, serialize } from "hono/utils/cookie"
 import type { EdgeRequest } from "../EdgeRequest.ts"
 import type { Resource } from "../resource/ProtectedResource.ts"
@@ -68,3 +68,17 @@ export const writeCookie = (visit: Visit, purpose: string, value: string, lifeti
     httpOnly: true,
     sameSite: "Lax",
   })
+
+/** So many sign-ins can be under way in one browser. More cookies would have a proxy refuse all its requests. */
+const SLOTS = [...Array(8).keys()]
+
+/** The cookies of one kind that `writePendingCookie` has left. */
+export const readPendingCookies = (visit: Visit, kind: string): Array<string> =>
+  SLOTS.flatMap((slot) => readCookie(visit, `${kind} ${slot}`) ?? [])
+
+/** It takes a free slot at random, so that two tabs do not spoil each other's sign-in. */
+export function writePendingCookie(visit: Visit, kind: string, value: string, lifetimeMs: number): string {
+  const free = SLOTS.filter((slot) => readCookie(visit, `${kind} ${slot}`) === undefined)
+  const slots = free.length > 0 ? free : SLOTS
+  return writeCookie(visit, `${kind} ${slots[randomInt(slots.length)]}`, value, lifetimeMs)
+}

@@ -10,7 +10,7 @@ import {
 } from "@countersign/oauth"
 import * as Effect from "effect/Effect"
 import { pagesAt } from "./address.ts"
-import { type Arrival, readCookie, writeCookie } from "./arrival.ts"
+import { type Arrival, readPendingCookies, writePendingCookie } from "./arrival.ts"
 import { notice, type Page, redirect } from "./html.ts"
 
 const ATTEMPT_MS = 900_000
@@ -65,17 +65,21 @@ export const makeTrips = Effect.fnUntraced(function* ({
       )
       return Effect.matchEffect(begun, {
         onFailure: (why) => signInFailed(503, why, arrival),
-        // Each attempt has a cookie of its own, so that two tabs do not spoil each other's.
         onSuccess: ({ url, attempt }) =>
           Effect.succeed(
-            redirect(url, writeCookie(arrival, state, attempts.encrypt(attempt, redirectUri), ATTEMPT_MS)),
+            redirect(
+              url,
+              writePendingCookie(arrival, "attempt", attempts.encrypt(attempt, redirectUri), ATTEMPT_MS),
+            ),
           ),
       })
     },
     finish(arrival) {
       const { query } = arrival
       const redirectUri = redirectUriOf(arrival)
-      const attempt = attempts.decrypt(readCookie(arrival, query.get("state") ?? "") ?? "", redirectUri)
+      const attempt = readPendingCookies(arrival, "attempt")
+        .map((cookie) => attempts.decrypt(cookie, redirectUri))
+        .find((one) => one?.state === query.get("state"))
       if (!attempt || arrival.callback !== callback)
         return Effect.fail("It was not begun in this browser, or that refuses cookies.")
       return askProvider(

@@ -25,7 +25,7 @@ import { makeReadInbox } from "./inbox.ts"
 import { beforeIn, inboxPage } from "./inboxPage.ts"
 import { keyForm, makeKeyCheck } from "./keySignIn.ts"
 import { expiredPage } from "./outcomePage.ts"
-import { makeProviderSignIn } from "./providerSignIn.ts"
+import { makeProviderSignIn, type ProviderSignIn } from "./providerSignIn.ts"
 import { approverNameOf, approversMet, hasOldClaims } from "./roles.ts"
 import { makeSessions, type Session, type SignedIn } from "./sessions.ts"
 import { signInFailed } from "./trips.ts"
@@ -82,6 +82,13 @@ export const makeWebPages = Effect.fnUntraced(function* (
 
   const readInbox = yield* makeReadInbox
 
+  const returnOf = Effect.fnUntraced(function* (from: ProviderSignIn, arrival: Arrival, standing?: Standing) {
+    const failed = (why: string) => signInFailed(403, why, arrival)
+    const returned = yield* Effect.mapError(from.finish(arrival, standing?.filed), failed)
+    const refusal = accountPages && (yield* Effect.mapError(accountPages.admit(returned), () => STORE_DOWN))
+    return refusal ? yield* Effect.fail(failed(refusal)) : returned.signedIn
+  })
+
   /** The answer to a request that brings a key, or comes back from the issuer. Nothing for any other. */
   function signingIn(
     arrival: Arrival,
@@ -93,13 +100,7 @@ export const makeWebPages = Effect.fnUntraced(function* (
     const [key, owner] = [form?.get("key"), standing && ownerOf(standing)]
     const signedIn: Effect.Effect<SignedIn, Page> | false =
       callback && issuer
-        ? issuer.finish(arrival, standing?.filed).pipe(
-            Effect.tap((returned) => accountPages?.noteSignIn(arrival, returned) ?? Effect.void),
-            Effect.mapBoth({
-              onFailure: (why) => signInFailed(403, why, arrival),
-              onSuccess: (returned) => returned.signedIn,
-            }),
-          )
+        ? returnOf(issuer, arrival, standing)
         : typeof key === "string" &&
           Effect.mapError(checkKey(arrival, { key, owner, endpointPath }), (rejected) =>
             keyForm({ rejected, account: session, isInbox: !standing }),

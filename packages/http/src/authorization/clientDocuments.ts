@@ -1,12 +1,16 @@
 // A client may be named by the URL of a document that describes it. A stranger chooses that URL.
 import dns from "node:dns/promises"
+import { once } from "node:events"
+import type { LookupFunction } from "node:net"
 import { type Fetch, type JsonObject, messageOf } from "@countersign/core"
 import { jsonObjectOf } from "@countersign/oauth"
 import ipaddr from "ipaddr.js"
+import type { AccountOptions } from "../accounts/AccountOptions.ts"
 import { Allowance } from "../Allowance.ts"
 import { asPublicAssistant } from "./registration.ts"
 
 const MOST_BYTES = 16 * 1024
+const TIMEOUT_MS = 2500
 const FETCHES = { perSecond: 1, atOnce: 20 }
 
 /** What these publish, for a server that cannot reach the internet. None of them registers once documents are offered. */
@@ -25,11 +29,22 @@ const WELL_KNOWN: Readonly<Record<string, JsonObject>> = {
   },
 }
 
-/** A name that changes its address after this check gets no request, since no private host has its certificate. */
-async function refusePrivate({ hostname }: URL): Promise<void> {
-  const found = await dns.lookup(hostname.replace(/^\[|\]$/g, ""), { all: true })
+/** Lookups share Node's few threads with the API's own, and a stranger's name server may be slow on purpose. */
+let lastLookup: Promise<unknown> = Promise.resolve()
+
+/** Gives a lookup that repeats what was checked, so that the name cannot lead elsewhere a moment later. */
+async function publicAddressesOf({ hostname }: URL, signal: AbortSignal): Promise<LookupFunction> {
+  const looking = lastLookup.then(() => {
+    signal.throwIfAborted()
+    return dns.lookup(hostname.replace(/^\[|\]$/g, ""), { all: true })
+  })
+  lastLookup = looking.catch(() => {})
+  const found = await Promise.race([looking, once(signal, "abort").then(() => [])])
+  signal.throwIfAborted()
   if (found.some(({ address }) => ipaddr.process(address).range() !== "unicast"))
     throw new Error("its address is not public")
+  const [{ address, family } = { address: "", family: 0 }] = found
+  return (_hostname, { all }, answer) => (all ? answer(null, found) : answer(null, address, family))
 }
 
 async function documentIn({ status, body }: Response): Promise<JsonObject> {
@@ -46,12 +61,16 @@ async function documentIn({ status, body }: Response): Promise<JsonObject> {
 }
 
 /** The only `fetch` that the authorization server has. `onFailure` is told why a document could not be had. */
-export function clientDocuments(send: Fetch, onFailure: (message: string) => void): Fetch {
+export function clientDocuments(
+  fetchAt: AccountOptions["fetchAt"],
+  onFailure: (message: string) => void,
+): Fetch {
   const allowance = new Allowance(FETCHES.perSecond, FETCHES.atOnce)
 
   async function read(url: string, init: RequestInit): Promise<Response> {
-    await refusePrivate(new URL(url))
-    const response = await send(url, { ...init, redirect: "manual" })
+    const signal = AbortSignal.timeout(TIMEOUT_MS)
+    const send = fetchAt(await publicAddressesOf(new URL(url), signal))
+    const response = await send(url, { ...init, signal, redirect: "manual" })
     const headers = { "cache-control": response.headers.get("cache-control") ?? "" }
     return Response.json(asPublicAssistant(await documentIn(response)), { headers })
   }

@@ -1,18 +1,19 @@
 // The authorization server's HTTP face. Anyone can reach it, so each thing that it does for a stranger is bounded.
-import { type JsonObject, Safe, type Stored } from "@countersign/core"
+import { type JsonObject, clipped, Observers, Safe, type Stored } from "@countersign/core"
 import { type HttpAnswer, jsonAnswer } from "@countersign/mcp"
 import { jsonObjectOf, textOf } from "@countersign/oauth"
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
 import { Allowance } from "../Allowance.ts"
 import { queryOf } from "../approval/form.ts"
-import { notice, redirect } from "../approval/html.ts"
+import { notice, redirect, STORE_DOWN } from "../approval/html.ts"
 import type { EdgeRequest } from "../EdgeRequest.ts"
 import { readBody } from "../readBody.ts"
 import { type Refusal, unavailable } from "../Refusal.ts"
 import { NOT_FOUND, type Route } from "../router.ts"
 import { metadataPathOf, OWN_SCOPE } from "./addresses.ts"
-import { type Consent, consentPageOf, isOnThisComputer } from "./consentPage.ts"
+import { type Consent, consentPageOf } from "./consentPage.ts"
+import { isOnThisComputer } from "./consentQuestion.ts"
 import { type Answered, type OwnProvider, ROUTES } from "./provider.ts"
 import { MOST_REGISTERED_CHARACTERS, registrationOf, sealClient } from "./registration.ts"
 
@@ -37,16 +38,19 @@ const TOO_MANY: Refusal = { status: 429, message: "Too many sign-ins are being b
 const json = (status: number, body: JsonObject, headers: Record<string, string> = {}): HttpAnswer =>
   jsonAnswer(status, body, { ...OPEN_TO_PAGES, ...headers })
 
+/** The library's only failure of its own is the ledger's, after which a client should keep its tokens. */
 const passedOn = ({ status, body = {}, challenge }: Answered): HttpAnswer =>
-  json(status, body, challenge ? { "www-authenticate": challenge } : {})
+  status >= 500
+    ? json(503, { error: "temporarily_unavailable" }, { "retry-after": "5" })
+    : json(status, body, challenge ? { "www-authenticate": challenge } : {})
 
 const textIn = (request: EdgeRequest) =>
   Effect.map(readBody(request, BODY_BYTES), (bytes) => new TextDecoder().decode(bytes))
 
-const cannotBegin = (reason: string | null | undefined) =>
+const cannotBegin = (reason: string) =>
   notice(
     { status: 400, title: "This assistant cannot sign in" },
-    `Its request was refused: ${reason ?? "it is malformed"}. Remove this server from the assistant and add it again, or ask whoever runs the server to look at its log.`,
+    `Its request was refused: ${reason}. Remove this server from the assistant and add it again, or ask whoever runs the server to look at its log.`,
   )
 
 export interface EndpointParts {
@@ -63,7 +67,7 @@ export const makeEndpoints = Effect.fnUntraced(function* ({
   consent,
   onRevocation,
 }: EndpointParts): Effect.fn.Return<Route["answer"], never, Safe> {
-  const safe = yield* Safe
+  const [safe, observers] = [yield* Safe, yield* Observers]
   const signIns = new Allowance(BEGUN.perSecond, BEGUN.atOnce)
   const registrations = new Allowance(BEGUN.perSecond, BEGUN.atOnce)
   const tokenRequests = Semaphore.makeUnsafe(TOKEN_REQUESTS_AT_ONCE)
@@ -84,18 +88,21 @@ export const makeEndpoints = Effect.fnUntraced(function* ({
     const query = queryOf(request)
     query.set("scope", OWN_SCOPE)
     for (const unused of ["response_mode", "nonce", "prompt"]) query.delete(unused)
-    const { location, body } = yield* ask({
+    const { status, location, body } = yield* ask({
       method: "GET",
       url: `${ROUTES.authorization}?${query.toString()}`,
     })
-    if (!location) return yield* cannotBegin(textOf(body?.error_description))
-    const next = new URL(location)
-    if (!next.searchParams.has("error") && location.startsWith(consentPageOf(resource, "")) && !next.hash)
-      return yield* orUnavailable(consent.lead(request, location))
+    const [next, clientId] = [URL.parse(location ?? ""), query.get("client_id") ?? ""]
+    if (next?.href.startsWith(consentPageOf(resource, "")) && !next.search && !next.hash)
+      return yield* orUnavailable(consent.lead(request, next.href, clientId))
+    if (status >= 500) return yield* STORE_DOWN
+
+    const reason =
+      next?.searchParams.get("error_description") ?? textOf(body?.error_description) ?? "it is malformed"
+    const redirectUri = JSON.stringify(clipped(query.get("redirect_uri") ?? "", 200))
+    observers.onNotice(`A sign-in that was to return to ${redirectUri} was refused: ${reason}.`)
     // Anyone can register an address, so an error must not send a browser to another site unasked.
-    return isOnThisComputer(next)
-      ? redirect(location)
-      : yield* cannotBegin(next.searchParams.get("error_description"))
+    return next && isOnThisComputer(next) ? redirect(next.href) : yield* cannotBegin(reason)
   })
 
   const register = Effect.fnUntraced(function* (request: EdgeRequest) {

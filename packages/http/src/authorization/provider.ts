@@ -4,11 +4,12 @@ import { IncomingMessage, ServerResponse } from "node:http"
 import { Socket } from "node:net"
 import type { Fetch, JsonObject } from "@countersign/core"
 import { withoutSlash } from "@countersign/oauth"
-import type { Adapter, Configuration } from "oidc-provider"
+import type { Configuration } from "oidc-provider"
 import { InvalidTarget } from "oidc-provider/lib/helpers/errors.js"
 import { Provider } from "oidc-provider/lib/provider.js"
 import { LINK_MS } from "../accounts/links.ts"
 import { issuerOf, oauthPathAt, OWN_SCOPE } from "./addresses.ts"
+import type { Storage } from "./storage.ts"
 
 export const CONSENT_SECONDS = 900
 
@@ -39,7 +40,7 @@ const CLIENT_DEFAULTS = {
 
 export interface ProviderParts {
   readonly resource: string
-  readonly storage: (kind: string) => Adapter
+  readonly storage: Storage
   readonly fetch: Fetch
   readonly takesDocuments: boolean
   /** Whether the link that a grant was made on still stands. */
@@ -80,7 +81,7 @@ const configurationOf = ({
   isSignedIn,
   consentPageOf,
 }: ProviderParts): Configuration => ({
-  adapter: storage,
+  adapter: storage.adapterOf,
   fetch: (url, init) => fetch(url as string, init ?? {}),
   routes: ROUTES,
   ttl: LIFETIMES,
@@ -91,7 +92,11 @@ const configurationOf = ({
   clientDefaults: CLIENT_DEFAULTS,
   pkce: { required: () => true },
   issueRefreshToken: () => true,
-  rotateRefreshToken: true,
+  // It is asked after the check for reuse, and before anything is stored.
+  async rotateRefreshToken({ oidc }) {
+    await storage.checkRoomFor(oidc.entities.RefreshToken?.grantId)
+    return true
+  },
   expiresWithSession: () => false,
   revokeGrantPolicy: () => true,
   interactions: { url: (_, { uid }) => consentPageOf(uid) },

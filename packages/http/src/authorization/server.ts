@@ -1,8 +1,9 @@
 // We are the assistants' authorization server. A token of ours stands for a person's link, and never leaves for the API.
-import { claimsMet, type Ledger, Observers, type Safe, type Sealer } from "@countersign/core"
+import { type Ledger, Observers, type Safe, type Sealer } from "@countersign/core"
 import { withoutSlash } from "@countersign/oauth"
 import * as Effect from "effect/Effect"
 import type { AccountOptions, TeamSignIn } from "../accounts/AccountOptions.ts"
+import { type Admit, isAllowed, makeAdmit } from "../accounts/admission.ts"
 import type { Keyring } from "../accounts/Keyring.ts"
 import type { Authenticator } from "../auth/Authenticator.ts"
 import type { Route } from "../router.ts"
@@ -29,6 +30,7 @@ export interface AuthorizationServer {
   readonly routes: ReadonlyArray<Route>
   readonly consentPage: Consent["answer"]
   readonly assistants: Assistants
+  readonly admit: Admit
 }
 
 export const makeAuthorizationServer = Effect.fnUntraced(function* ({
@@ -36,27 +38,26 @@ export const makeAuthorizationServer = Effect.fnUntraced(function* ({
   pages,
   keyring,
   path,
-  fetch: send = fetch,
+  further,
+  fetchAt,
 }: ServerParts): Effect.fn.Return<AuthorizationServer, never, Ledger | Safe | Sealer> {
   const observers = yield* Observers
-  const { resource, allow } = team
+  const { resource } = team
   if (Number.parseInt(process.versions.node) < SUPPORTED_NODE)
     observers.onNotice(
       `Sign-in is built on oidc-provider, which supports Node ${SUPPORTED_NODE} and later, and this is Node ${process.versions.node}. It runs, but use Node 24 in production, as the image does.`,
     )
 
-  /** The person must still be allowed, since the operator may have changed who is. */
+  /** The person must still be allowed, since their claims or the operator's list may have changed. */
   const linkOf = (accountId: string) =>
     Effect.map(keyring.links.find({ resource, owner: ownerIn(accountId) }), (link) =>
-      link && accountIdOf(link) === accountId && (!allow || claimsMet(allow, link.claims ?? {}).length > 0)
-        ? link
-        : undefined,
+      link && accountIdOf(link) === accountId && isAllowed(team, link.held.claims) ? link : undefined,
     )
 
   const provider = makeOwnProvider({
     resource,
     storage: yield* makeStorage(resource),
-    fetch: clientDocuments(send, observers.onNotice),
+    fetch: clientDocuments(fetchAt, observers.onNotice),
     takesDocuments: !team.offline,
     isSignedIn: async (accountId) => (await Effect.runPromise(linkOf(accountId))) !== undefined,
     consentPageOf: (uid) => consentPageOf(resource, uid),
@@ -64,11 +65,13 @@ export const makeAuthorizationServer = Effect.fnUntraced(function* ({
   })
   const authenticator = ownTokens({ team, issuer: withoutSlash(pages.issuer), keyring, provider, linkOf })
   const assistants = yield* makeAssistants(provider, authenticator.doubtAll)
-  const consent = yield* makeConsent({ team, pages, keyring, provider, assistants })
+  const admit = yield* makeAdmit(team, keyring)
+  const consent = yield* makeConsent({ team, pages, further, keyring, admit, provider, assistants })
   const answer = yield* makeEndpoints({ resource, provider, consent, onRevocation: authenticator.doubtAll })
   return {
     authenticator,
     assistants,
+    admit,
     consentPage: consent.answer,
     routes: ownPathsOf(resource, path).map((own) => ({ path: own, answer })),
   }

@@ -4,10 +4,12 @@ import { Ledger, Safe } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import type { Adapter, AdapterPayload } from "oidc-provider"
 import { InvalidGrant, TemporarilyUnavailable } from "oidc-provider/lib/helpers/errors.js"
+import { Provider } from "oidc-provider/lib/provider.js"
+import { LINK_MS } from "../accounts/links.ts"
 import { openClient } from "./registration.ts"
 
-/** An assistant may refresh twice at once, or lose an answer. A later reuse means theft, and ends its grant. */
-const REUSE_GRACE_SECONDS = 30
+/** An assistant may refresh several times at once, or lose an answer. A later reuse means theft, and ends its grant. */
+const GRACE_SECONDS = 30
 /** Within one token's lifetime. It bounds the rows that an assistant can make by refreshing. */
 const ACCESS_TOKENS_PER_GRANT = 200
 
@@ -26,13 +28,38 @@ const KEEPS_NOTHING: Adapter = {
 
 const nowInSeconds = () => Math.floor(Date.now() / 1000)
 
-/** Gives the adapter for each of `oidc-provider`'s kinds of thing. */
+/** The last seconds in which a grant was refreshed. There are enough of them to reach back past the grace. */
+type Refreshes = ReadonlyArray<number>
+
+/**
+ * When a refresh token stopped counting. Reuse within the grace makes siblings, and a thief's must not live on, so
+ * they all end with the next refresh after it.
+ */
+function spentAt({ consumed, iat = 0 }: AdapterPayload, refreshes: Refreshes): number | undefined {
+  const ends = [Number(consumed), ...refreshes.filter((time) => time > iat + GRACE_SECONDS)]
+  return ends.find((time) => time + GRACE_SECONDS <= nowInSeconds())
+}
+
+export interface Storage {
+  /** For each of `oidc-provider`'s kinds of thing. */
+  readonly adapterOf: (kind: string) => Adapter
+  /** Throws the OAuth error for a grant that has asked for too many tokens. */
+  checkRoomFor(grantId: string | undefined): Promise<void>
+}
+
 export const makeStorage = Effect.fnUntraced(function* (
   resource: string,
-): Effect.fn.Return<(kind: string) => Adapter, never, Ledger | Safe> {
+): Effect.fn.Return<Storage, never, Ledger | Safe> {
   const [{ records }, safe] = [yield* Ledger, yield* Safe]
   const run = Effect.runPromise
   const tokensOf = (grantId = "") => `tokens of ${grantId}`
+  const refreshesOf = (grantId = "") => `refreshes of ${grantId}`
+
+  const noteRefresh = ({ grantId }: AdapterPayload) =>
+    safe.change<Refreshes>(refreshesOf(grantId), (before = []) => ({
+      value: [...new Set([...before, nowInSeconds()])].slice(-2 * GRACE_SECONDS),
+      expiresAt: Date.now() + LINK_MS,
+    }))
 
   function stored(kind: string): Adapter {
     // A token is its own id, so neither the record's name nor its content holds that.
@@ -45,12 +72,9 @@ export const makeStorage = Effect.fnUntraced(function* (
       },
       async find(id) {
         const payload = await run(safe.fetch<AdapterPayload>(keyOf(id)))
-        if (!payload) return undefined
-        if (kind !== "RefreshToken") return { ...payload, jti: id }
-        if ((await run(records.count(tokensOf(payload.grantId)))) >= ACCESS_TOKENS_PER_GRANT)
-          throw new TemporarilyUnavailable("this assistant has asked for too many tokens within the hour")
-        const isInGrace = nowInSeconds() < Number(payload.consumed) + REUSE_GRACE_SECONDS
-        return { ...payload, jti: id, consumed: isInGrace ? undefined : payload.consumed }
+        if (!payload || kind !== "RefreshToken") return payload && { ...payload, jti: id }
+        const refreshes = await run(safe.fetch<Refreshes>(refreshesOf(payload.grantId)))
+        return { ...payload, jti: id, consumed: spentAt(payload, refreshes ?? []) }
       },
       async consume(id) {
         const first = await run(
@@ -63,14 +87,30 @@ export const makeStorage = Effect.fnUntraced(function* (
         // Two replicas can both find a code unused.
         if (!first && kind === "AuthorizationCode")
           throw new InvalidGrant("authorization code already consumed")
+        if (first && kind === "RefreshToken") await run(noteRefresh(first))
       },
       destroy: (id) => run(records.remove(keyOf(id))),
     }
   }
 
-  return (kind) => {
-    // With no session of its own, it asks for consent each time.
-    if (kind === "Session") return KEEPS_NOTHING
-    return kind === "Client" ? { ...KEEPS_NOTHING, find: (id) => run(openClient(safe, id)) } : stored(kind)
+  /** A document matters only as a sign-in begins. Later, its host's outage must not sign anyone out. */
+  async function findClient(id: string): Promise<AdapterPayload | undefined> {
+    if (!id.startsWith("https://")) return run(openClient(safe, id))
+    const route = Provider.ctx?.oidc.route ?? "authorization"
+    return route === "authorization"
+      ? undefined
+      : { client_id: id, redirect_uris: [id], token_endpoint_auth_method: "none" }
+  }
+
+  return {
+    adapterOf(kind) {
+      // With no session of its own, it asks for consent each time.
+      if (kind === "Session") return KEEPS_NOTHING
+      return kind === "Client" ? { ...KEEPS_NOTHING, find: findClient } : stored(kind)
+    },
+    async checkRoomFor(grantId) {
+      if ((await run(records.count(tokensOf(grantId)))) >= ACCESS_TOKENS_PER_GRANT)
+        throw new TemporarilyUnavailable("this assistant has asked for too many tokens within the hour")
+    },
   }
 })

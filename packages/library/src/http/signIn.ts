@@ -8,7 +8,7 @@ import {
   signInProvider,
   type SignInProviderOptions,
 } from "@countersign/oauth"
-import { fetchThrough } from "@countersign/openapi"
+import { fetchThrough, fetchWithLookup } from "@countersign/openapi"
 import { apisOf } from "../apis.ts"
 import type { HandlerOptions } from "./options.ts"
 
@@ -98,7 +98,9 @@ export function sitesOf(options: Given): Sites | undefined {
     ...(signIn && knowsCallers ? [siteOf(options, signIn, "", false)] : []),
   ]
   const team = signIn && !knowsCallers ? teamOf(options, signIn) : undefined
-  return team || further.length > 0 ? { team, further, fetch: fetchThrough({ ca, proxy }) } : undefined
+  return team || further.length > 0
+    ? { team, further, fetchAt: (lookup) => fetchWithLookup({ ca, proxy }, lookup) }
+    : undefined
 }
 
 /** A provider of a server's, and what its OAuth application must allow. */

@@ -57,6 +57,17 @@ describe("the provider's token", () => {
     expect(api.requests.filter(({ method }) => method === "DELETE")).toHaveLength(1)
   })
 
+  it("is still used while a provider hangs", async () => {
+    const { signIn, provider } = await deployment()
+    provider.lifetime = 600
+    const { call } = await signIn("first")
+    let answer = () => {}
+    provider.delay = new Promise((resolve) => (answer = resolve))
+    later(580)
+    expect(await call("me")).toEqual({ person: "first" })
+    answer()
+  })
+
   it("is dropped when its grant is dead, and each assistant must then sign in again", async () => {
     const { signIn, provider, notices } = await deployment()
     provider.lifetime = 60
@@ -76,7 +87,7 @@ describe("the provider's token", () => {
       provider.lifetime = lifetime
       const { call, statuses } = await signIn("first")
       provider.revokeAll()
-      await call("add")
+      expect((await call("add")).error).toContain("may have ended")
       await aMoment()
       expect([await statuses(), api.requests.length]).toEqual([SHUT, 1])
     },
@@ -152,7 +163,7 @@ describe("a person", () => {
     }))
     const { statuses } = await signIn("first")
     for (const [account, said] of [
-      ["second", "not open to you"],
+      ["second", "not open to second"],
       ["nameless", "did not confirm who you are"],
     ] as const) {
       const { shown, code } = await consent(browserOf(account), (await attempt()).url)
@@ -162,7 +173,29 @@ describe("a person", () => {
     expect(await statuses()).toEqual(SHUT)
   })
 
-  it("signs in with OpenID Connect, and stays signed in", async () => {
+  it.each([3600, undefined])(
+    "is let in no longer once the provider drops their claim (lifetime %s)",
+    async (lifetime) => {
+      const { signIn, provider, browserOf, statusOf } = await deployment(({ options }) => ({
+        signIn: { ...options, allow: { team: "ops" } },
+      }))
+      provider.lifetime = lifetime
+      provider.people.second = { id: 2, team: "ops" }
+      const [first, second] = [await signIn("first"), await signIn("second")]
+      provider.people = { first: { id: 1 }, second: { id: 2 } }
+      expect((await browserOf("second").visit(ACCOUNTS)).text).toContain("not open to")
+      later(2)
+      expect(await second.statuses()).toEqual(SHUT)
+
+      later(3600)
+      const { access_token } = await first.refresh()
+      await statusOf(access_token)
+      later(2)
+      expect([await statusOf(access_token), await statusOf(access_token)]).toEqual(SHUT)
+    },
+  )
+
+  it("signs in with OpenID Connect, and stays signed in while they have their claim", async () => {
     const issuer = await startIssuer("jwt", [
       {
         client_id: "team",
@@ -173,16 +206,27 @@ describe("a person", () => {
     ])
     onTestFinished(issuer.close)
     const api = fakeApi()
-    const { signIn } = await deployment(() => ({
+    issuer.claims.set("guest-12", { groups: ["ops"] })
+    const { signIn, browserOf } = await deployment(() => ({
       fetch: api.fetch,
-      signIn: { provider: issuer.url, clientId: "team", clientSecret: "s3cret" },
+      signIn: { provider: issuer.url, clientId: "team", clientSecret: "s3cret", allow: { groups: "ops" } },
     }))
-    const { call } = await signIn("guest-12")
+    const { call, statuses } = await signIn("guest-12")
     await call("me")
+    await browserOf("guest-12").visit(ACCOUNTS)
     later(601)
     await call("me")
     const sent = new Set(api.requests.map(({ headers }) => headers.authorization))
-    expect([sent.size, issuer.grants]).toEqual([2, ["authorization_code", "refresh_token"]])
+    expect([sent.size, issuer.grants]).toEqual([
+      2,
+      ["authorization_code", "authorization_code", "refresh_token"],
+    ])
+
+    issuer.claims.set("guest-12", { groups: [] })
+    later(601)
+    await statuses()
+    later(2)
+    expect(await statuses()).toEqual(SHUT)
   })
 })
 
@@ -202,7 +246,7 @@ describe("a further API", () => {
 
   it("answers with a link, on which only that person connects their account", async () => {
     const wiki = await further()
-    const { signIn } = await deployment((provider) => ({
+    const { signIn, attempt } = await deployment((provider) => ({
       apis: {
         git: { openapi, baseUrl: "https://git.test", fetch: apiOf(provider).fetch },
         wiki: wiki.options,
@@ -210,6 +254,9 @@ describe("a further API", () => {
       signIn: { ...provider.options, api: "git" },
     }))
     const [first, second] = [await signIn("first"), await signIn("second")]
+    expect((await first.browser.visit((await attempt()).url)).text).toMatch(
+      /git at .*, as you.*wiki at .*, as you, once/,
+    )
     const refused = await first.call("wiki_me")
     expect(refused).toMatchObject({
       code: "not_connected",

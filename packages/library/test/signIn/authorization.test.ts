@@ -75,6 +75,13 @@ describe("a client that knows only our URL", () => {
     expect(await redeem(code, { client_secret })).toMatchObject({ token_type: "Bearer", scope: "mcp" })
   })
 
+  it("leaves a browser with few cookies, however often it begins", async () => {
+    const { attempt, browserOf, consent } = await deployment()
+    const [browser, { url }] = [browserOf("first", /login.oauth/), await attempt()]
+    for (let begun = 0; begun < 20; begun++) await consent(browser, url)
+    expect([browser.reached.length, browser.cookies.size]).toEqual([20, 17])
+  })
+
   it("registers without leaving a row, within a size and a rate", async () => {
     const { register, written } = await deployment()
     const before = written.length
@@ -231,6 +238,33 @@ describe("our refresh token", () => {
     ])
   })
 
+  it("leaves no second line of tokens behind, though it was used twice at once", async () => {
+    const { signIn } = await deployment()
+    const { refresh } = await signIn("first")
+    const [own, stolen] = await Promise.all([refresh(), refresh()])
+    // Whichever of a burst's answers an assistant keeps is still good later.
+    await refresh(stolen.refresh_token)
+    later(3600)
+    const next = await refresh(own.refresh_token)
+    expect(next).toMatchObject({ status: 200 })
+    later(31)
+    expect([await refresh(stolen.refresh_token), await refresh(next.refresh_token)]).toMatchObject([
+      REFUSED,
+      REFUSED,
+    ])
+  })
+
+  it("makes at most 200 tokens an hour, and can then still be revoked", async () => {
+    const { signIn, token } = await deployment()
+    const { refresh, refresh_token, client_id, statuses } = await signIn("first")
+    let last = refresh_token
+    for (let made = 1; made < 200; made++) last = (await refresh(last)).refresh_token
+    expect(await refresh(last)).toMatchObject({ error: "temporarily_unavailable" })
+    await token({ token: last, client_id }, "revoke")
+    later(2)
+    expect(await statuses()).toEqual([401, 401])
+  })
+
   it("outlives its access token by 30 days, and works for its own client alone", async () => {
     const { signIn, statusOf, token } = await deployment()
     const [one, other] = [await signIn("first"), await signIn("second")]
@@ -316,7 +350,7 @@ describe("a client with a metadata document", () => {
       expect(await browserOf("first").visit((await attempt({ client_id: ID })).url)).toMatchObject({
         status: 400,
       })
-      expect([fetched, notices.at(-1)]).toEqual([[], expect.stringContaining("its address is not public")])
+      expect([fetched, notices.join()]).toEqual([[], expect.stringContaining("its address is not public")])
     },
   )
 
@@ -334,6 +368,18 @@ describe("a client with a metadata document", () => {
       status: 400,
     })
     expect(new Set(fetched)).toEqual(new Set([ID]))
+  })
+
+  it("stays signed in while its document cannot be had", async () => {
+    let answer = document()
+    const fetched = publishing("93.184.216.34", () => answer())
+    const { signIn, restart, token } = await deployment()
+    const { refresh } = await signIn("first", { client_id: ID })
+    answer = () => new Response(null, { status: 503 })
+    await restart()
+    fetched.length = 0
+    const stranger = { grant_type: "refresh_token", refresh_token: "x", client_id: "https://other.example/c" }
+    expect([await token(stranger), await refresh(), fetched]).toMatchObject([REFUSED, { status: 200 }, []])
   })
 
   it("is not offered, and not fetched, by a server that is offline", async () => {

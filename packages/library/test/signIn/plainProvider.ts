@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers"
 import { setTimeout as pause } from "node:timers/promises"
 import { onTestFinished } from "vitest"
 
-const PEOPLE: Record<string, object> = {
+const PEOPLE: Readonly<Record<string, object>> = {
   first: { id: 1, login: "first", team: "ops" },
   second: { id: 2, login: "second", team: "sales" },
   nameless: { login: "nameless" },
@@ -21,7 +21,10 @@ export async function plainProvider() {
   const [access, refresh] = [new Map<string, string>(), new Map<string, { person: string; access: string }>()]
   const state = {
     lifetime: 3600 as number | undefined,
+    people: { ...PEOPLE },
     isDown: false,
+    /** What each answer of the token endpoint waits for. */
+    delay: Promise.resolve(),
     refreshes: 0,
     issued: [] as Array<string>,
   }
@@ -39,6 +42,7 @@ export async function plainProvider() {
   }
 
   async function exchange(form: URLSearchParams): Promise<object> {
+    await state.delay
     if (form.get("client_secret") !== "s3cret") return { error: "incorrect_client_credentials" }
     if (form.get("grant_type") === "refresh_token") {
       state.refreshes++
@@ -64,7 +68,7 @@ export async function plainProvider() {
     if (state.isDown) return json({}, 503)
     if (pathname === "/user") {
       const person = personOf(request.headers.authorization)
-      return person ? json(PEOPLE[person]) : json({}, 401)
+      return person ? json(state.people[person]) : json({}, 401)
     }
     if (request.method === "POST")
       return void text(request).then(async (body) => json(await exchange(new URLSearchParams(body))))

@@ -1,4 +1,4 @@
-import { BlockList, isIP } from "node:net"
+import { BlockList, isIP, type LookupFunction } from "node:net"
 import type { Dispatcher } from "undici"
 import buildConnector from "undici/lib/core/connect.js"
 import Agent from "undici/lib/dispatcher/agent.js"
@@ -20,7 +20,10 @@ function rangesIn(bypass: string): (host: string) => boolean {
   }
 }
 
-export async function makeDispatcher({ ca, clientCertificate, proxy }: NetworkOptions): Promise<Dispatcher> {
+export async function makeDispatcher(
+  { ca, clientCertificate, proxy }: NetworkOptions,
+  lookup?: LookupFunction,
+): Promise<Dispatcher> {
   const tls = ca || clientCertificate ? await import("node:tls") : undefined
   const secureContext = tls?.createSecureContext({
     ...(ca && { ca: [...tls.rootCertificates, ca] }),
@@ -29,7 +32,7 @@ export async function makeDispatcher({ ca, clientCertificate, proxy }: NetworkOp
   // The call's own deadline covers both.
   const options = { headersTimeout: 0, bodyTimeout: 0, connect: { secureContext } }
   // One connector keeps its TLS sessions, which shorten the next handshake, after the last connection has closed.
-  const direct = new Agent({ ...options, connect: buildConnector(options.connect) })
+  const direct = new Agent({ ...options, connect: buildConnector({ ...options.connect, lookup }) })
   if (!proxy?.http && !proxy?.https) return direct
   const { EnvHttpProxyAgent } = await import("undici")
   const proxied = new EnvHttpProxyAgent({

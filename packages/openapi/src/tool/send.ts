@@ -77,7 +77,9 @@ export function senderFor(api: Api, operation: Operation): Sender {
     const { credential, fetch } = accountAt(context.caller, upstream.name)
     const hasCredential = (credential ?? fetch) !== undefined
     const shows = (header: string) => showsHeader(answer, context, header)
-    return replyOf(answer.request, answer.response, answer.decoded, hasCredential, expected, shows)
+    const known =
+      answer.response.status === 401 ? { ...expected, adviceOn401: credential?.adviceOn401 } : expected
+    return replyOf(answer.request, answer.response, answer.decoded, hasCredential, known, shows)
   }
   return {
     redirect,

@@ -16,6 +16,7 @@ import { isRateLimited } from "./rateLimit.ts"
 
 /** What is known of an operation before it answers. */
 export interface Expectations {
+  readonly adviceOn401?: string | undefined
   /** The headers of each declared response, by its status or its range. */
   readonly declared: ReadonlyMap<string, ReadonlyArray<string>>
   /** What the operation asks of a caller that we do not send. */
@@ -41,7 +42,7 @@ function hintFor(
   request: ApiRequest,
   response: ApiResponse,
   hasCredential: boolean,
-  { unmetSecurity: unmet, isProfiled }: Expectations,
+  { unmetSecurity: unmet, isProfiled, adviceOn401 }: Expectations,
 ): string {
   const { status } = response
   if (status >= 300 && status < 400) return " The redirect was not followed."
@@ -53,6 +54,7 @@ function hintFor(
   if (!hasCredential) return " No credential was sent, because none is set."
   if (request.foreign)
     return " No credential was sent, because this operation is on an origin that the operator has not listed."
+  if (adviceOn401 && request.credential) return ` ${adviceOn401}`
   const remedy = isProfiled ? "" : " The auth setting changes that."
   return request.credential
     ? ` ${howSent(request.credential)}${remedy}${unmet ? ` ${unmet}` : ""}`
