@@ -35,9 +35,9 @@ export const GENERATORS = {
   },
   scripts: (random, world) => [{ name: "run_script", arguments: { code: script(random, world) } }],
   /** Each page is the same answer, with a link to another. */
-  pages(random, { answers }) {
+  pages(random, { answers, scale }) {
     const { name } = random.pick(answers)
-    const call = { name: "get_answer", arguments: { path: { name }, pages: 1 + random.size(49) } }
+    const call = { name: "get_answer", arguments: { path: { name }, pages: 1 + random.size(49 * scale) } }
     return range(random.chance(0.1) ? 8 : 1, () => call)
   },
   answers(random, { answers }) {

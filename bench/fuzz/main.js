@@ -30,7 +30,7 @@ const { values } = parseArgs({
     short: { type: "boolean" },
   },
 })
-const [seed, scale] = [Number(values.seed), values.short ? 0.1 : 1]
+const [seed, scale] = [Number(values.seed), values.short ? 0.04 : 1]
 
 /** By name, each with its size once it is decompressed. */
 function makeAnswers() {

@@ -11,6 +11,6 @@ it("survives a short fuzz run, and answers another caller throughout", { timeout
     (failed: { stdout: string }) => failed,
   )
   expect(stdout).toMatch(/^0 problems/m)
-  for (const generator of ["hard-schemas", "floods", "select", "scripts", "answers"])
+  for (const generator of ["hard-schemas", "floods", "select", "scripts", "pages", "answers"])
     expect(stdout).toContain(generator)
 })
