@@ -1,3 +1,4 @@
+import "./zodWithoutJit.ts"
 import { CatalogUnavailable, didYouMean, InvalidSettings, LedgerUnavailable } from "@countersign/core"
 import { VERSION } from "@countersign/library"
 import { DocumentError } from "@countersign/openapi"
