@@ -102,7 +102,7 @@ it.each(blocksOf(read("docs/rules.md"), "yaml"))("the demo hotel takes %j", asyn
   expect(await runOnHotel(hotel, "inspect", settings)).toMatchObject({ status: 0 })
 })
 
-it("the guide's undo rule restores a room's status", async () => {
+it("the guide's undo rule restores a room's status, once, and overwrites no later change", async () => {
   const rule = blocksOf(read("docs/rules.md"), "yaml").find((settings) => settings.includes("undo:"))
   const answerTo = async (line: string) => JSON.parse((await runOnHotel(hotel, line, rule)).printed)
   const path = '"path":{"id":"unit_106"}'
@@ -114,6 +114,11 @@ it("the guide's undo rule restores a room's status", async () => {
   expect(await answerTo(`call units_get --args '{${path}}'`)).toMatchObject({
     housekeeping_status: "out_of_order",
   })
+
+  const again = async () => (await runOnHotel(hotel, `undo ${set._response.outcome.id} --yes`, rule)).printed
+  expect(await again()).toContain("is back at its earlier value already")
+  await answerTo(`call housekeeping_set_status --args '{${path},"body":{"status":"dirty"}}' --yes`)
+  expect(await again()).toContain("has been changed again since")
 })
 
 it("the library's page names every option, and every method of a ledger's store", () => {

@@ -46,12 +46,20 @@ export interface Made {
   readonly settable?: ReadonlyArray<string> | undefined
 }
 
+/** A rule's call sets fields back to what they were. */
+export interface Ruled {
+  readonly kind: "ruled"
+  readonly reader: StepDraft
+  readonly writer: StepDraft
+  readonly fields: ReadonlyArray<ChangedField>
+}
+
 /** What is to be done was known at once. */
 export interface Settled extends Undoing {
   readonly kind: "settled"
 }
 
-export type UndoRecord = Edited | Made | Settled
+export type UndoRecord = Edited | Made | Ruled | Settled
 
 export const irreversible = (reason: string, held?: Json): Settled => ({
   kind: "settled",

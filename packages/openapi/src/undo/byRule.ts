@@ -6,7 +6,7 @@ import { withValue } from "../model/paths.ts"
 import { stepsOf } from "../model/schema/input.ts"
 import { withoutOptions } from "../preview/Place.ts"
 import { type Address, addressOf } from "../preview/routes.ts"
-import { holdsMask } from "../preview/Thing.ts"
+import { type FieldPath, holdsMask } from "../preview/Thing.ts"
 import type { Write } from "../tool/write.ts"
 
 export const undoerOf = ({ api }: Write, { tool }: UndoRule): Operation | undefined =>
@@ -26,3 +26,9 @@ export function callByRule(write: Write, rule: UndoRule, sources: JsonObject): A
   }
   return { operation, args: plainJson(objectOf(args)) }
 }
+
+/** The fields whose earlier values the rule's undo sends. */
+export const restoredByRule = (rule: UndoRule): Array<FieldPath> =>
+  Object.values(rule.arguments ?? {}).flatMap((given) =>
+    typeof given === "string" && /^\$before(\.|$)/.test(given) ? [given.split(".").slice(1)] : [],
+  )

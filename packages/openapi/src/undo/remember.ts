@@ -6,6 +6,8 @@ import {
   isObject,
   type Json,
   printJson,
+  type StepDraft,
+  valueAt,
   type Written,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
@@ -16,10 +18,10 @@ import { nameOf } from "../preview/naming.ts"
 import type { Place } from "../preview/Place.ts"
 import { read, readingOf } from "../preview/read.ts"
 import { type Address, draftOf, readerAt, shapeOf } from "../preview/routes.ts"
-import { keeping, thingIn } from "../preview/Thing.ts"
+import { type FieldPath, keeping, thingIn } from "../preview/Thing.ts"
 import type { Write } from "../tool/write.ts"
 import { addressesOf, deleterOf, locatedBy, willHaveAddress } from "./addresses.ts"
-import { callByRule, undoerOf } from "./byRule.ts"
+import { callByRule, restoredByRule, undoerOf } from "./byRule.ts"
 import { canRestore, rememberEdit } from "./edited.ts"
 import { addressFor, candidatesAt, identityOfNew, made, ruleAdvice } from "./made.ts"
 import { type Candidate, irreversible, type UndoRecord } from "./UndoRecord.ts"
@@ -70,18 +72,37 @@ const madeAt = Effect.fnUntraced(function* (
     : irreversible(`What it made could not be read. ${problem}`.trim())
 })
 
+/** What the write left in the fields that a rule sets back is kept too, so that a later change is not overwritten. */
+const setBack = Effect.fnUntraced(function* (
+  context: CallContext,
+  target: Address | undefined,
+  writer: StepDraft,
+  places: ReadonlyArray<FieldPath>,
+  before: Json | undefined,
+): Effect.fn.Return<UndoRecord> {
+  const after = target && places.length > 0 ? (yield* read(context, target)).value : undefined
+  if (!target || after === undefined) return { kind: "settled", drafts: [writer], irreversible: [] }
+  const fields = places.map((steps) => ({
+    steps,
+    before: valueAt(before, steps),
+    after: valueAt(after, steps),
+  }))
+  return { kind: "ruled", reader: draftOf(target), writer, fields }
+})
+
 /** What a rule deletes is held to the same test as any other new thing, wherever it can be read. */
 function rememberByRule(
   context: CallContext,
   write: Write,
   rule: UndoRule,
+  target: Address | undefined,
   { before, reply }: Written,
 ): Effect.Effect<UndoRecord> {
   const answer = readingOf(reply).value
   const call = callByRule(write, rule, { answer, before: before?.current })
   if (typeof call === "string") return Effect.succeed(irreversible(call))
   const readerOperation = call.operation.method === "DELETE" && readerAt(write.api, shapeOf(call.operation))
-  if (!readerOperation) return Effect.succeed({ kind: "settled", drafts: [draftOf(call)], irreversible: [] })
+  if (!readerOperation) return setBack(context, target, draftOf(call), restoredByRule(rule), before?.current)
   const reader = addressFor(write.api, call, readerOperation)
   const candidates = [{ reader: draftOf(reader), deleter: draftOf(call) }]
   return reply.status === 201 && isKnowable(thingIn(answer))
@@ -92,13 +113,13 @@ function rememberByRule(
 export const remember = Effect.fnUntraced(function* (
   context: CallContext,
   write: Write,
-  { own }: Place,
+  { own, parent }: Place,
   written: Written,
 ): Effect.fn.Return<UndoRecord> {
   const { operation } = write
   const { before, reply } = written
   const current = before?.current
-  if (operation.undo) return yield* rememberByRule(context, write, operation.undo, written)
+  if (operation.undo) return yield* rememberByRule(context, write, operation.undo, own ?? parent, written)
   if (operation.method === "DELETE") return deleted(current)
   if (reply.status === 202) return irreversible("The API only accepted it, so what it did is not known.")
   if (own && wasAbsent(before)) return yield* madeAt(context, write, own)

@@ -19,8 +19,8 @@ import { bodyShapeOf } from "../preview/schemas.ts"
 import { hasIdentity, isSame, thingIn } from "../preview/Thing.ts"
 import type { Api } from "../tool/Api.ts"
 import { bodyFor, restoredIn, without } from "./bodies.ts"
-import { placeKeyOf, presentAt } from "./present.ts"
-import { type ChangedField, type Edited, irreversible } from "./UndoRecord.ts"
+import { placeKeyOf, type Present, presentAt } from "./present.ts"
+import { type ChangedField, type Edited, irreversible, type Ruled } from "./UndoRecord.ts"
 
 function argumentsFor(operation: Operation, { writer, mediaType, way }: Edited, restoring: Json): JsonObject {
   const withheld = withheldArguments(operation)
@@ -36,6 +36,36 @@ function argumentsFor(operation: Operation, { writer, mediaType, way }: Edited, 
 
 const nameOf = ({ steps }: ChangedField): string => (steps.length > 0 ? fieldName(steps) : "The value")
 
+const holds = (base: Json, field: ChangedField, side: "before" | "after") =>
+  isSame(valueAt(base, field.steps), field[side])
+
+/** What has become of each field that no longer holds what we wrote. */
+const movedOn = (base: Json, fields: ReadonlyArray<ChangedField>): Array<string> =>
+  fields
+    .filter((field) => !holds(base, field, "after"))
+    .map((field) => {
+      const since = holds(base, field, "before")
+        ? "is back at its earlier value already"
+        : "has been changed again since"
+      return `${nameOf(field)} ${since}.`
+    })
+
+const unread = ({ isAbsent, problem = "" }: Present): Undoing =>
+  irreversible(isAbsent ? "It no longer exists." : `What it holds now could not be read. ${problem}`.trim())
+
+/** A rule's call cannot be split, so it is made only if every field still holds what we wrote. */
+export const restoreByRule = Effect.fnUntraced(function* (
+  context: UndoContext,
+  { reader, writer, fields }: Ruled,
+): Effect.fn.Return<Undoing, ToolRefused> {
+  const present = yield* presentAt(context, reader)
+  if (present.isAbsent || present.value === undefined) return unread(present)
+  const reasons = movedOn(present.value, fields)
+  if (reasons.length > 0) return irreversible(reasons.join(" "))
+  present.becomes(restoredIn(present.value, fields))
+  return { drafts: [writer], irreversible: [] }
+})
+
 export const restore = Effect.fnUntraced(function* (
   context: UndoContext,
   api: Api,
@@ -44,22 +74,18 @@ export const restore = Effect.fnUntraced(function* (
   const { reader, formerReader, writer, view, identity, fields, unseen } = record
   const operation = api.operations.find(({ name }) => name === writer.name)
   if (!operation) return irreversible(`${writer.name}, which would restore it, is no longer offered.`)
-  const { value, problem, isAbsent, becomes } = yield* presentAt(context, reader)
-  if (isAbsent) return irreversible("It no longer exists.")
-  if (value === undefined) return irreversible(`What it holds now could not be read. ${problem ?? ""}`.trim())
+  const present = yield* presentAt(context, reader)
+  const { value, becomes } = present
+  if (present.isAbsent || value === undefined) return unread(present)
   if (!hasIdentity(thingIn(value), identity)) return irreversible("Another object has taken its place.")
 
   const base = viewed(value, view)
-  const holds = (field: ChangedField, side: "before" | "after") =>
-    isSame(valueAt(base, field.steps), field[side])
-  const ours = fields.filter((field) => holds(field, "after"))
+  const ours = fields.filter((field) => holds(base, field, "after"))
   const takes = bodyShapeOf(api.document, operation, record.mediaType)
   const { body, refused } = bodyFor(record.way, takes, base, ours)
   const restored = ours.filter((field) => !refused.has(field))
-  const sinceOf = (field: ChangedField) =>
-    holds(field, "before") ? "is back at its earlier value already" : "has been changed again since"
   const reasons = [
-    ...fields.filter((field) => !holds(field, "after")).map((field) => `${nameOf(field)} ${sinceOf(field)}.`),
+    ...movedOn(base, fields),
     ...[...refused].map(([field, why]) => `${nameOf(field)} cannot be restored: ${why}.`),
     ...(unseen.length > 0 ? [`What ${unseen.join(", ")} held before is masked or cannot be read.`] : []),
     ...(fields.length + unseen.length === 0 ? ["It changed no field that can be read."] : []),
