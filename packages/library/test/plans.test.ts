@@ -2,7 +2,8 @@ import { sharedConfirmations, testClock } from "@countersign/testing"
 import { describe, expect, it } from "vitest"
 import * as z from "zod"
 import { defineTool } from "../src/index.ts"
-import { everyone } from "./support.ts"
+import { documentOf, INTEGER, parameter } from "../../openapi/test/support.ts"
+import { everyone, serveOne } from "./support.ts"
 import { CLOSE_ALL, idOf, trackerOf } from "./tracker.ts"
 
 const counts = (succeeded: number, failed = 0, unknown = 0, not_sent = 0) => ({
@@ -22,6 +23,23 @@ const OPEN_AND_USE = `
   return made.number`
 
 describe("a plan", () => {
+  it("says why the API's dry run refused a later step", async () => {
+    const parameters = [parameter("path", "id", INTEGER), parameter("query", "dry", { type: "boolean" })]
+    const { call } = await serveOne(
+      {
+        openapi: documentOf({ "PUT /rooms/{id}": { operationId: "move", parameters } }),
+        rules: [{ match: "move", dryRun: { parameter: "dry" } }],
+        confirmations: { level: "token" },
+      },
+      ({ path }) =>
+        path.includes("/2") ? Response.json({ detail: "It is out of order." }, { status: 409 }) : {},
+    )
+    const steps = [1, 2].map((id) => ({ name: "move", arguments: { path: { id } } }))
+    expect((await call("apply_plan", { steps })).structured.preview).toContain(
+      'refused it: "It is out of order."',
+    )
+  })
+
   it("asks once, sends each write once and in order, and tells what it made", async () => {
     const tracker = trackerOf(40)
     const { plan, apply, questions, call } = await tracker.serve()

@@ -43,10 +43,9 @@ return data.map(({ version, ...booking }) => booking)`
 /** Plays the walk-through as an assistant and its person would, and gives what each step showed. */
 export async function playWalkthrough(hotel: RunningHotel): Promise<Record<string, string>> {
   const { BROWSER, opened } = await startWorld()
-  const { call } = await served(["--config", settingsFile(hotel, read("examples/settings/hotel.yaml"))], {
-    COUNTERSIGN_TOKEN: hotel.credentials.apiKey,
-    BROWSER,
-  })
+  const flags = ["--config", settingsFile(hotel, read("examples/settings/hotel.yaml"))]
+  const env = { COUNTERSIGN_TOKEN: hotel.credentials.apiKey, XDG_STATE_HOME: stateHome(), BROWSER }
+  const [{ call }, asking] = await Promise.all([served(flags, env), served(flags, env, { answer: "cancel" })])
   const state = async () => (await call("run_script", { code: STATE })).structured.result
 
   async function approve(planned: Awaited<ReturnType<typeof call>>) {
@@ -60,6 +59,7 @@ export async function playWalkthrough(hotel: RunningHotel): Promise<Record<strin
   const before = await state()
   const planned = await call("run_script", { code: read("examples/scripts/burst-pipe.script") })
   expect(await state()).toEqual(before)
+  await asking.call("apply_plan", { plan: (planned.structured.plan as { id: string }).id })
   const job = await approve(planned)
   expect(await state()).toEqual(
     expect.arrayContaining([
@@ -73,6 +73,7 @@ export async function playWalkthrough(hotel: RunningHotel): Promise<Record<strin
 
   const shown = {
     plan: planned.text,
+    question: asking.questions.join(),
     preview: job.preview,
     applied: job.applied.text,
     repeated: repeated.text,

@@ -3,6 +3,7 @@ import type { ApiClient } from "../ApiClient.ts"
 import { type CallScope, getCredentials, readContext } from "../CallScope.ts"
 import type { LedgerUnavailable, ToolRefused } from "../errors.ts"
 import type { Job } from "../job/Draft.ts"
+import { memberOf } from "../json.ts"
 import type { History } from "../ledger/Ledger.ts"
 import type { Stored } from "../ledger/LedgerStore.ts"
 import type { Findings } from "../preview/Findings.ts"
@@ -48,6 +49,14 @@ const historyOf = Effect.fnUntraced(function* (
 export const historiesOf = (scope: CallScope, plan: Plan, actor: Actor): Stored<Array<History>> =>
   Effect.forEach(plan, (step, position) => historyOf(scope, step, actor, position === 0), SIDE_BY_SIDE)
 
+/** What the API itself said, in the fields that error bodies usually have for it. */
+function reasonIn({ details }: ToolRefused): string {
+  const body = memberOf(details, "body")
+  const said = [body, ...["detail", "message", "error", "title"].map((name) => memberOf(body, name))]
+  const reason = said.find((text) => typeof text === "string")
+  return reason ? `${JSON.stringify(clipped(reason, 200))} ` : ""
+}
+
 const findingsOf = Effect.fnUntraced(function* (
   scope: CallScope,
   step: Step,
@@ -63,7 +72,7 @@ const findingsOf = Effect.fnUntraced(function* (
           ...found,
           warnings: [
             ...(found.warnings ?? []),
-            "The API's dry run refused it: an earlier step may change that.",
+            `The API's dry run refused it: ${reasonIn(refusal)}An earlier step may change that.`,
           ],
         }),
   )

@@ -44,11 +44,19 @@ export function changeLine(row: ChangeRow, changesAre: StepPreview["changesAre"]
 
 const VALUE_ROOM = 24
 
+const amountOf = (value = "") => Number(/^"?(-?\d+(\.\d+)?)"?$/.exec(value)?.[1])
+
+/** A new amount says little without the old one, so a few are given with theirs. */
+function movesOf(rows: ReadonlyArray<ChangeRow | undefined>): string | undefined {
+  if (rows.some((row) => Number.isNaN(amountOf(row?.before) + amountOf(row?.after)))) return undefined
+  const moves = [...new Set(rows.map((row) => `${row?.before} -> ${row?.after}`))].join(" and ")
+  return moves.length <= 2 * VALUE_ROOM ? moves : undefined
+}
+
 /** Amounts are given by their range, so that one huge amount shows. */
 function spreadOf(values: ReadonlyArray<string>): string {
   const listed = values.join(" or ")
   if (listed.length <= VALUE_ROOM + 4 && !listed.includes("\n")) return listed
-  const amountOf = (value: string) => Number(/^"?(-?\d+(\.\d+)?)"?$/.exec(value)?.[1])
   if (values.some((value) => Number.isNaN(amountOf(value)))) return `${values.length} different values`
   const sorted = values.toSorted((a, b) => amountOf(a) - amountOf(b))
   return `from ${sorted[0]} to ${sorted.at(-1)}`
@@ -58,7 +66,8 @@ function changesOf([first, ...others]: Group["steps"]): Array<string> {
   const lines = first.changes.map((row, index) => {
     const rows = others.map(({ changes }) => changes[index])
     const values = new Set([row, ...rows].map((one) => one?.diff ?? one?.after))
-    if (values.size > 1) return `${row.field}: ${spreadOf([...values].map((value) => value ?? ABSENT))}`
+    if (values.size > 1)
+      return `${row.field}: ${movesOf([row, ...rows]) ?? spreadOf([...values].map((value) => value ?? ABSENT))}`
     const isSameBefore = row.diff !== undefined || rows.every((one) => one?.before === row.before)
     return changeLine(isSameBefore ? row : { ...row, before: "various" }, first.changesAre, VALUE_ROOM)
   })
