@@ -2,7 +2,7 @@
 import { execFile } from "node:child_process"
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
-import { join } from "node:path"
+import { dirname, join } from "node:path"
 import { fileURLToPath, pathToFileURL } from "node:url"
 import { promisify } from "node:util"
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
@@ -193,4 +193,15 @@ it("importing the library loads no PostgreSQL driver, command or demo", () => {
   expect(
     texts.join().match(/sql-pg|pglite|effect\/sql|packages\/(cli|hotel-api|postgres|guestcraft)\//),
   ).toBeNull()
+})
+
+it("the package's types need no package that an install lacks", () => {
+  const reached = new Set(Object.values(manifest.exports).map(({ types }) => join(ROOT, types)))
+  const needed = new Set<string>()
+  for (const file of reached)
+    for (const [, name = ""] of readFileSync(file, "utf8").matchAll(/(?:from |import\()"([^"]+)"/g))
+      if (name.startsWith(".")) reached.add(join(dirname(file), name.replace(/\.[jt]s$/, ".d.ts")))
+      else if (!name.startsWith("node:")) needed.add(/^(@[^/]+\/)?[^/]+/.exec(name)?.[0] ?? "")
+  expect(needed).toContain("effect")
+  expect([...needed].filter((name) => !(name in manifest.dependencies))).toEqual([])
 })

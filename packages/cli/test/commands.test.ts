@@ -227,6 +227,18 @@ it("doctor proves the credential with a read, or says what to change", async () 
   expect(api.seen.filter(({ method }) => method === "DELETE")).toEqual([])
 })
 
+it("doctor blames the approval, and not the credential, for approvers whom nobody can identify", async () => {
+  const api = await httpServer((response, { headers }) =>
+    sendJson(response, {}, headers.authorization ? 200 : 401),
+  )
+  const config = writeFiles({
+    "countersign.yaml": 'rules: [{ match: "DELETE /*", approvers: { groups: ops } }]',
+  })
+  const flags = ["--config", config, "--openapi", file(), "--base-url", api.url]
+  const { stdout } = await countersign(["doctor", ...flags], { env: { COUNTERSIGN_TOKEN: "good" } })
+  expect(stdout).toMatch(/ok +Credential.*problem +Approval +A rule's approvers needs/s)
+})
+
 it("doctor probes with a cheap read, and suggests a rule for POSTs that only read", async () => {
   const api = await httpServer((response, { headers }) =>
     sendJson(response, {}, headers.authorization ? 200 : 401),

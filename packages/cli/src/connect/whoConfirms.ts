@@ -1,4 +1,5 @@
 import type { CountersignOptions } from "@countersign/library"
+import { rulesIn } from "../settings/whoIsAsked.ts"
 import type { Client } from "./clients.ts"
 
 type Options = Pick<CountersignOptions, "confirmations" | "rules">
@@ -24,7 +25,7 @@ function byLevel({ title, asks }: Client, { confirmations = {} }: Options): stri
 
 /** Who is asked in this client, by a server that it starts with these options. */
 export function whoConfirmsLocally(client: Client, options: Options): string {
-  const hasExceptions = options.rules?.some(({ confirm, approvers }) => confirm ?? approvers)
+  const hasExceptions = rulesIn(options).some(({ confirm, approvers }) => confirm ?? approvers)
   return byLevel(client, options) + (hasExceptions ? " Your rules say otherwise for some tools." : "")
 }
 

@@ -95,7 +95,12 @@ const read = (name: string, caller: Caller) =>
   )
 
 /** A read proves a credential only if it fails without one. */
-export function checkCredential(options: OneCallerOptions, { tools }: Inspection): Promise<Finding> {
+export function checkCredential(given: OneCallerOptions, { tools }: Inspection): Promise<Finding> {
+  // This check runs as one caller, for whom there can be no approvers.
+  const rules = given.rules?.map((rule) =>
+    rule.approvers ? { ...rule, approvers: undefined, confirm: "ask" as const } : rule,
+  )
+  const options = { ...given, rules }
   const check = Effect.gen(function* () {
     let finding = warning("Not checked: every read needs arguments. Try one with countersign call.")
     for (const { name, path } of plainReads(tools)) {

@@ -1,5 +1,5 @@
 import { describeApprovers } from "@countersign/core"
-import type { CountersignOptions } from "@countersign/library"
+import type { CountersignOptions, Rule } from "@countersign/library"
 import type { ServeSettings } from "./serveFlags.ts"
 
 /** How callers come in. */
@@ -52,10 +52,13 @@ function byLevel(options: Options, way: Way): Asked {
   return { isAlwaysAPerson: false, text: `${inClient}. If that cannot ask, the call is refused: ${remedy}.` }
 }
 
+export const rulesIn = (options: Options): Array<Rule> =>
+  [options, ...Object.values(options.apis ?? {})].flatMap((one) => one?.rules ?? [])
+
 /** What a server says as it starts, and `doctor` too. */
 export function whoIsAsked(options: Options, way: Way): Asked {
   const asked = byLevel(options, way)
-  const rules = [options, ...Object.values(options.apis ?? {})].flatMap((one) => one?.rules ?? [])
+  const rules = rulesIn(options)
   const others = new Set(rules.flatMap(({ approvers }) => (approvers ? describeApprovers([approvers]) : [])))
   const sentences = [
     asked.text,

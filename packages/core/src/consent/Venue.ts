@@ -14,6 +14,8 @@ export interface Venue {
   /** Whether this caller's person can get here, and can prove who they are as well as the level needs. */
   takes(level: Level, caller: Caller): boolean
   hasPage(caller: Caller): boolean
+  /** Set where inviting a person opens the page for them, and its address alone shows nothing. */
+  readonly opensPage?: boolean | undefined
   /** Names the user at whose terminal `countersign approve` may decide at level `ask`. */
   readonly terminal?: string | undefined
   /**

@@ -156,7 +156,10 @@ const atTheDesk = Effect.fnUntraced(function* (
   const preview = withHistory(inspection.preview, histories)
   if (!url || !reach?.url || needsOthers(proposal))
     return pendingReply(pendingOf(proposal, id, token, url), textFor(proposal, preview, ROOM.relaying))
-  const message = `${clipped(titleOf(preview), 74)}\nThis needs your approval. Open the page to see what it would do.`
+  const request = venue.opensPage
+    ? "Its page is already open in your browser. Decide there, then go on here."
+    : "This needs your approval. Open the page to see what it would do."
+  const message = `${clipped(titleOf(preview), 74)}\n${request}`
   return { kind: "link", message, url, state: token }
 })
 

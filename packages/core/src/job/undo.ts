@@ -120,7 +120,7 @@ export const answerUndo = Effect.fnUntraced(function* ({ id }: JsonObject): Effe
   if (!entry)
     return yield* new ToolRefused({
       code: "not_found",
-      message: `None of your writes has this id. ${downNote(scope) || "confirmation_status lists them."}`,
+      message: `None of your writes has this id. ${downNote(scope) || "confirmation_status lists them, and at a shell countersign ledger list."}`,
     })
   if (entry.state === "dispatched")
     return yield* new ToolRefused({

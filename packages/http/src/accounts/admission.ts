@@ -10,7 +10,7 @@ import {
 } from "@countersign/core"
 import { scopesToStaySignedIn } from "@countersign/oauth"
 import * as Effect from "effect/Effect"
-import type { Returned } from "../approval/providerSignIn.ts"
+import type { Returned } from "../approval/sessions.ts"
 import type { TeamSignIn } from "./AccountOptions.ts"
 import type { Keyring } from "./Keyring.ts"
 import { endLink, heldOf } from "./links.ts"

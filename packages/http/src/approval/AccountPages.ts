@@ -1,8 +1,7 @@
 import type { Stored } from "@countersign/core"
 import type { HttpAnswer } from "@countersign/mcp"
 import type { Arrival } from "./arrival.ts"
-import type { Returned } from "./providerSignIn.ts"
-import type { Session } from "./sessions.ts"
+import type { Returned, Session } from "./sessions.ts"
 
 export interface PageRequest {
   readonly arrival: Arrival

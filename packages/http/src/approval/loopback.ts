@@ -61,6 +61,7 @@ const make = Effect.fnUntraced(function* ({ openBrowser, terminal, lifetimeMs }:
   const venue: Venue = {
     lifetimeMs,
     terminal,
+    opensPage: true,
     takes: (level) => openBrowser !== undefined || (level === "ask" && terminal !== undefined),
     hasPage: () => openBrowser !== undefined,
     invite: (id, level) =>

@@ -1,20 +1,14 @@
 // A person proves who they are at the issuer of their assistant's token. That token itself opens nothing here.
 import { actorOf, anonymousCaller, type Filed, type JsonObject, type Sealer } from "@countersign/core"
-import { type SignInRequest, subjectOf, textOf, type Tokens, withoutSlash } from "@countersign/oauth"
+import { type SignInRequest, subjectOf, textOf, withoutSlash } from "@countersign/oauth"
 import * as Effect from "effect/Effect"
 import { isTenantOf, tenantOf } from "../oauth/audience.ts"
 import { CALLBACK } from "./address.ts"
 import type { Arrival } from "./arrival.ts"
 import type { Page } from "./html.ts"
-import type { SignedIn } from "./sessions.ts"
+import type { Returned } from "./sessions.ts"
 import { makeTrips } from "./trips.ts"
 import type { PageSignIn } from "./WebOptions.ts"
-
-/** Someone whom the provider has just sent back. */
-export interface Returned {
-  readonly signedIn: SignedIn
-  readonly tokens: Tokens
-}
 
 export interface ProviderSignIn {
   /** Sends the browser to the provider. */

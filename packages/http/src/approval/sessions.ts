@@ -1,6 +1,7 @@
 // A sign-in is kept in the ledger, so every replica knows it, and signing out ends it for good.
 import { hash, randomBytes } from "node:crypto"
 import { type JsonObject, Ledger, type LedgerUnavailable, Safe, type Stored } from "@countersign/core"
+import type { Tokens } from "@countersign/oauth"
 import * as Effect from "effect/Effect"
 import { type Arrival, readCookie, writeCookie } from "./arrival.ts"
 
@@ -19,6 +20,12 @@ export interface SignedIn {
   readonly by: "key" | "issuer"
   /** Whose approvals and ledger entries they may see. */
   readonly owners: ReadonlyArray<string>
+}
+
+/** Someone whom a provider has just sent back. */
+export interface Returned {
+  readonly signedIn: SignedIn
+  readonly tokens: Tokens
 }
 
 export interface Session extends SignedIn {

@@ -7,7 +7,11 @@ import type { CountersignOptions } from "../options.ts"
 type Options = Omit<CountersignOptions, "tools">
 
 const TO_STDERR: Observer = {
-  onDefect: (cause, where) => console.error(`countersign: a defect in ${where}:`, cause),
+  onDefect: (cause, where) =>
+    console.error(
+      where === "start" ? "countersign: it could not start:" : `countersign: a defect in ${where}:`,
+      cause,
+    ),
   onNotice: (message) => console.error(`countersign: ${message}`),
 }
 
