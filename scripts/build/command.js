@@ -13,6 +13,8 @@ const HANDSHAKE = [
   },
   { method: "notifications/initialized" },
   { id: 2, method: "tools/list" },
+  // It is refused for its arguments, so nothing is sent, but it takes the way of every first call.
+  { id: 3, method: "tools/call", params: { name: "get_order", arguments: { unknown: true } } },
 ]
 
 /** Starts a server once, and keeps the bytecode of all that ran, which later starts then need not compile. */

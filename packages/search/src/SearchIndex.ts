@@ -14,7 +14,7 @@ import { synonymsIn } from "./lexicon.ts"
 import { indexTerms, usualRarity } from "./TermIndex.ts"
 import { termMatcher } from "./TermMatcher.ts"
 import { initials, shortForms, termReader } from "./terms.ts"
-import { withVariety } from "./variety.ts"
+import { type Hit, withVariety } from "./variety.ts"
 import { readWordVectors } from "./WordVectors.ts"
 
 export interface SearchEntry {
@@ -177,9 +177,11 @@ export function makeIndex(entries: readonly SearchEntry[]): SearchIndex {
       (asked ? changeFit(operation, asked, record) : 0) +
       operation.prior
 
-    const hits = operations.flatMap((operation, position) =>
-      related[position] ? { position, score: score(operation, position), meaning: operation.meaning } : [],
-    )
+    const hits: Hit[] = []
+    operations.forEach((operation, position) => {
+      if (related[position])
+        hits.push({ position, score: score(operation, position), meaning: operation.meaning })
+    })
     return withVariety(hits).map(({ position }) => position)
   }
 
