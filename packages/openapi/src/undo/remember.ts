@@ -18,7 +18,7 @@ import { nameOf } from "../preview/naming.ts"
 import type { Place } from "../preview/Place.ts"
 import { read, readingOf } from "../preview/read.ts"
 import { type Address, draftOf, readerAt, shapeOf } from "../preview/routes.ts"
-import { type FieldPath, keeping, thingIn } from "../preview/Thing.ts"
+import { type FieldPath, isSame, keeping, thingIn } from "../preview/Thing.ts"
 import type { Write } from "../tool/write.ts"
 import { addressesOf, deleterOf, locatedBy, willHaveAddress } from "./addresses.ts"
 import { callByRule, restoredByRule, undoerOf } from "./byRule.ts"
@@ -81,13 +81,13 @@ const setBack = Effect.fnUntraced(function* (
   before: Json | undefined,
 ): Effect.fn.Return<UndoRecord> {
   const after = target && places.length > 0 ? (yield* read(context, target)).value : undefined
-  if (!target || after === undefined) return { kind: "settled", drafts: [writer], irreversible: [] }
-  const fields = places.map((steps) => ({
-    steps,
-    before: valueAt(before, steps),
-    after: valueAt(after, steps),
-  }))
-  return { kind: "ruled", reader: draftOf(target), writer, fields }
+  // A field that has not changed yet may still do so, since some APIs act after they answer.
+  const fields = places
+    .map((steps) => ({ steps, before: valueAt(before, steps), after: valueAt(after, steps) }))
+    .filter((field) => !isSame(field.before, field.after))
+  return target && after !== undefined && fields.length > 0
+    ? { kind: "ruled", reader: draftOf(target), writer, fields }
+    : { kind: "settled", drafts: [writer], irreversible: [] }
 })
 
 /** What a rule deletes is held to the same test as any other new thing, wherever it can be read. */
