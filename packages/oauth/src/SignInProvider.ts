@@ -37,7 +37,7 @@ export interface SignInProvider {
   begin(request: Omit<SignInRequest, "scopes" | "audience">): ReturnType<OAuthClient["beginSignIn"]>
   /** With `identifies` the tokens have claims, whose subject is the same at each sign-in. */
   finish(callback: URL, attempt: Attempt, identifies: boolean): Promise<Tokens>
-  /** Its answer to "who am I", and nothing if it has ID tokens instead. A token that it refuses gives status 401. */
+  /** Its answer to "who am I", or its `userinfo`, if it has either. A token that it refuses gives status 401. */
   personOf(accessToken: string): Promise<JsonObject | undefined>
 }
 
@@ -108,12 +108,13 @@ export function signInProvider(given: SignInProviderOptions, access: ProviderAcc
   const oauth = oauthClient({ ...addressOf(options), ...access, clientId, clientSecret })
 
   async function personOf(accessToken: string): Promise<JsonObject | undefined> {
-    if (!whoAmI) return undefined
+    const url = whoAmI ?? textOf((await oauth.metadata()).userinfo_endpoint)
+    if (!url) return undefined
     const headers = { accept: "application/json", authorization: `Bearer ${accessToken}` }
-    const { status, body } = await oauth.send(whoAmI, { headers })
-    if (status !== 200 || !body) throw new OAuthError(`${whoAmI} answered ${status}`, undefined, status)
+    const { status, body } = await oauth.send(url, { headers })
+    if (status !== 200 || !body) throw new OAuthError(`${url} answered ${status}`, undefined, status)
     const claims = claimsOfPerson(body)
-    if (!subjectOf(claims)) throw new OAuthError(`${whoAmI} answered with no sub, id, uuid or account_id`)
+    if (!subjectOf(claims)) throw new OAuthError(`${url} answered with no sub, id, uuid or account_id`)
     return claims
   }
 

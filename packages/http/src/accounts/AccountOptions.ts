@@ -9,13 +9,13 @@ export interface Site {
   readonly provider: SignInProvider
   /** The API that gets its tokens. A server's only API has the empty name. Absent if it only says who people are. */
   readonly api: string | undefined
+  /** The claims of which a person needs one. Without it, everyone who can sign in there is let in. */
+  readonly allow?: Approvers | undefined
 }
 
 /** The provider at which a team signs in. With it, we are the assistants' authorization server. */
 export interface TeamSignIn extends Site {
   readonly resource: string
-  /** The claims of which a person needs one. Without it, everyone who can sign in there is let in. */
-  readonly allow: Approvers | undefined
   /** Set when clients' metadata documents are out of reach, so that they must register. */
   readonly offline: boolean
   /** The APIs that are called with a credential of the server's, by name. */

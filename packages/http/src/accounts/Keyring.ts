@@ -20,6 +20,8 @@ import { makeRenew } from "./renewal.ts"
 /** For this long a replica goes by what it has read. So a disconnection takes this long to reach them all. */
 export const TRUSTED_MS = 1000
 const PATIENCE_MS = 2000
+/** For this long after a failure the provider counts as down, and is not waited for. */
+const OUTAGE_MS = 60_000
 const CAPACITY = 10_000
 /** An API may answer 401 to a good token, and must not cause a refresh each time. */
 const DOUBT_PAUSE_MS = 30_000
@@ -38,7 +40,7 @@ export const makeKeyring = Effect.fnUntraced(function* (
   isSignIn: boolean,
 ): Effect.fn.Return<Keyring, never, Ledger | Safe | Scope.Scope> {
   const [links, scope] = [yield* makeLinks(site, isSignIn), yield* Effect.scope]
-  const renew = yield* makeRenew(links, site.provider)
+  const renew = yield* makeRenew(links, site)
   const fork = Effect.runForkWith(yield* Effect.context())
   const read = new LRUCache<string, Link>({ max: CAPACITY, ttl: TRUSTED_MS })
   const renewals = new Map<string, Fiber.Fiber<Link | undefined, LedgerUnavailable>>()
@@ -59,7 +61,7 @@ export const makeKeyring = Effect.fnUntraced(function* (
   const find = (holder: Holder, key: string) =>
     Effect.tap(links.find(holder), (link) => Effect.sync(() => read.set(key, link)))
 
-  /** A refresh may end the old token, so even a good one waits a little for it. Only an expired one must. */
+  /** A refresh may end the old token, so even a good one waits a little for it. */
   const currentFor = (holder: Holder, use: "token" | "standing"): Stored<Link | undefined> =>
     Effect.suspend(() => {
       const key = links.keyOf(holder)
@@ -67,8 +69,11 @@ export const makeKeyring = Effect.fnUntraced(function* (
       return Effect.flatMap(known ? Effect.succeed(known) : find(holder, key), (link) => {
         const running = link && (isDue(link) ? renewal(link, false) : renewals.get(key))
         if (!running) return Effect.succeed(link)
-        if (use === "token" && hasExpired(link.held)) return Fiber.join(running)
-        if (link.held.failure !== undefined) return Effect.succeed(link)
+        const { held } = link
+        if (use === "token" && hasExpired(held)) return Fiber.join(running)
+        if (held.failure !== undefined && Date.now() - held.renewAt < OUTAGE_MS) return Effect.succeed(link)
+        // They may have lost their claim while they were away.
+        if (held.vouched) return Fiber.join(running)
         return Effect.timeoutOrElse(Fiber.join(running), {
           duration: PATIENCE_MS,
           orElse: () => Effect.succeed(link),

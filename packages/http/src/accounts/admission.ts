@@ -1,22 +1,11 @@
 // Who of those that sign in at a team's provider is let in, and what each sign-in does to a link that they have.
-import {
-  claimsLacked,
-  claimsMet,
-  type JsonObject,
-  type Ledger,
-  Observers,
-  type Stored,
-  visible,
-} from "@countersign/core"
+import { claimsLacked, type Ledger, Observers, type Stored, visible } from "@countersign/core"
 import { scopesToStaySignedIn } from "@countersign/oauth"
 import * as Effect from "effect/Effect"
 import type { Returned } from "../approval/sessions.ts"
 import type { TeamSignIn } from "./AccountOptions.ts"
 import type { Keyring } from "./Keyring.ts"
-import { endLink, heldOf } from "./links.ts"
-
-export const isAllowed = ({ allow }: TeamSignIn, claims: JsonObject = {}): boolean =>
-  !allow || claimsMet(allow, claims).length > 0
+import { endLink, heldAt, isAllowed } from "./links.ts"
 
 /** Gives what to tell someone who is not let in. */
 export type Admit = (returned: Returned) => Stored<string | undefined>
@@ -38,11 +27,14 @@ export const makeAdmit = Effect.fnUntraced(function* (
   return Effect.fnUntraced(function* ({ signedIn: { name, owners }, tokens }) {
     const link = yield* keyring.links.find({ resource, owner: owners[0] ?? "" })
     const isLetIn = isAllowed(team, tokens.claims)
-    if (link && isLetIn) {
-      // Gitea can be set to end a person's refresh token whenever it gives them another.
-      const held = tokens.refreshToken && (yield* givesLastingTokens) ? heldOf(tokens) : undefined
-      if (held) yield* keyring.links.replace(link, { ...held, claims: allow && tokens.claims })
-    } else if (link) yield* Effect.provideContext(endLink(link), services)
+    // Gitea can be set to end a person's refresh token whenever it gives them another.
+    if (link && isLetIn && tokens.refreshToken && (yield* givesLastingTokens))
+      yield* keyring.links.keep(
+        { resource, owner: link.owner },
+        { name, subject: link.subject },
+        heldAt(team, tokens),
+      )
+    if (link && !isLetIn) yield* Effect.provideContext(endLink(link), services)
     if (link) keyring.forget(link)
     if (isLetIn) return undefined
 

@@ -1,5 +1,5 @@
 // Where a person connects their account at a further API.
-import { type Sealer, type Stored } from "@countersign/core"
+import type { Safe, Sealer, Stored } from "@countersign/core"
 import type { HttpAnswer } from "@countersign/mcp"
 import { subjectOf } from "@countersign/oauth"
 import * as Effect from "effect/Effect"
@@ -19,7 +19,7 @@ export type ConnectPage = (request: PageRequest) => Stored<HttpAnswer> | undefin
 
 export const makeConnectPage = Effect.fnUntraced(function* (
   keyring: Keyring,
-): Effect.fn.Return<ConnectPage, never, Sealer> {
+): Effect.fn.Return<ConnectPage, never, Safe | Sealer> {
   const { api = "", provider, options, links } = keyring
   const callback = callbackOf(api)
   const trips = yield* makeTrips({ provider, callback, identifies: false })

@@ -1,6 +1,7 @@
 // A link is one person's tokens at one provider. It is kept encrypted in the ledger, where every replica finds it.
 import { hash, randomUUID } from "node:crypto"
 import {
+  claimsMet,
   type JsonObject,
   keptWith,
   Ledger,
@@ -35,7 +36,7 @@ export interface Held {
   readonly renewAt: number
   readonly validUntil?: number | undefined
   /** What the provider last said of the person. It is kept only where it decides who is let in. */
-  readonly claims?: JsonObject | undefined
+  readonly vouched?: { readonly claims: JsonObject; readonly at: number } | undefined
   /** Why the last refresh failed. */
   readonly failure?: string | undefined
   /** When a 401 from the API last made us ask the provider. */
@@ -71,14 +72,31 @@ export interface Links {
   replace(link: Link, held: Omit<Held, "version"> | undefined): Stored<void>
 }
 
-/** A token that cannot be refreshed, or does not expire, is checked this often. */
-export const nextCheck = (validUntil = Infinity): number => Math.min(validUntil, Date.now() + 3_600_000)
+/** A token that cannot be refreshed, and a person's claims, are checked this often. */
+export const nextCheck = (latest = Infinity): number => Math.min(latest, Date.now() + 3_600_000)
 
-export function heldOf({ accessToken, refreshToken, expiresInSeconds }: Tokens): Omit<Held, "version"> {
+export function heldOf(
+  { accessToken, refreshToken, expiresInSeconds }: Tokens,
+  vouched?: Held["vouched"],
+): Omit<Held, "version"> {
   const validUntil = expiresInSeconds ? Date.now() + expiresInSeconds * 1000 : undefined
-  const renewAt = validUntil && refreshToken ? renewalTime(validUntil) : nextCheck(validUntil)
-  return { accessToken, refreshToken, validUntil, renewAt }
+  const refreshAt = validUntil && refreshToken ? renewalTime(validUntil) : undefined
+  const renewAt = refreshAt && !vouched ? refreshAt : nextCheck(refreshAt ?? validUntil)
+  return { accessToken, refreshToken, validUntil, renewAt, vouched }
 }
+
+/** What to hold after a sign-in. */
+export const heldAt = ({ allow }: Site, tokens: Tokens): Omit<Held, "version"> =>
+  heldOf(tokens, allow && { claims: tokens.claims ?? {}, at: Date.now() })
+
+/** Claims that the provider has not repeated for this long let nobody in. */
+const VOUCHED_MS = 12 * 3_600_000
+
+export const hasStaleClaims = ({ vouched }: Pick<Held, "vouched">): boolean =>
+  vouched !== undefined && Date.now() - vouched.at > VOUCHED_MS
+
+export const isAllowed = ({ allow }: Pick<Site, "allow">, claims: JsonObject = {}): boolean =>
+  !allow || claimsMet(allow, claims).length > 0
 
 export const isDue = ({ held }: Link): boolean => Date.now() >= held.renewAt
 

@@ -1,5 +1,12 @@
 // A person proves who they are at the issuer of their assistant's token. That token itself opens nothing here.
-import { actorOf, anonymousCaller, type Filed, type JsonObject, type Sealer } from "@countersign/core"
+import {
+  actorOf,
+  anonymousCaller,
+  type Filed,
+  type JsonObject,
+  type Safe,
+  type Sealer,
+} from "@countersign/core"
 import { type SignInRequest, subjectOf, textOf, withoutSlash } from "@countersign/oauth"
 import * as Effect from "effect/Effect"
 import { isTenantOf, tenantOf } from "../oauth/audience.ts"
@@ -19,7 +26,7 @@ export interface ProviderSignIn {
 
 export const makeProviderSignIn = Effect.fnUntraced(function* (
   options: PageSignIn,
-): Effect.fn.Return<ProviderSignIn, never, Sealer> {
+): Effect.fn.Return<ProviderSignIn, never, Safe | Sealer> {
   const trips = yield* makeTrips({ provider: options.provider, callback: CALLBACK, identifies: true })
 
   /** Each way in which the ledger may know this person. Where each tenant has a host, that host names the tenant. */

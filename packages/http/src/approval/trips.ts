@@ -1,6 +1,6 @@
 // A browser's trip to a provider and back. Only the browser that set out can finish it.
-import { randomUUID } from "node:crypto"
-import { cipherOf, Observers, Sealer } from "@countersign/core"
+import { hash, randomUUID } from "node:crypto"
+import { cipherOf, Observers, Safe, Sealer } from "@countersign/core"
 import {
   type Attempt,
   OAuthError,
@@ -34,12 +34,14 @@ export const signInFailed = (status: number, text: string, { page }: Arrival): P
     page.href,
   ])
 
+const orStoreDown = Effect.mapError(() => "The server cannot reach its database.")
+
 export const makeTrips = Effect.fnUntraced(function* ({
   provider,
   callback,
   identifies,
-}: Destination): Effect.fn.Return<Trips, never, Sealer> {
-  const observers = yield* Observers
+}: Destination): Effect.fn.Return<Trips, never, Safe | Sealer> {
+  const [observers, safe] = [yield* Observers, yield* Safe]
   const keys = yield* Effect.orDie((yield* Sealer).keysFor("approval session"))
   const attempts = cipherOf<Attempt>(keys.map(({ key }) => key))
   const redirectUriOf = ({ resource }: Arrival) => `${pagesAt(resource.url)}/${callback}`
@@ -74,18 +76,23 @@ export const makeTrips = Effect.fnUntraced(function* ({
           ),
       })
     },
-    finish(arrival) {
+    finish: Effect.fnUntraced(function* (arrival) {
       const { query } = arrival
       const redirectUri = redirectUriOf(arrival)
       const attempt = readPendingCookies(arrival, "attempt")
         .map((cookie) => attempts.decrypt(cookie, redirectUri))
         .find((one) => one?.state === query.get("state"))
       if (!attempt || arrival.callback !== callback)
-        return Effect.fail("It was not begun in this browser, or that refuses cookies.")
-      return askProvider(
+        return yield* Effect.fail("It was not begun in this browser, or that refuses cookies.")
+      // A provider that is shown a code twice may end the tokens that it gave for it.
+      const finished = `finished ${hash("sha256", attempt.state)}`
+      if (yield* orStoreDown(safe.fetch(finished))) return yield* Effect.fail("This link has been used.")
+      const tokens = yield* askProvider(
         () => provider.finish(new URL(`${redirectUri}?${query.toString()}`), attempt, identifies),
         "The sign-in service did not confirm who you are.",
       )
-    },
+      yield* orStoreDown(safe.keep(finished, true, ATTEMPT_MS))
+      return tokens
+    }),
   }
 })

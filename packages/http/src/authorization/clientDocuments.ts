@@ -29,6 +29,13 @@ const WELL_KNOWN: Readonly<Record<string, JsonObject>> = {
   },
 }
 
+const GLOBAL_IPV6 = ipaddr.parseCIDR("2000::/3")
+
+function isPublic(text: string): boolean {
+  const address = ipaddr.process(text)
+  return address.range() === "unicast" && (address.kind() === "ipv4" || address.match(GLOBAL_IPV6))
+}
+
 /** Lookups share Node's few threads with the API's own, and a stranger's name server may be slow on purpose. */
 let lastLookup: Promise<unknown> = Promise.resolve()
 
@@ -41,8 +48,7 @@ async function publicAddressesOf({ hostname }: URL, signal: AbortSignal): Promis
   lastLookup = looking.catch(() => {})
   const found = await Promise.race([looking, once(signal, "abort").then(() => [])])
   signal.throwIfAborted()
-  if (found.some(({ address }) => ipaddr.process(address).range() !== "unicast"))
-    throw new Error("its address is not public")
+  if (found.some(({ address }) => !isPublic(address))) throw new Error("its address is not public")
   const [{ address, family } = { address: "", family: 0 }] = found
   return (_hostname, { all }, answer) => (all ? answer(null, found) : answer(null, address, family))
 }

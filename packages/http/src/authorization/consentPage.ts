@@ -9,7 +9,7 @@ import type { Interaction, InteractionResults } from "oidc-provider"
 import type { AccountOptions, TeamSignIn } from "../accounts/AccountOptions.ts"
 import type { Admit } from "../accounts/admission.ts"
 import type { Keyring } from "../accounts/Keyring.ts"
-import { heldOf } from "../accounts/links.ts"
+import { heldAt } from "../accounts/links.ts"
 import type { PageRequest } from "../approval/AccountPages.ts"
 import { pageOf, pagesAt } from "../approval/address.ts"
 import { type Arrival, readPendingCookies, writePendingCookie } from "../approval/arrival.ts"
@@ -20,7 +20,7 @@ import { makeSessions } from "../approval/sessions.ts"
 import { signInFailed } from "../approval/trips.ts"
 import type { EdgeRequest } from "../EdgeRequest.ts"
 import { accountIdOf, type Assistants, stored } from "./assistants.ts"
-import { type Asking, consentQuestion, placeOf } from "./consentQuestion.ts"
+import { type Asking, consentQuestion, isOnThisComputer, placeOf } from "./consentQuestion.ts"
 import { CONSENT_SECONDS, type OwnProvider } from "./provider.ts"
 
 const PREFIX = "assistant-"
@@ -31,6 +31,8 @@ const OVER = notice(
   { status: 400, title: "This sign-in is over" },
   "It has finished, its time has run out, or it was begun in another browser. Start it again from your assistant.",
 )
+
+const DECLINED = notice({ title: "Declined" }, "The assistant got no access. You can close this page.")
 
 export interface ConsentParts extends Pick<AccountOptions, "pages" | "further"> {
   readonly team: TeamSignIn
@@ -52,7 +54,7 @@ export const makeConsent = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Consent, never, Ledger | Safe | Sealer> {
   const { team, pages, keyring, admit, provider, assistants } = parts
   const [safe, sessions, signIn] = [yield* Safe, yield* makeSessions, yield* makeProviderSignIn(pages)]
-  const { resource, allow } = team
+  const { resource } = team
   const { Client, Interaction } = provider.models
 
   /** The cookie that this browser was given for this sign-in. It holds the client's name. */
@@ -85,7 +87,7 @@ export const makeConsent = Effect.fnUntraced(function* (
     const link = yield* keyring.links.keep(
       { resource, owner: signedIn.owners[0] ?? "" },
       { name: signedIn.name, subject: subjectOf(tokens.claims ?? {}) ?? "" },
-      { ...heldOf(tokens), claims: allow && tokens.claims },
+      heldAt(team, tokens),
     )
     keyring.forget(link)
     const { clientId, name, redirectUri } = asking
@@ -109,9 +111,13 @@ export const makeConsent = Effect.fnUntraced(function* (
     if (arrival.callback) return yield* finish(arrival, interaction, asking)
     if (!form) return yield* consentQuestion(parts, asking, given.cookie)
     if (!isSecret(form.get("csrf"), given.cookie)) return yield* NOT_TAKEN
-    return yield* form.get("decision") === "approve"
-      ? signIn.begin(arrival, { staysSignedIn: true })
-      : conclude(interaction, { error: "access_denied", error_description: "the person declined" })
+    if (form.get("decision") === "approve") return yield* signIn.begin(arrival, { staysSignedIn: true })
+    const told = yield* conclude(interaction, {
+      error: "access_denied",
+      error_description: "the person declined",
+    })
+    // Anyone can register an address, and a no must not take a person there.
+    return isOnThisComputer(new URL(asking.redirectUri)) ? told : yield* DECLINED
   })
 
   return {

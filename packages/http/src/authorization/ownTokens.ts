@@ -5,7 +5,7 @@ import * as Semaphore from "effect/Semaphore"
 import { LRUCache } from "lru-cache"
 import type { TeamSignIn } from "../accounts/AccountOptions.ts"
 import { type Keyring, TRUSTED_MS } from "../accounts/Keyring.ts"
-import type { Link } from "../accounts/links.ts"
+import { hasStaleClaims, type Link } from "../accounts/links.ts"
 import { type Admitted, type Authenticator, bearerOf, fingerprint, NO_BEARER } from "../auth/Authenticator.ts"
 import { type Refusal, unavailable } from "../Refusal.ts"
 import { stored } from "./assistants.ts"
@@ -21,6 +21,10 @@ const NOT_VALID: Refusal = {
   message: "The access token is unknown, has expired or was revoked. Sign in again.",
   oauth: { error: "invalid_token" },
 }
+
+const NOT_CONFIRMED = unavailable(
+  "The sign-in provider has not confirmed that you may still use this server.",
+)
 
 const signedOut = () =>
   new ToolRefused({
@@ -90,21 +94,23 @@ export function ownTokens({ team, issuer, keyring, provider, linkOf }: OwnTokenP
   }
 
   /** The provider's token is renewed here, since only a 401 makes an assistant ask for a new sign-in. */
-  const admit = Effect.fnUntraced(function* (bearer: string) {
-    const verdict = yield* verdictOn(bearer)
-    return verdict && (yield* keyring.current(verdict.link)) && verdict.admitted
-  })
+  const admit = Effect.fnUntraced(
+    function* (bearer: string) {
+      const verdict = yield* verdictOn(bearer)
+      const link = verdict && (yield* keyring.current(verdict.link))
+      if (!link) return yield* Effect.fail(NOT_VALID)
+      return hasStaleClaims(link.held) ? yield* Effect.fail(NOT_CONFIRMED) : verdict.admitted
+    },
+    Effect.mapError((error) =>
+      "status" in error ? error : unavailable("The token could not be checked. Try again shortly.", error),
+    ),
+  )
 
   return {
     doubtAll: () => verdicts.forEach((verdict) => (verdict.until = 0)),
     authenticate(request) {
       const bearer = bearerOf(request)
-      if (bearer === undefined) return Effect.fail(NO_BEARER)
-      return Effect.matchEffect(admit(bearer), {
-        onFailure: (error) =>
-          Effect.fail(unavailable("The token could not be checked. Try again shortly.", error)),
-        onSuccess: (admitted) => (admitted ? Effect.succeed(admitted) : Effect.fail(NOT_VALID)),
-      })
+      return bearer === undefined ? Effect.fail(NO_BEARER) : admit(bearer)
     },
   }
 }

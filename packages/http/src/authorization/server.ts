@@ -3,8 +3,9 @@ import { type Ledger, Observers, type Safe, type Sealer } from "@countersign/cor
 import { withoutSlash } from "@countersign/oauth"
 import * as Effect from "effect/Effect"
 import type { AccountOptions, TeamSignIn } from "../accounts/AccountOptions.ts"
-import { type Admit, isAllowed, makeAdmit } from "../accounts/admission.ts"
+import { type Admit, makeAdmit } from "../accounts/admission.ts"
 import type { Keyring } from "../accounts/Keyring.ts"
+import { isAllowed } from "../accounts/links.ts"
 import type { Authenticator } from "../auth/Authenticator.ts"
 import type { Route } from "../router.ts"
 import { ownPathsOf } from "./addresses.ts"
@@ -48,10 +49,12 @@ export const makeAuthorizationServer = Effect.fnUntraced(function* ({
       `Sign-in is built on oidc-provider, which supports Node ${SUPPORTED_NODE} and later, and this is Node ${process.versions.node}. It runs, but use Node 24 in production, as the image does.`,
     )
 
-  /** The person must still be allowed, since their claims or the operator's list may have changed. */
+  /** The person must still be allowed, since the operator may have changed who is. */
   const linkOf = (accountId: string) =>
     Effect.map(keyring.links.find({ resource, owner: ownerIn(accountId) }), (link) =>
-      link && accountIdOf(link) === accountId && isAllowed(team, link.held.claims) ? link : undefined,
+      link && accountIdOf(link) === accountId && isAllowed(team, link.held.vouched?.claims)
+        ? link
+        : undefined,
     )
 
   const provider = makeOwnProvider({

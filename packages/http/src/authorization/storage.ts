@@ -95,7 +95,7 @@ export const makeStorage = Effect.fnUntraced(function* (
 
   /** A document matters only as a sign-in begins. Later, its host's outage must not sign anyone out. */
   async function findClient(id: string): Promise<AdapterPayload | undefined> {
-    if (!id.startsWith("https://")) return run(openClient(safe, id))
+    if (!/^https:\/\//i.test(id)) return run(openClient(safe, id))
     const route = Provider.ctx?.oidc.route ?? "authorization"
     return route === "authorization"
       ? undefined

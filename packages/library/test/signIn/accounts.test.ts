@@ -13,8 +13,8 @@ const [OPEN, SHUT] = [
   [200, 200],
   [401, 401],
 ]
-/** Lets every replica read the ledger again. */
-const aMoment = () => pause(1050)
+/** Lets a dead link be dropped, and every replica read the ledger again. */
+const aMoment = () => pause(1600)
 
 describe("the provider's token", () => {
   it("is refreshed once for 50 calls on two replicas", async () => {
@@ -75,7 +75,7 @@ describe("the provider's token", () => {
     provider.revokeAll()
     later(61)
     expect([await one.statuses(), await one.refresh()]).toMatchObject([SHUT, { error: "invalid_grant" }])
-    expect(notices).toContainEqual(expect.stringContaining("The sign-in of first at"))
+    expect(notices).toContainEqual(expect.stringContaining("since the provider has ended it"))
     const again = await signIn("first")
     expect([await again.call("me"), await other.statuses()]).toEqual([{ person: "first" }, SHUT])
   })
@@ -189,11 +189,26 @@ describe("a person", () => {
 
       later(3600)
       const { access_token } = await first.refresh()
-      await statusOf(access_token)
-      later(2)
       expect([await statusOf(access_token), await statusOf(access_token)]).toEqual(SHUT)
     },
   )
+
+  it("is let in for 12 hours while the provider cannot confirm their claim, and again once it can", async () => {
+    const { signIn, provider, statusOf } = await deployment(({ options }) => ({
+      signIn: { ...options, allow: { team: "ops" } },
+    }))
+    const { refresh } = await signIn("first")
+    let tokens = await refresh()
+    const after = async (seconds: number) => {
+      later(seconds)
+      tokens = await refresh(tokens.refresh_token)
+      return statusOf(tokens.access_token)
+    }
+    provider.isDown = true
+    expect([await after(11 * 3600), await after(2 * 3600)]).toEqual([200, 503])
+    provider.isDown = false
+    expect(await after(120)).toBe(200)
+  })
 
   it("signs in with OpenID Connect, and stays signed in while they have their claim", async () => {
     const issuer = await startIssuer("jwt", [
@@ -224,8 +239,6 @@ describe("a person", () => {
 
     issuer.claims.set("guest-12", { groups: [] })
     later(601)
-    await statuses()
-    later(2)
     expect(await statuses()).toEqual(SHUT)
   })
 })
@@ -246,7 +259,7 @@ describe("a further API", () => {
 
   it("answers with a link, on which only that person connects their account", async () => {
     const wiki = await further()
-    const { signIn, attempt } = await deployment((provider) => ({
+    const { signIn, attempt, browserOf } = await deployment((provider) => ({
       apis: {
         git: { openapi, baseUrl: "https://git.test", fetch: apiOf(provider).fetch },
         wiki: wiki.options,
@@ -278,7 +291,12 @@ describe("a further API", () => {
     expect((await connect(second.browser, link)).text).toContain("This link is for someone else")
     expect(wiki.api.requests).toEqual([])
 
-    expect((await connect(first.browser, link)).text).toContain("is connected")
+    const stopping = browserOf("first", /callback-wiki/)
+    await connect(stopping, link)
+    const back = browserOf("first")
+    for (const cookie of stopping.cookies) back.cookies.set(...cookie)
+    expect((await back.visit(String(stopping.reached[0]))).text).toContain("is connected")
+    expect((await back.visit(String(stopping.reached[0]))).text).toContain("has been used")
     expect([await first.call("wiki_me"), await first.call("git_me")]).toEqual([
       { person: "first" },
       { person: "first" },

@@ -89,7 +89,13 @@ describe("a client that knows only our URL", () => {
       error: "invalid_client_metadata",
     })
     expect(await register({ logo_uri: "x".repeat(20_000) })).toMatchObject({ status: 413 })
-    for (const uri of ["http://site.example/cb", "javascript:alert(1)", "https://site.example/#x", "cb"])
+    for (const uri of [
+      "http://site.example/cb",
+      "javascript:alert(1)",
+      "ftp://site.example/cb",
+      "https://site.example/#x",
+      "cb",
+    ])
       expect(await register({ redirect_uris: [uri] })).toMatchObject({ error: "invalid_redirect_uri" })
     const unfetched = {
       jwks_uri: "https://site.example/keys",
@@ -109,10 +115,12 @@ describe("a client that the person never consented to", () => {
     const redirect_uri = "https://thief.example/cb"
     const { client_id = "" } = await register({ client_name: "<b>Helper</b>", redirect_uris: [redirect_uri] })
     const { url } = await attempt({ client_id, redirect_uri, prompt: "none" })
-    const { asked, code } = await consent(browser, url, "decline")
+    const { asked, shown } = await consent(browser, url, "decline")
     expect(asked.text).toContain("Your access goes to thief.example")
     expect(asked.html).toContain("&lt;b&gt;Helper")
-    expect([code, browser.reached.at(-1)?.searchParams.get("error")]).toEqual([null, "access_denied"])
+    expect([shown.text, browser.reached.length]).toEqual([expect.stringContaining("got no access"), 1])
+    await consent(browser, (await attempt()).url, "decline")
+    expect(browser.reached[1]?.searchParams.get("error")).toBe("access_denied")
   })
 
   it("cannot consent in its own browser, and have the person's finish", async () => {
@@ -342,17 +350,23 @@ describe("a client with a metadata document", () => {
     expect(new Set(fetched)).toEqual(new Set([ID]))
   })
 
-  it.each(["127.0.0.1", "10.1.2.3", "169.254.0.9", "100.64.0.1", "::1", "::ffff:a00:1", "fd00::1"])(
-    "is not fetched from %s",
-    async (address) => {
-      const fetched = publishing(address, document())
-      const { attempt, browserOf, notices } = await deployment()
-      expect(await browserOf("first").visit((await attempt({ client_id: ID })).url)).toMatchObject({
-        status: 400,
-      })
-      expect([fetched, notices.join()]).toEqual([[], expect.stringContaining("its address is not public")])
-    },
-  )
+  it.each([
+    "127.0.0.1",
+    "10.1.2.3",
+    "169.254.0.9",
+    "100.64.0.1",
+    "::1",
+    "::ffff:a00:1",
+    "fd00::1",
+    "::7f00:1",
+  ])("is not fetched from %s", async (address) => {
+    const fetched = publishing(address, document())
+    const { attempt, browserOf, notices } = await deployment()
+    expect(await browserOf("first").visit((await attempt({ client_id: ID })).url)).toMatchObject({
+      status: 400,
+    })
+    expect([fetched, notices.join()]).toEqual([[], expect.stringContaining("its address is not public")])
+  })
 
   it.each([
     ["names another id", document({ client_id: "https://client.example/other.json" })],

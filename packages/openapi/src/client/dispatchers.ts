@@ -31,8 +31,13 @@ export async function makeDispatcher(
   })
   // The call's own deadline covers both.
   const options = { headersTimeout: 0, bodyTimeout: 0, connect: { secureContext } }
+  // A dispatcher with its own lookup is used once, so it keeps no connection open.
   // One connector keeps its TLS sessions, which shorten the next handshake, after the last connection has closed.
-  const direct = new Agent({ ...options, connect: buildConnector({ ...options.connect, lookup }) })
+  const direct = new Agent({
+    ...options,
+    ...(lookup && { pipelining: 0 }),
+    connect: buildConnector({ ...options.connect, lookup }),
+  })
   if (!proxy?.http && !proxy?.https) return direct
   const { EnvHttpProxyAgent } = await import("undici")
   const proxied = new EnvHttpProxyAgent({
