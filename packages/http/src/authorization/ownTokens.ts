@@ -94,7 +94,7 @@ export function ownTokens({ team, issuer, keyring, provider, linkOf }: OwnTokenP
   }
 
   /** The provider's token is renewed here, since only a 401 makes an assistant ask for a new sign-in. */
-  const admit = Effect.fnUntraced(
+  const holderOf = Effect.fnUntraced(
     function* (bearer: string) {
       const verdict = yield* verdictOn(bearer)
       const link = verdict && (yield* keyring.current(verdict.link))
@@ -110,7 +110,7 @@ export function ownTokens({ team, issuer, keyring, provider, linkOf }: OwnTokenP
     doubtAll: () => verdicts.forEach((verdict) => (verdict.until = 0)),
     authenticate(request) {
       const bearer = bearerOf(request)
-      return bearer === undefined ? Effect.fail(NO_BEARER) : admit(bearer)
+      return bearer === undefined ? Effect.fail(NO_BEARER) : holderOf(bearer)
     },
   }
 }

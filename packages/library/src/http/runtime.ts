@@ -1,12 +1,13 @@
 import { checked, InvalidSettings } from "@countersign/core"
 import {
+  type AccountOptions,
   approvalRoutes,
   Authentication,
   type Authenticator,
   bearerKeys,
   byFunction,
-  Edge,
   DEFAULT_PATH,
+  Edge,
   issuerOf,
   KeyTrial,
   layerWebVenue,
@@ -99,6 +100,11 @@ function layerResource(
     : ProtectedResource.layerPerHost(resource)
 }
 
+const accountsFor = (options: AccountOptions, authenticator: Authenticator, path = DEFAULT_PATH) =>
+  Effect.flatMap(Effect.promise(loadAccounts), ({ makeAccounts }) =>
+    makeAccounts(options, authenticator, path),
+  )
+
 /** Throws `InvalidSettings` for what can be seen without I/O. */
 export function makeHttpLayer<P, S>(
   options: HandlerOptions<P, S>,
@@ -124,11 +130,7 @@ export function makeHttpLayer<P, S>(
     const accounts =
       sites &&
       web.signIn &&
-      (yield* (yield* Effect.promise(loadAccounts)).makeAccounts(
-        { ...sites, pages: web.signIn },
-        authenticator,
-        options.path ?? DEFAULT_PATH,
-      ))
+      (yield* accountsFor({ ...sites, pages: web.signIn }, authenticator, options.path))
     const authentication = Authentication.layer(accounts?.authenticator ?? authenticator)
     const pages = yield* Effect.provide(approvalRoutes(web, options.path, accounts?.pages), authentication)
     const layer = Edge.layer({
