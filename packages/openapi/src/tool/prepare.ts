@@ -4,9 +4,12 @@ import {
   compileSelect,
   flatProblems,
   type FlatSchema,
+  inSlices,
   invalidArguments,
   isSet,
   type JsonObject,
+  printInSteps,
+  printJson,
   PAGES_SCHEMA,
   type PrepareContext,
   type PreparedCall,
@@ -78,9 +81,14 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
     return { ...build(rehearsed, media), kind: "rehearsal" }
   }
 
-  function prepared(checked: Checked, { pages, isUnchecked }: Options, uploads?: Uploads): PreparedCall {
+  function prepared(
+    checked: Checked,
+    { pages, isUnchecked }: Options,
+    uploads?: Uploads,
+    json?: string,
+  ): PreparedCall {
     const { args } = uploads ?? checked
-    const request = build(args, checked.media, isUnchecked)
+    const request = build(args, checked.media, isUnchecked, json)
     if (pages !== undefined)
       return {
         args,
@@ -103,13 +111,24 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
     }
   }
 
-  function sendable(...parts: Parameters<typeof prepared>): Effect.Effect<PreparedCall, ToolRefused> {
-    try {
-      return Effect.succeed(prepared(...parts))
-    } catch (error) {
-      if (error instanceof Unsendable) return Effect.fail(invalidArguments([error]))
-      throw error
-    }
+  function sendable(
+    checked: Checked,
+    options: Options,
+    uploads?: Uploads,
+  ): Effect.Effect<PreparedCall, ToolRefused> {
+    const { body } = (uploads ?? checked).args
+    const printing =
+      body !== undefined && checked.media?.kind === "json"
+        ? inSlices(() => printInSteps(body, printJson))
+        : Effect.undefined
+    return Effect.flatMapEager(printing, (json) => {
+      try {
+        return Effect.succeed(prepared(checked, options, uploads, json))
+      } catch (error) {
+        if (error instanceof Unsendable) return Effect.fail(invalidArguments([error]))
+        throw error
+      }
+    })
   }
 
   function withUploads(checked: Checked, options: Options): Effect.Effect<PreparedCall, ToolRefused> {

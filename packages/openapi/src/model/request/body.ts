@@ -116,10 +116,12 @@ function inCharset(text: string, type: string): Pick<EncodedBody, "contentType" 
   }
 }
 
+/** `json` is the body as JSON, if that is printed already. */
 export function encodeBody(
   document: OpenApiDocument,
   body: Json,
   { type, kind, encoding, schema, xml }: Media,
+  json?: string,
 ): EncodedBody {
   const declaredFields = () => Object.keys(fieldsOf(document, schema))
   const encodingOf = (name: string) => objectOf(memberOf(encoding, name))
@@ -128,7 +130,7 @@ export function encodeBody(
     shown: text,
     isJson: false,
   })
-  if (kind === "json") return { ...inCharset(printJson(body), type), shown: body, isJson: true }
+  if (kind === "json") return { ...inCharset(json ?? printJson(body), type), shown: body, isJson: true }
   if (xml && typeof body === "object") {
     const text = encodeXml(document, xml, body)
     return {

@@ -33,8 +33,13 @@ export interface RequestSettings {
   readonly routes: ReadonlyArray<Route>
 }
 
-/** From valid arguments to the request. Throws `Unsendable`. */
-export type BuildRequest = (args: JsonObject, media: Media | undefined, isUnchecked?: boolean) => ApiRequest
+/** From valid arguments to the request. Throws `Unsendable`. `json` is as for `encodeBody`. */
+export type BuildRequest = (
+  args: JsonObject,
+  media: Media | undefined,
+  isUnchecked?: boolean,
+  json?: string,
+) => ApiRequest
 
 const FORM = { style: "form", explode: true, allowReserved: false }
 
@@ -122,7 +127,7 @@ export function requestBuilder(
     return text
   }
 
-  return (args, media, isUnchecked) => {
+  return (args, media, isUnchecked, json) => {
     function valueOf(parameter: Parameter): Json | undefined {
       const [group = "", name] = locations.get(parameter) ?? []
       return name === undefined ? args[group] : memberOf(args[group], name)
@@ -144,7 +149,7 @@ export function requestBuilder(
       else if (pairs.length > 0) query.push(queryOf(pairs))
     }
     if (cookies.length > 0) headers.cookie = cookies.map((pair) => queryOf([pair])).join("; ")
-    const body = media && args.body !== undefined ? encodeBody(document, args.body, media) : undefined
+    const body = media && args.body !== undefined ? encodeBody(document, args.body, media, json) : undefined
     if (body) headers["content-type"] = body.contentType
     const path = (destination.prefix + filled.path || "/") + (query.length > 0 ? `?${query.join("&")}` : "")
     const request: ApiRequest = {

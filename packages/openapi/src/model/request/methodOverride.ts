@@ -1,4 +1,4 @@
-import { type ApiRequest, entriesOf, type Json, memberOf } from "@countersign/core"
+import { type ApiRequest, entriesOf, type Json, keysOf, memberOf } from "@countersign/core"
 import { listOf, objectOf, textOf } from "../loose.ts"
 import { essenceOf, isJsonType } from "../mediaTypes.ts"
 import { textOfValue } from "./styles.ts"
@@ -22,7 +22,12 @@ const formFields = (text: string): Array<[string, Json]> => [...new URLSearchPar
 /** The fields that a server finds in the body, also in one that the caller wrote out as text or as a file. */
 function bodyFields({ body, headers }: ApiRequest): Array<[string, Json]> {
   if (!body) return []
-  if (body.isJson) return entriesOf(objectOf(body.shown))
+  if (body.isJson) {
+    const fields = objectOf(body.shown)
+    return keysOf(fields)
+      .filter(mayOverride)
+      .map((name) => [name, fields[name] ?? null])
+  }
   const type = essenceOf(headers["content-type"] ?? "")
   const parts = listOf(body.shown)
   if (parts.length > 0)
