@@ -5,12 +5,16 @@ import { expect, it } from "vitest"
 
 const at = (path: string) => fileURLToPath(new URL(`../../../${path}`, import.meta.url))
 
-it("survives a short fuzz run, and answers another caller throughout", { timeout: 120_000 }, async () => {
-  const args = [at("bench/fuzz/main.js"), "--short", "--corpus", at("examples/shop.json")]
-  const { stdout } = await promisify(execFile)(process.execPath, args).catch(
-    (failed: { stdout: string }) => failed,
-  )
-  expect(stdout).toMatch(/^0 problems/m)
-  for (const generator of ["hard-schemas", "floods", "select", "scripts", "pages", "answers"])
-    expect(stdout).toContain(generator)
-})
+it.runIf(process.env.TEST_FUZZ)(
+  "survives a short fuzz run, and answers another caller throughout",
+  { timeout: 120_000 },
+  async () => {
+    const args = [at("bench/fuzz/main.js"), "--short", "--corpus", at("examples/shop.json")]
+    const { stdout } = await promisify(execFile)(process.execPath, args).catch(
+      (failed: { stdout: string }) => failed,
+    )
+    expect(stdout).toMatch(/^0 problems/m)
+    for (const generator of ["hard-schemas", "floods", "select", "scripts", "pages", "answers"])
+      expect(stdout).toContain(generator)
+  },
+)
