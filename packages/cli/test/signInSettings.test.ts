@@ -9,7 +9,7 @@ import { withApis } from "../src/settings/apis.ts"
 import { withAuth } from "../src/settings/authOptions.ts"
 import { readConfig } from "../src/settings/configFile.ts"
 import { balancer } from "./approval/replicas.ts"
-import { httpClient, replica, scratch, shop } from "./cluster/support.ts"
+import { command, httpClient, replica, scratch, shop } from "./cluster/support.ts"
 import { blocksOf, read } from "./manual/pages.ts"
 
 const APPLICATION = { COUNTERSIGN_SIGN_IN_CLIENT_ID: "team", COUNTERSIGN_SIGN_IN_CLIENT_SECRET: "s3cret" }
@@ -78,6 +78,14 @@ it.each([
 ])("refuses settings that cannot work or be safe: %#", (config, env, message) =>
   expect(optionsOf(config, env)).rejects.toThrow(message),
 )
+
+it("has doctor refuse a sign-in setting whose provider is missing, as serve does", async () => {
+  const { status, stderr } = await command(
+    ["doctor", ...(await shop()).flags, "--http", "--sign-in-scope=api"],
+    {},
+  )
+  expect([status, stderr]).toEqual([2, expect.stringContaining("--sign-in-scope needs --sign-in")])
+})
 
 it("signs a person in from the built command, whose every line of log is JSON", async () => {
   const [{ options }, { flags }, { origin, ports }] = [await plainProvider(), await shop(), await balancer()]

@@ -14,6 +14,7 @@ import { withAuth } from "../settings/authOptions.ts"
 import { confirmationOptions } from "../settings/confirmationOptions.ts"
 import { documentOf, loadSettings } from "../settings/load.ts"
 import { oneCallerOptions, optionsForOneApi } from "../settings/oneCallerOptions.ts"
+import { SIGN_IN_FLAGS } from "../settings/serveFlags.ts"
 import { harmless, print, styled, withProgress } from "../terminal.ts"
 
 const COLOURS = { ok: "green", warning: "yellow", problem: "red" } as const
@@ -70,7 +71,8 @@ export async function run({ given, env, folder }: Invocation): Promise<number> {
     await check("Issuer", () =>
       checkIssuer(issuer, { keys: true, exchange, client }, providerFetch(settings, env)),
     )
-  if (eachApi(settings, env).some((api) => api.settings["sign-in"]) || settings["sign-in"])
+  const allSettings = [settings, ...eachApi(settings, env).map((api) => api.settings)]
+  if (allSettings.some((own) => Object.keys(SIGN_IN_FLAGS).some((flag) => flag in own)))
     for (const site of signInSitesOf(await withAuth(options, settings, env)))
       await check("Sign-in", () => checkSignIn(site))
   await check("Ledger", async () => checkLedger(await confirmationOptions(settings, env)))
