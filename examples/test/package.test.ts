@@ -10,7 +10,7 @@ import { connectClient } from "countersign/testing"
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest"
 import manifest from "../../package.json" with { type: "json" }
 import { answerWith, startApi } from "../../packages/cli/scripts/faultRun/CountingApi.ts"
-import { documentOf, INTEGER, jsonBody, parameter, writeFiles } from "../../packages/openapi/test/support.ts"
+import { writeNotesDocument } from "../../packages/openapi/test/support.ts"
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url))
 const execute = promisify(execFile)
@@ -59,13 +59,7 @@ async function startNotes() {
     answerWith(response, 200, Object.assign(note, JSON.parse(body || "{}"))),
   )
   onTestFinished(() => api.close())
-  const parameters = [parameter("path", "id", INTEGER)]
-  const openapi = writeFiles({
-    "notes.json": documentOf({
-      "GET /notes/{id}": { parameters },
-      "PATCH /notes/{id}": { operationId: "edit", parameters, ...jsonBody({ type: "object" }) },
-    }),
-  })
+  const openapi = writeNotesDocument()
   return { note, openapi, url: api.url }
 }
 

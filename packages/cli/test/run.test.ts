@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { expect, it, onTestFinished } from "vitest"
-import { documentOf, INTEGER, jsonBody, parameter, writeFiles } from "../../openapi/test/support.ts"
+import { writeNotesDocument } from "../../openapi/test/support.ts"
 import { answerWith, startApi } from "../scripts/faultRun/CountingApi.ts"
 import { countersign, stateHome } from "./support.ts"
 
@@ -14,13 +14,7 @@ it("shows a script's plan, applies it with --yes, and undoes it in a later proce
       : answerWith(response, 200, { id: 1, text: (text = body ? JSON.parse(body).text : text) }),
   )
   onTestFinished(() => api.close())
-  const parameters = [parameter("path", "id", INTEGER)]
-  const openapi = writeFiles({
-    "notes.json": documentOf({
-      "GET /notes/{id}": { parameters },
-      "PATCH /notes/{id}": { operationId: "edit", parameters, ...jsonBody({ type: "object" }) },
-    }),
-  })
+  const openapi = writeNotesDocument()
   const script = join(dirname(openapi), "job.ts")
   // As an editor on Windows saves it.
   writeFileSync(

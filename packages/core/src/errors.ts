@@ -114,6 +114,8 @@ export function asToolRefused(
 /** Settings that cannot work. The message says what to change. */
 export class InvalidSettings extends Data.TaggedError("InvalidSettings")<{ readonly message: string }> {}
 
+export const invalidSettings = (message: string): InvalidSettings => new InvalidSettings({ message })
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))
 
 /** Runs code that throws `InvalidSettings`. Anything else that it throws is a defect. */

@@ -7,3 +7,8 @@ export function groupedBy<A, Key>(items: Iterable<A>, keyOf: (item: A) => Key): 
   }
   return groups
 }
+
+/** One item for each key: the last, in the place of the first. */
+export const distinctBy = <A>(items: ReadonlyArray<A>, keyOf: (item: A) => unknown): Array<A> => [
+  ...new Map(items.map((item) => [keyOf(item), item])).values(),
+]

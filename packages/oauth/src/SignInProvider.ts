@@ -1,5 +1,5 @@
 // A provider at which people sign in: with OpenID Connect, or with plain OAuth and a call that says who they are.
-import { InvalidSettings, type JsonObject } from "@countersign/core"
+import { invalidSettings, type JsonObject } from "@countersign/core"
 import { subjectOf, textOf } from "./claims.ts"
 import { type OAuthClient, oauthClient } from "./OAuthClient.ts"
 import { isSecureUrl, OAuthError, withoutSlash } from "./Provider.ts"
@@ -75,19 +75,20 @@ function addressOf({
 /** Throws `InvalidSettings`. `identifies` is set for the provider that says who people are. */
 export function checkSignInProvider(given: SignInProviderOptions, identifies: boolean): void {
   const { provider, authorizationEndpoint, tokenEndpoint, whoAmI } = completed(given)
-  const invalid = (message: string) => new InvalidSettings({ message })
   if (
     [provider, authorizationEndpoint, tokenEndpoint, whoAmI].some(
       (url) => url !== undefined && !isSecureUrl(url),
     )
   )
-    throw invalid(
+    throw invalidSettings(
       "Each address of a sign-in provider must be an https URL, or http on loopback, with no user name or password.",
     )
   if (!authorizationEndpoint !== !tokenEndpoint)
-    throw invalid("Give both --sign-in-authorization-endpoint and --sign-in-token-endpoint, or neither.")
+    throw invalidSettings(
+      "Give both --sign-in-authorization-endpoint and --sign-in-token-endpoint, or neither.",
+    )
   if (identifies && tokenEndpoint && !whoAmI)
-    throw invalid(
+    throw invalidSettings(
       "A provider without discovery cannot say who signed in. Give --sign-in-who-am-i (whoAmI), a URL that answers a token with its person.",
     )
 }

@@ -119,3 +119,14 @@ export function writeFiles(files: Record<string, string | Uint8Array | JsonObjec
   }
   return join(folder, Object.keys(files)[0] ?? "")
 }
+
+/** Writes the document of an API whose notes can be read and edited, and gives its path. */
+export function writeNotesDocument(): string {
+  const parameters = [parameter("path", "id", INTEGER)]
+  return writeFiles({
+    "notes.json": documentOf({
+      "GET /notes/{id}": { parameters },
+      "PATCH /notes/{id}": { operationId: "edit", parameters, ...jsonBody({ type: "object" }) },
+    }),
+  })
+}

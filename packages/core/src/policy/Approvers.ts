@@ -1,3 +1,4 @@
+import { distinctBy } from "../groupedBy.ts"
 import { type Json, type JsonObject, memberOf, valueAt } from "../json.ts"
 
 /** One rule's claims and their values. A person who has any one of them meets it. */
@@ -13,9 +14,7 @@ const keyOf = (approvers: Approvers): string =>
       .toSorted(),
   )
 
-export const distinct = (all: ReadonlyArray<Approvers>): Array<Approvers> => [
-  ...new Map(all.map((approvers) => [keyOf(approvers), approvers])).values(),
-]
+export const distinct = (all: ReadonlyArray<Approvers>): Array<Approvers> => distinctBy(all, keyOf)
 
 /** Whether all that is needed is among what was met. */
 export const covers = (met: ReadonlyArray<Approvers> = [], needed: ReadonlyArray<Approvers> = []): boolean =>

@@ -6,7 +6,7 @@ import { html } from "hono/html"
 import { AFRESH, INBOX } from "../approval/address.ts"
 import { localLink } from "../approval/arrival.ts"
 import { isSecret } from "../approval/form.ts"
-import { isolated, NOT_TAKEN, notice, page, redirect } from "../approval/html.ts"
+import { csrfField, isolated, NOT_TAKEN, notice, page, redirect } from "../approval/html.ts"
 import type { PageRequest } from "../approval/AccountPages.ts"
 import type { Assistants } from "../authorization/assistants.ts"
 import type { Keyring } from "./Keyring.ts"
@@ -31,7 +31,7 @@ const section = (heading: string, rows: ReadonlyArray<Row>, csrf: string) =>
               <p class="quiet">${about}</p>
             </div>
             <form method="post">
-              <input type="hidden" name="csrf" value="${csrf}" />
+              ${csrfField(csrf)}
               <button name="disconnect" value="${id}" aria-label="Disconnect ${visible(name)}">
                 Disconnect
               </button>

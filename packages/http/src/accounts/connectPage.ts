@@ -7,7 +7,7 @@ import { html } from "hono/html"
 import { ACCOUNTS, AFRESH, callbackOf } from "../approval/address.ts"
 import { localLink } from "../approval/arrival.ts"
 import { isSecret } from "../approval/form.ts"
-import { NOT_TAKEN, notice, page, redirect } from "../approval/html.ts"
+import { csrfField, NOT_TAKEN, notice, page, redirect } from "../approval/html.ts"
 import { makeTrips, signInFailed } from "../approval/trips.ts"
 import type { PageRequest } from "../approval/AccountPages.ts"
 import { connectPageOf } from "./furtherApis.ts"
@@ -61,7 +61,7 @@ export const makeConnectPage = Effect.fnUntraced(function* (
         <p>Your assistants can then work there as you, for ${LINK_DAYS} days or until you disconnect it.</p>
         ${options.scopes?.length ? html`<p class="quiet">It asks for: ${options.scopes.join(", ")}.</p>` : ""}
         <form method="post" class="choices">
-          <input type="hidden" name="csrf" value="${session.csrf}" />
+          ${csrfField(session.csrf)}
           <button class="primary">Connect</button>
         </form>`,
     )

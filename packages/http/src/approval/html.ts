@@ -61,14 +61,16 @@ export const warningBox = (text: string | Markup): Markup => html`<p class="warn
 
 export const withdrawForm = (csrf: string): Markup =>
   html`<form method="post" class="choices">
-    <input type="hidden" name="csrf" value="${csrf}" />
+    ${csrfField(csrf)}
     <button name="decision" value="withdraw">Withdraw</button>
   </form>`
+
+export const csrfField = (csrf: string): Markup => html`<input type="hidden" name="csrf" value="${csrf}" />`
 
 const accountBar = ({ name, csrf }: Account) =>
   html`<form method="post" class="account">
     <span>Signed in as ${isolated(visible(name))}</span>
-    <input type="hidden" name="csrf" value="${csrf}" />
+    ${csrfField(csrf)}
     <button name="sign_out">Sign out</button>
   </form>`
 

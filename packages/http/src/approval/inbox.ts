@@ -4,6 +4,7 @@ import {
   awaitedIn,
   covers,
   Desk,
+  distinctBy,
   type Docket,
   Ledger,
   type LedgerUnavailable,
@@ -48,10 +49,6 @@ export interface Inbox {
 
 /** With `before`, it gives an older page of the past alone. */
 export type ReadInbox = (reader: Reader, before: number | undefined) => Stored<Inbox>
-
-const once = <A>(all: ReadonlyArray<A>, idOf: (one: A) => string): Array<A> => [
-  ...new Map(all.map((one) => [idOf(one), one])).values(),
-]
 
 export const makeReadInbox: Effect.Effect<ReadInbox, never, Desk | Ledger | Safe> = Effect.gen(function* () {
   const [desk, ledger, safe] = [yield* Desk, yield* Ledger, yield* Safe]
@@ -110,7 +107,7 @@ export const makeReadInbox: Effect.Effect<ReadInbox, never, Desk | Ledger | Safe
     // What still waits is in the trays too, and takes no room on the page.
     const room = PAGE + waiting.length
     const found = yield* listed(reader.trays, room + 1, before)
-    const distinct = once(found, ({ value }) => value.id)
+    const distinct = distinctBy(found, ({ value }) => value.id)
     const last = distinct.length > room ? distinct[room - 1]?.expiresAt : undefined
     const dockets = distinct
       .filter(({ expiresAt }) => expiresAt >= (last ?? 0))

@@ -14,7 +14,7 @@ import {
   visible,
 } from "@countersign/core"
 import { html } from "hono/html"
-import { isolated, type Markup, type Page, page, withdrawForm } from "./html.ts"
+import { csrfField, isolated, type Markup, type Page, page, withdrawForm } from "./html.ts"
 import { planSteps } from "./planMarkup.ts"
 import { headline, stepBlocks, stepSummary, warnings } from "./stepMarkup.ts"
 import { timeLeft } from "./timeLeft.ts"
@@ -26,7 +26,7 @@ type Question = Standing & { readonly filed: Filed }
 
 const decisionForm = (csrf: string, yes: string): Markup =>
   html`<form method="post" class="decision">
-    <input type="hidden" name="csrf" value="${csrf}" />
+    ${csrfField(csrf)}
     <label for="reason">If you decline, tell the assistant why <span class="quiet">(optional)</span></label>
     <textarea id="reason" name="reason" rows="1" dir="auto" maxlength="${REASON_LENGTH}"></textarea>
     <div class="choices">

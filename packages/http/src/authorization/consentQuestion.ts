@@ -4,7 +4,7 @@ import { html } from "hono/html"
 import type { AccountOptions, TeamSignIn } from "../accounts/AccountOptions.ts"
 import { LINK_DAYS } from "../accounts/links.ts"
 import { ACCOUNTS, pageOf } from "../approval/address.ts"
-import { isolated, type Page, page, warningBox } from "../approval/html.ts"
+import { csrfField, isolated, type Page, page, warningBox } from "../approval/html.ts"
 
 export interface Asking {
   readonly clientId: string
@@ -58,7 +58,7 @@ export function consentQuestion(
         <dd>${place}: <code>${isolated(visible(redirectUri))}</code></dd>
       </dl>
       <form method="post" class="choices">
-        <input type="hidden" name="csrf" value="${csrf}" />
+        ${csrfField(csrf)}
         <button name="decision" value="decline">Decline</button>
         <button name="decision" value="approve" class="primary">Allow and sign in</button>
       </form>

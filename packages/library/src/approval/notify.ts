@@ -1,7 +1,7 @@
 import { hash } from "node:crypto"
 import {
   CurrentOutbox,
-  InvalidSettings,
+  invalidSettings,
   type Ledger,
   makeCourier,
   Observers,
@@ -23,12 +23,10 @@ const KEY_BYTES = 24
 
 type Options = Pick<CountersignOptions, "confirmations" | "ca" | "proxy">
 
-const invalid = (message: string) => new InvalidSettings({ message })
-
 function keyOf(secret: string | undefined): Uint8Array {
   const key = Buffer.from(/^whsec_([A-Za-z\d+/]+={0,2})$/.exec(secret?.trim() ?? "")?.[1] ?? "", "base64")
   if (key.length >= KEY_BYTES) return key
-  throw invalid(
+  throw invalidSettings(
     `--notify needs COUNTERSIGN_NOTIFY_SECRET (confirmations.notifySecret): whsec_ and ${KEY_BYTES} bytes or more in base64. Make one with: echo whsec_$(openssl rand -base64 32)`,
   )
 }
@@ -36,12 +34,12 @@ function keyOf(secret: string | undefined): Uint8Array {
 function receiverOf({ confirmations = {}, ca, proxy }: Options): Receiver | undefined {
   const { notify: url, notifyFormat: format = "standard", notifySecret } = confirmations
   if (url === undefined) {
-    if (format === "slack") throw invalid("--notify-format needs --notify, the URL to send to.")
+    if (format === "slack") throw invalidSettings("--notify-format needs --notify, the URL to send to.")
     return undefined
   }
   const parsed = URL.parse(url)
   if (!parsed || !isSecureUrl(url) || parsed.username || parsed.password)
-    throw invalid("--notify must be an https URL, or http on loopback, with no user or password.")
+    throw invalidSettings("--notify must be an https URL, or http on loopback, with no user or password.")
   const key = format === "slack" ? undefined : keyOf(notifySecret)
   return { url, format, key, fetch: fetchThrough({ ca, proxy }) ?? fetch }
 }

@@ -1,4 +1,4 @@
-import { checked, InvalidSettings } from "@countersign/core"
+import { checked, invalidSettings, type InvalidSettings } from "@countersign/core"
 import {
   type AccountOptions,
   approvalRoutes,
@@ -35,8 +35,6 @@ import type { HandlerOptions, ResourcePerHost, ServeOptions } from "./options.ts
 import { sitesOf } from "./signIn.ts"
 import { ownServer, type ServerFactory } from "./ownServer.ts"
 
-const invalid = (message: string) => new InvalidSettings({ message })
-
 const NO_SIGN_IN =
   "Level approval needs a page, and this server cannot offer one. It needs --sign-in, or OAuth callers (--issuer) and a client for their sign-in (COUNTERSIGN_APPROVAL_CLIENT_ID, or confirmations.approvalClient)."
 const NO_PEOPLE =
@@ -56,16 +54,16 @@ const hasOwnCode = <P, S>({ server, layers, tools = [] }: HandlerOptions<P, S>):
 
 function authenticatorOf<P, S>(options: HandlerOptions<P, S>): Authenticator {
   const { auth, authenticate, signIn } = options
-  if (auth && authenticate) throw invalid("Give auth or authenticate, not both.")
-  if (options.apis && !auth && !authenticate && !signIn) throw invalid(ONE_BEARER)
+  if (auth && authenticate) throw invalidSettings("Give auth or authenticate, not both.")
+  if (options.apis && !auth && !authenticate && !signIn) throw invalidSettings(ONE_BEARER)
   if (apisOf(options).some(([, { credential }]) => credential !== undefined))
-    throw invalid(SERVERS_CREDENTIAL)
+    throw invalidSettings(SERVERS_CREDENTIAL)
   if (authenticate) return byFunction(authenticate)
   // Only our own tokens then count, and what checks them needs the ledger.
   if (signIn && !auth) return NOBODY
   // Only the API checks a bearer by default, so code that does not call it would be open to any made-up key.
   if (!auth && hasOwnCode(options))
-    throw invalid("Own tools need to know their caller. Give auth or authenticate.")
+    throw invalidSettings("Own tools need to know their caller. Give auth or authenticate.")
   return auth ?? bearerKeys()
 }
 
@@ -83,7 +81,7 @@ function layerResource(
   team: TeamSignIn | undefined,
 ): Layer.Layer<ProtectedResource, InvalidSettings, ServedHosts> {
   if (resource && resourceMetadataUrl)
-    throw invalid("Give protectedResource or resourceMetadataUrl, not both.")
+    throw invalidSettings("Give protectedResource or resourceMetadataUrl, not both.")
   if (team) {
     const published = { issuers: [issuerOf(team.resource)], scopes: [OWN_SCOPE], isComplete: true }
     return ProtectedResource.layerSingle({ ...published, resource: team.resource })
@@ -94,7 +92,7 @@ function layerResource(
       : ProtectedResource.layerNone
   const { issuers } = resource
   if (!issuers || "resource" in resource === "servedHosts" in resource)
-    throw invalid("protectedResource needs issuers, and one of resource and servedHosts.")
+    throw invalidSettings("protectedResource needs issuers, and one of resource and servedHosts.")
   return "resource" in resource
     ? ProtectedResource.layerSingle({ ...resource, issuers })
     : ProtectedResource.layerPerHost(resource)
@@ -112,7 +110,7 @@ export function makeHttpLayer<P, S>(
 ): Layer.Layer<Edge | Runtime, StartError> {
   const { auth, server, maxBodyBytes, protectedResource } = options
   if (options.openapi === undefined && !options.apis && !options.tools && !server && !options.layers?.catalog)
-    throw invalid("There is nothing to serve. Give openapi, tools or server.")
+    throw invalidSettings("There is nothing to serve. Give openapi, tools or server.")
   const [authenticator, sites] = [authenticatorOf(options), sitesOf(options)]
   const resource = layerResource(options, sites?.team)
   const limits = { bodyBytes: maxBodyBytes, ...options.limits }
@@ -121,11 +119,11 @@ export function makeHttpLayer<P, S>(
   authenticator.check?.(kind)
   const hosts = protectedResource && "servedHosts" in protectedResource ? protectedResource.servedHosts : []
   const web = webOptionsOf(options, anyPath, sites?.team)
-  if (sites && !web.signIn) throw invalid(NOWHERE_TO_CONNECT)
+  if (sites && !web.signIn) throw invalidSettings(NOWHERE_TO_CONNECT)
   if (!web.signIn || authenticator.knowsNoPerson) refuseApprovers(options as AnyOptions)
-  if (!web.signIn && needsPage(options as AnyOptions)) throw invalid(NO_SIGN_IN)
+  if (!web.signIn && needsPage(options as AnyOptions)) throw invalidSettings(NO_SIGN_IN)
   const runtime = layerRuntime(options as AnyOptions, { units: auth?.units }, layerWebVenue(web))
-  if (authenticator.knowsNoPerson && needsPage(options as AnyOptions)) throw invalid(NO_PEOPLE)
+  if (authenticator.knowsNoPerson && needsPage(options as AnyOptions)) throw invalidSettings(NO_PEOPLE)
   const edge = Effect.gen(function* () {
     const accounts =
       sites &&

@@ -1,5 +1,5 @@
 // Turns `signIn`, of the server and of each API, into the providers at which people have accounts.
-import { fixedCredential, InvalidSettings } from "@countersign/core"
+import { fixedCredential, invalidSettings } from "@countersign/core"
 import { type AccountOptions, CALLBACK, callbackOf, pagesAt, type TeamSignIn } from "@countersign/http"
 import {
   checkSignInProvider,
@@ -22,8 +22,6 @@ type Given = Pick<
 
 export type Sites = Omit<AccountOptions, "pages">
 
-const invalid = (message: string) => new InvalidSettings({ message })
-
 function siteOf<Api extends string | undefined>(
   server: Given,
   options: SignInProviderOptions,
@@ -44,27 +42,27 @@ function teamOf(options: Given, signIn: NonNullable<Given["signIn"]>): TeamSignI
   const { allow, services = {}, api, offline = false } = signIn
   const resource = protectedResource && "resource" in protectedResource ? protectedResource.resource : ""
   if (!isSecureUrl(resource) || resource.includes("?"))
-    throw invalid(
+    throw invalidSettings(
       "Sign-in needs --resource (protectedResource.resource): the endpoint's public URL, on https or else on loopback, such as https://mcp.example.com/mcp.",
     )
   if (protectedResource?.issuers?.length)
-    throw invalid(
+    throw invalidSettings(
       "With signIn alone this server is the issuer, so leave out protectedResource.issuers, or give auth.",
     )
   if (confirmations?.approvalClient)
-    throw invalid(
+    throw invalidSettings(
       "The sign-in serves the approval page too, so leave out COUNTERSIGN_APPROVAL_CLIENT_ID (confirmations.approvalClient).",
     )
   const names = Object.keys(apis ?? {})
   const stray = [api, ...Object.keys(services)].find((name) => name !== undefined && !names.includes(name))
-  if (stray !== undefined) throw invalid(`signIn names ${stray}, which is none of apis.`)
+  if (stray !== undefined) throw invalidSettings(`signIn names ${stray}, which is none of apis.`)
   for (const [name, own] of apisOf(options))
     if ([own.signIn, name === api, name in services].filter(Boolean).length !== 1)
-      throw invalid(
+      throw invalidSettings(
         `The API ${name} needs exactly one way to a credential: a signIn of its own, being signIn.api, or an entry of signIn.services.`,
       )
   if (Object.keys(services).length > 0 && !allow)
-    throw invalid(
+    throw invalidSettings(
       `Everyone who can sign in at ${signIn.provider} would reach ${Object.keys(services).join(" and ")} as the server. Say who may, with --sign-in-allow (signIn.allow).`,
     )
   const accounts = Object.entries(services).map(([name, service]) => [
@@ -88,11 +86,13 @@ export function sitesOf(options: Given): Sites | undefined {
   const { signIn, auth, authenticate, ca, proxy } = options
   const knowsCallers = Boolean(auth ?? authenticate)
   if (signIn && knowsCallers && options.apis)
-    throw invalid(
+    throw invalidSettings(
       "These callers are known without it, so put --sign-in (signIn) under the API that it is for.",
     )
   if (signIn && knowsCallers && (signIn.allow ?? signIn.services))
-    throw invalid("Their issuer decides who these callers are, so leave out --sign-in-allow (signIn.allow).")
+    throw invalidSettings(
+      "Their issuer decides who these callers are, so leave out --sign-in-allow (signIn.allow).",
+    )
   const further = [
     ...apisOf(options).flatMap(([api, own]) => (own.signIn ? [siteOf(options, own.signIn, api, false)] : [])),
     ...(signIn && knowsCallers ? [siteOf(options, signIn, "", false)] : []),

@@ -1,4 +1,4 @@
-import { InvalidSettings, isLoopback, type JsonObject, memberOf, PATH_VARIABLE } from "@countersign/core"
+import { invalidSettings, isLoopback, type JsonObject, memberOf, PATH_VARIABLE } from "@countersign/core"
 import type { OpenApiDocument } from "./Document.ts"
 import { listOf, objectOf, textOf, textsOf } from "./loose.ts"
 
@@ -19,16 +19,14 @@ export interface Destination {
   readonly foreign: boolean
 }
 
-const invalid = (message: string) => new InvalidSettings({ message })
-
 const prefixOf = (url: URL): string => url.pathname.replace(/\/+$/, "")
 
 export function parseBaseUrl(text: string, setting = "--base-url"): URL {
   const url = URL.parse(text)
   if (!url || !/^https?:$/.test(url.protocol))
-    throw invalid(`${setting} must be a whole http or https URL, such as https://api.example.com/v1.`)
+    throw invalidSettings(`${setting} must be a whole http or https URL, such as https://api.example.com/v1.`)
   if (url.username || url.password || url.search || url.hash) {
-    throw invalid(
+    throw invalidSettings(
       `${setting} must hold no credential, query or fragment. A credential goes in COUNTERSIGN_TOKEN.`,
     )
   }
@@ -55,12 +53,12 @@ function checkVariables({ root }: OpenApiDocument, { serverVariables = {} }: Ser
   const declared = objectOf(objectOf(listOf(root.servers)[0]).variables)
   for (const [name, value] of Object.entries(serverVariables)) {
     if (!Object.hasOwn(declared, name))
-      throw invalid(
+      throw invalidSettings(
         `The document's server has no variable "${name}". It has: ${Object.keys(declared).join(", ") || "none"}.`,
       )
     const allowed = textsOf(memberOf(declared[name], "enum"))
     if (allowed.length > 0 && !allowed.includes(value))
-      throw invalid(`The server variable ${name} must be one of: ${allowed.join(", ")}.`)
+      throw invalidSettings(`The server variable ${name} must be one of: ${allowed.join(", ")}.`)
   }
 }
 
@@ -70,12 +68,12 @@ export function baseUrlOf(document: OpenApiDocument, settings: ServerSettings): 
   const declared = declaredServer(document, settings)
   const url = declared.includes("{") ? null : URL.parse(declared, document.url?.href)
   if (!url || !/^https?:$/.test(url.protocol)) {
-    throw invalid(
+    throw invalidSettings(
       `The document does not say where the API is (its server is "${declared.slice(0, 200)}"). Give --base-url.`,
     )
   }
   if (url.protocol === "http:" && !isLoopback(url.host)) {
-    throw invalid(
+    throw invalidSettings(
       `The document's server, ${url.origin}, is plain http, which would expose the credential. To accept that, give it as --base-url.`,
     )
   }

@@ -2,6 +2,7 @@
 import { hash } from "node:crypto"
 import {
   canonicalJson,
+  distinctBy,
   type Json,
   type JsonObject,
   memberOf,
@@ -58,7 +59,7 @@ export function candidatesAt(write: Write, readers: ReadonlyArray<Address>): Arr
       },
     ]
   })
-  return [...new Map(candidates.map((one) => [JSON.stringify(one).replaceAll('"', ""), one])).values()]
+  return distinctBy(candidates, (one) => JSON.stringify(one).replaceAll('"', ""))
 }
 
 /** Without an identifier a thing is known by its name, and by all that it holds. */

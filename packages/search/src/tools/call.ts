@@ -59,17 +59,19 @@ export const callRead = (toolset: Toolset): Route => ({
   idempotent: true,
   inputSchema: () => READ_SCHEMA,
   seeksTools: namesUnknownTool(toolset),
-  resolve: (args) =>
-    Effect.flatMap(namedTool(toolset, READ_SCHEMA, parsed(args)), (tool) =>
+  resolve(given) {
+    const args = parsed(given)
+    return Effect.flatMap(namedTool(toolset, READ_SCHEMA, args), (tool) =>
       tool.effect === "read"
-        ? Effect.succeed({ tool, args: argumentsOf(parsed(args)) })
+        ? Effect.succeed({ tool, args: argumentsOf(args) })
         : Effect.fail(
             new ToolRefused({
               code: "not_a_read",
               message: `${tool.name} writes, so nothing was sent. Run it with ${CALL_WRITE}.`,
             }),
           ),
-    ),
+    )
+  },
 })
 
 export const callWrite = (toolset: Toolset): Route => ({
@@ -81,9 +83,8 @@ export const callWrite = (toolset: Toolset): Route => ({
   idempotent: false,
   inputSchema: () => WRITE_SCHEMA,
   seeksTools: namesUnknownTool(toolset),
-  resolve: (args) =>
-    Effect.map(namedTool(toolset, WRITE_SCHEMA, parsed(args)), (tool) => ({
-      tool,
-      args: argumentsOf(parsed(args)),
-    })),
+  resolve(given) {
+    const args = parsed(given)
+    return Effect.map(namedTool(toolset, WRITE_SCHEMA, args), (tool) => ({ tool, args: argumentsOf(args) }))
+  },
 })

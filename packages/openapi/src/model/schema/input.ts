@@ -1,4 +1,4 @@
-import { entriesOf, isObject, type Json, type JsonObject, memberOf } from "@countersign/core"
+import { distinctBy, entriesOf, isObject, type Json, type JsonObject, memberOf } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
 import { described, listOf, objectOf, textsOf } from "../loose.ts"
 import type { Body, Media, Operation, Parameter } from "../Operation.ts"
@@ -90,9 +90,7 @@ function bodySchema(document: OpenApiDocument, { media, description }: Body): Js
   const forms = media.flatMap(({ kind, schema }) =>
     kind === "xml" ? listOf(memberOf(schema, "anyOf")) : [schema],
   )
-  const distinct = [
-    ...new Map(forms.map((schema) => [memberOf(schema, "$ref") ?? JSON.stringify(schema), schema])).values(),
-  ]
+  const distinct = distinctBy(forms, (schema) => memberOf(schema, "$ref") ?? JSON.stringify(schema))
   return described(distinct.length === 1 ? (distinct[0] ?? {}) : { anyOf: distinct }, description)
 }
 
