@@ -118,6 +118,21 @@ describe("a plan", () => {
     expect((await timed.apply(late)).code).toBe("not_found")
   })
 
+  it("tells its outcome, and no change, to a call that was still looking at it while another ran it", async () => {
+    const [tracker, confirmations] = [trackerOf(), sharedConfirmations()]
+    const [slow, quick] = [await tracker.serve({ confirmations }), await tracker.serve({ confirmations })]
+    const id = await slow.plan(CLOSE_ALL)
+    tracker.meddle = async () => {
+      tracker.meddle = () => {}
+      await quick.apply(id)
+    }
+    expect(await slow.apply(id)).toMatchObject({
+      counts: counts(6),
+      repeat: expect.stringContaining("this call sent nothing"),
+    })
+    expect([tracker.writes().length, slow.questions]).toEqual([6, []])
+  })
+
   it("is judged again when it is applied, and the stricter verdict holds", async () => {
     const [tracker, confirmations] = [trackerOf(), sharedConfirmations()]
     const [noPerson, pending] = [{ token: "key" }, { structured: { approval: "pending" } }]

@@ -67,7 +67,7 @@ const verify = Effect.fnUntraced(function* (
   return cameAnotherWay || !meets(level, proposal.level) ? yield* refuse("weak") : opened.challenge
 })
 
-const replyToUsed = Effect.fnUntraced(function* ({ scope }: Proposal, used: Entry) {
+const replyToUsed = Effect.fnUntraced(function* (scope: CallScope, used: Entry) {
   const entry = yield* withDetails(used, scope.services.safe)
   if (!entry.isJob) return recordedReply(entry)
   const { followJob } = yield* Effect.promise(() => import("../job/follow.ts"))
@@ -77,7 +77,7 @@ const replyToUsed = Effect.fnUntraced(function* ({ scope }: Proposal, used: Entr
 /** The recorded outcome, if the challenge has been used. */
 const recorded = Effect.fnUntraced(function* (proposal: Proposal, { id }: Challenge) {
   const entry = yield* proposal.scope.services.ledger.find(entryIdOf(id))
-  return entry && (yield* replyToUsed(proposal, entry))
+  return entry && (yield* replyToUsed(proposal.scope, entry))
 })
 
 const approved = Effect.fnUntraced(function* (
@@ -103,7 +103,7 @@ const declined = Effect.fnUntraced(function* (proposal: Proposal, challenge: Cha
   const { services, observers } = proposal.scope
   const entry = yield* entryOfProposal(proposal, challenge)
   const used = yield* recordDecline(services, observers, entry, challenge.expiresAt)
-  return used ? yield* replyToUsed(proposal, used) : declinedReply(entry.id, undefined)
+  return used ? yield* replyToUsed(proposal.scope, used) : declinedReply(entry.id, undefined)
 })
 
 const fromTheForm = Effect.fnUntraced(function* (proposal: Proposal, challenge: Challenge): Passing {
@@ -157,38 +157,52 @@ const approvedEarlier = Effect.fnUntraced(function* (proposal: Proposal) {
   return isEnough && !(yield* ledger.find(entryIdOf(latest.id))) ? latest.token : undefined
 })
 
-/** `needs` is the policy's word on the plan: nothing for one that may run unasked. */
-export const passGate = Effect.fnUntraced(function* (
+/** Another call may begin a stored plan while this one looks at it, and its own writes then seem to be a change. */
+const unlessBegun = Effect.fnUntraced(function* (
   scope: CallScope,
-  plan: Plan,
-  needs: { readonly level: ConfirmSetting; readonly approvers: ReadonlyArray<Approvers> } | undefined,
-  { args, token: brought }: { readonly args: JsonObject; readonly token: Json | undefined },
+  [{ job }]: Plan,
+  refusal: ToolRefused,
 ): Passing {
-  const { caller, reach, unconfirmable } = scope.call
-  const actor = yield* actorOf(caller)
-  yield* inSlices(() => digestAhead(plan))
-  // A write that needs no yes needs a person's all the same once it may already have run.
-  const isFree =
-    !needs &&
-    brought === undefined &&
-    (yield* historiesOf(scope, plan, actor)).every(({ blocker }) => !blocker)
-  if (isFree) return { clearance: { id: newId(), actor } }
-  if (unconfirmable) return yield* needsConfirmation(plan[0].tool)
-
-  const level = levelFor(needs?.level ?? "token", reach?.form ?? false)
-  const proposal = { scope, plan, actor, args, level, approvers: needs?.approvers ?? [] }
-  const token = brought ?? (yield* approvedEarlier(proposal))
-  if (token === undefined) return yield* offer(proposal)
-  const challenge = yield* verify(proposal, token)
-  switch (challenge.channel) {
-    case "token":
-      return yield* approved(proposal, challenge)
-    case "form":
-      return yield* fromTheForm(proposal, challenge)
-    case "desk":
-      return yield* fromTheDesk(proposal, challenge, token as string)
-  }
+  const begun = job?.id ? yield* scope.services.ledger.find(job.id) : undefined
+  return yield* begun ? replyToUsed(scope, begun) : refusal
 })
+
+/** `needs` is the policy's word on the plan: nothing for one that may run unasked. */
+export const passGate = Effect.fnUntraced(
+  function* (
+    scope: CallScope,
+    plan: Plan,
+    needs: { readonly level: ConfirmSetting; readonly approvers: ReadonlyArray<Approvers> } | undefined,
+    { args, token: brought }: { readonly args: JsonObject; readonly token: Json | undefined },
+  ): Passing {
+    const { caller, reach, unconfirmable } = scope.call
+    const actor = yield* actorOf(caller)
+    yield* inSlices(() => digestAhead(plan))
+    // A write that needs no yes needs a person's all the same once it may already have run.
+    const isFree =
+      !needs &&
+      brought === undefined &&
+      (yield* historiesOf(scope, plan, actor)).every(({ blocker }) => !blocker)
+    if (isFree) return { clearance: { id: newId(), actor } }
+    if (unconfirmable) return yield* needsConfirmation(plan[0].tool)
+
+    const level = levelFor(needs?.level ?? "token", reach?.form ?? false)
+    const proposal = { scope, plan, actor, args, level, approvers: needs?.approvers ?? [] }
+    const token = brought ?? (yield* approvedEarlier(proposal))
+    if (token === undefined) return yield* offer(proposal)
+    const challenge = yield* verify(proposal, token)
+    switch (challenge.channel) {
+      case "token":
+        return yield* approved(proposal, challenge)
+      case "form":
+        return yield* fromTheForm(proposal, challenge)
+      case "desk":
+        return yield* fromTheDesk(proposal, challenge, token as string)
+    }
+  },
+  (passing, scope, plan) =>
+    Effect.catchTag(passing, "ToolRefused", (refusal) => unlessBegun(scope, plan, refusal)),
+)
 
 /**
  * A call that brings a used confirmation back may be refused for any reason, such as a document that has changed

@@ -81,6 +81,8 @@ const prepareWaiting = Effect.fnUntraced(function* (
 
 const prepareStored = Effect.fnUntraced(function* (scope: CallScope, id: string, stops: boolean): Preparing {
   const args = { plan: id }
+  // In this order, since a plan that ends leaves its entry and is taken off the shelf.
+  const plan = yield* ownPlan(scope, id)
   const begun = yield* ownEntry(scope, id)
   if (begun?.isJob) {
     const stopping = stops ? scope.services.ledger.stop(id) : Effect.void
@@ -88,7 +90,6 @@ const prepareStored = Effect.fnUntraced(function* (scope: CallScope, id: string,
     return { args, sendsNothing: true, run: () => Effect.mapError(following, asToolRefused) }
   }
   if (begun) return telling(id, recordedReply(begun))
-  const plan = yield* ownPlan(scope, id)
   if (plan && !stops)
     return { ...(yield* prepareJob(scope, plan, args)), atLeast: plan.level, approvers: plan.approvers }
   const waiting = yield* prepareWaiting(scope, id, stops)
