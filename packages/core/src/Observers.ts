@@ -58,7 +58,7 @@ export function allObservers(observers: ReadonlyArray<Observer>): Required<Obser
 
 /** Adds a request's id to all that the observers are told. */
 export const observersOf = (requestId: string, observers: Required<Observer>): Required<Observer> => ({
-  ...observers,
+  onNotice: observers.onNotice,
   onAudit: (event) => observers.onAudit({ ...event, requestId }),
   onDefect: (cause, where) => observers.onDefect(cause, where, requestId),
 })

@@ -12,6 +12,7 @@ export {
   toolNamed,
 } from "./CallScope.ts"
 export * from "./Catalog.ts"
+export * from "./cohort.ts"
 export * from "./Cipher.ts"
 export { entryIdOf } from "./consent/Challenge.ts"
 export { awaitedIn, type Decided, type Decision, Desk, type Filed, type Standing } from "./consent/Desk.ts"

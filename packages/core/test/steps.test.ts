@@ -16,6 +16,7 @@ import {
   printJson,
   printPlainJson,
   walk,
+  withCohort,
 } from "../src/index.ts"
 import { sortInSteps } from "../src/sortInSteps.ts"
 
@@ -127,4 +128,18 @@ it("stretches a password once, however many requests bring it", async () => {
   expect(second).toBe(first)
   expect(other).not.toEqual(first)
   expect(Effect.runSync(callerWithKey("ann:secret").identity)).toBe(first)
+})
+
+it("runs a cohort stage by stage, and leaves a latecomer to the next", async () => {
+  const ran: Array<string> = []
+  await new Promise<void>((done) => {
+    withCohort("apiAnswer", () => ran.push("answer 1"))
+    withCohort("request", () => {
+      ran.push("request 1")
+      withCohort("request", () => done(void ran.push("latecomer")))
+    })
+    withCohort("apiAnswer", () => ran.push("answer 2"))
+    withCohort("request", () => ran.push("request 2"))
+  })
+  expect(ran).toEqual(["request 1", "request 2", "answer 1", "answer 2", "latecomer"])
 })

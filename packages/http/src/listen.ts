@@ -1,7 +1,7 @@
 import { once } from "node:events"
 import { createServer } from "node:http"
 import { type AddressInfo, isIPv6 } from "node:net"
-import { InvalidSettings, isLoopback, Ledger, messageOf, singleFlight } from "@countersign/core"
+import { InvalidSettings, isLoopback, Ledger, messageOf, singleFlight, withCohort } from "@countersign/core"
 import { type HttpAnswer, jsonAnswer, Mcp } from "@countersign/mcp"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
@@ -88,8 +88,10 @@ export const listen = Effect.fnUntraced(function* (
         if (leaving) response.shouldKeepAlive = false
         writeAnswer(response, answer)
       }
+      // The answers of a cohort leave together too.
+      const sendSoon = (answer: HttpAnswer) => queueMicrotask(() => send(answer))
       if (request.path === "/healthz") send(probed(200, "alive"))
-      else if (request.path !== "/readyz") edge.handle(request, send)
+      else if (request.path !== "/readyz") withCohort("request", () => edge.handle(request, sendSoon))
       else if (leaving) send(probed(503, "shutting down"))
       else void ready().then(send)
     },

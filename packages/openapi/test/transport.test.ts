@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks"
 import { createServer, type ServerResponse } from "node:http"
 import { createServer as createTlsServer } from "node:https"
 import { connect as connectTcp } from "node:net"
@@ -64,6 +65,22 @@ describe.each(Object.entries({ undici: layerUndiciTransport(), fetch: layerFetch
         body: { length: 0 },
         incomplete: expect.stringContaining("over the limit"),
       })
+    })
+
+    it("gives answers that arrive together each to its own call, in that call's async context", async () => {
+      const [names, waiting] = [["a", "b", "c", "d"], new Array<() => void>()]
+      const api = await httpServer((response, { url }) => {
+        if (waiting.push(() => response.end(url)) === names.length) for (const answer of waiting) answer()
+      })
+      const storage = new AsyncLocalStorage<string>()
+      const call = async (name: string) =>
+        Effect.runPromise(
+          exchange(layer, api.url, { path: `/${name}` }).pipe(
+            Effect.map(({ body }) => [storage.getStore(), Buffer.from(body).toString()]),
+          ),
+        )
+      const ends = await Promise.all(names.map((name) => storage.run(name, call, name)))
+      expect(ends).toEqual(names.map((name) => [name, `/${name}`]))
     })
 
     it("stops reading an endless answer at the limit", async () => {

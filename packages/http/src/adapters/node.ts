@@ -25,6 +25,10 @@ function unparsed({ body = "", headers }: Incoming): Buffer {
   return Buffer.from(isForm ? formText(body as ParsedUrlQueryInput) : JSON.stringify(body))
 }
 
+/** A small body mostly comes with its headers, and can then be taken without the stream's events. */
+const waitingBody = (incoming: Incoming): Buffer | null =>
+  incoming.complete && !incoming.readableFlowing ? incoming.read() : null
+
 class NodeRequest extends EdgeRequest {
   readonly method: string
   readonly host: string
@@ -59,8 +63,9 @@ class NodeRequest extends EdgeRequest {
 
   read(sink: BodySink) {
     const incoming = this.#incoming
-    if (incoming.readableEnded) {
-      if (sink.chunk(unparsed(incoming))) sink.end()
+    const whole = incoming.readableEnded ? unparsed(incoming) : waitingBody(incoming)
+    if (whole) {
+      if (sink.chunk(whole)) sink.end()
       return
     }
     const end = () => sink.end()

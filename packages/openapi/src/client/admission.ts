@@ -100,7 +100,8 @@ function admittedInTurn(answer: Arrived, { maxBytes, deadline }: Outgoing): Effe
 }
 
 function admittedSoon(small: Arrived): Effect.Effect<ApiResponse> {
-  const body = Buffer.concat(small.chunks)
+  const [first, second] = small.chunks
+  const body = first && !second ? first : Buffer.concat(small.chunks)
   return paced(body.length, Effect.succeed(withBody(small, body)))
 }
 

@@ -39,6 +39,12 @@ const fixedValuesOf = keptWith(({ headers, query, secrets: given = [] }: Upstrea
   return { ...fixed, secrets: [...secrets, ...given.flatMap(formsOf)].map(sought) }
 })
 
+/** A caller's secret, as each request needs it. */
+const secretValueOf = keptWith((secret: Redacted.Redacted) => {
+  const value = Redacted.value(secret)
+  return { value, isSendable: !/\p{Cc}/u.test(value), secrets: formsOf(value).map(sought) }
+})
+
 const isForeign = ({ origin, foreign }: ApiRequest, { origins }: Upstream): boolean =>
   foreign === true || !origins.includes(origin)
 
@@ -72,8 +78,9 @@ export function makeApiClient(maxBytes = MAX_ANSWER_BYTES): ApiClient["Service"]
       return Effect.fail(
         new NoAnswer({ message: `${TIMED_OUT} before the request was sent.`, mayHaveArrived: false }),
       )
-    const value = secret && Redacted.value(secret)
-    if (value && /\p{Cc}/u.test(value)) {
+    const own = secret && secretValueOf(secret)
+    const value = own?.value
+    if (own?.isSendable === false) {
       return Effect.fail(
         new ToolRefused({
           code: "bad_credential",
@@ -88,7 +95,7 @@ export function makeApiClient(maxBytes = MAX_ANSWER_BYTES): ApiClient["Service"]
       for (const [name, fixed] of fixedQuery) path = withQuery(path, name, fixed)
     }
     if (value && credential) path = place(value, credential, headers, path)
-    const secrets = value ? [...formsOf(value).map(sought), ...fixedSecrets] : fixedSecrets
+    const secrets = value ? own.secrets.concat(fixedSecrets) : fixedSecrets
     // A key that goes alone as Basic has a form that `formsOf` cannot know of.
     if (value && headers.authorization?.startsWith("Basic "))
       secrets.push(sought(headers.authorization.slice("Basic ".length)))

@@ -47,9 +47,11 @@ export const sought = (secret: string): Sought => ({
   stem: secret.match(/[a-z\d]+/gi)?.reduce((a, b) => (b.length > a.length ? b : a)) ?? "",
 })
 
-/** Whether it may be in the text: each other character is there as it is, or as an escape. This builds no pattern. */
+/** Whether it may be in the text as it is, with escapes, or as the bytes of its UTF-8. This builds no pattern. */
 const mayBeIn = (text: string, { secret, stem }: Sought): boolean =>
-  secret !== "" && text.includes(stem) && (text.includes(secret) || /[%\\&\x80-\xff]/.test(text))
+  secret !== "" &&
+  text.includes(stem) &&
+  ([secret, "%", "\\", "&"].some((sign) => text.includes(sign)) || /[^ -~]/.test(secret))
 
 /** The text from `from` on with the secret masked, as far as the last match that begins before `to`, or else `to`. */
 function scrubPart(text: string, { stem }: Sought, pattern: RegExp, from: number, to: number) {

@@ -1,4 +1,11 @@
-import { type ApiResponse, type Exchange, type NoAnswer, type Outgoing, timeLeft } from "@countersign/core"
+import {
+  type ApiResponse,
+  type Exchange,
+  type NoAnswer,
+  type Outgoing,
+  timeLeft,
+  withCohort,
+} from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Dispatcher } from "undici"
@@ -7,6 +14,9 @@ import { brokeOff, noAnswer, overLimit, TIMED_OUT } from "./failures.ts"
 import { type NetworkOptions, Transport } from "./Transport.ts"
 
 type Resume = (result: Effect.Effect<ApiResponse, NoAnswer>) => void
+
+/** The requests that await their answers. A lone one has no cohort to wait for. */
+let underWay = 0
 
 /** Collects one answer. undici's `dispatch` costs a fraction of its `request`, and resends nothing. */
 class Collector implements Dispatcher.DispatchHandler {
@@ -21,6 +31,7 @@ class Collector implements Dispatcher.DispatchHandler {
   constructor(request: Outgoing, resume: Resume) {
     this.#request = request
     this.#resume = resume
+    underWay++
     // Node keeps one list for each length of timer, so rounding lets calls share one. With `unref` it outlives them.
     const ms = Math.ceil(timeLeft(request.deadline) / 50) * 50
     this.#timer = setTimeout(() => this.stop(TIMED_OUT), ms).unref()
@@ -77,12 +88,16 @@ class Collector implements Dispatcher.DispatchHandler {
     const resume = this.#resume
     if (!resume) return
     this.#resume = undefined
+    underWay--
     clearTimeout(this.#timer)
     inFlight.bytes -= this.#size
     if (!this.#head)
       return resume(Effect.fail(noAnswer(this.#request.origin, error, this.#controller !== undefined)))
     const { status, headers } = this.#head
-    resume(admitted({ status, headers, chunks: this.#chunks.splice(0), incomplete }, this.#request))
+    const arrived = { status, headers, chunks: this.#chunks.splice(0), incomplete }
+    const goOn = () => resume(admitted(arrived, this.#request))
+    if (underWay > 0) withCohort("apiAnswer", goOn)
+    else goOn()
   }
 }
 
