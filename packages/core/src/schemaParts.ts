@@ -12,8 +12,11 @@ export function schemaParts(
   const parts = new Set(isObject(schema) ? [schema] : [])
   for (const part of parts) {
     const referent = typeof part.$ref === "string" ? resolve(part.$ref) : undefined
-    for (const next of [referent, ...through.flatMap((key) => (isList(part[key]) ? part[key] : []))])
-      if (isObject(next)) parts.add(next)
+    if (isObject(referent)) parts.add(referent)
+    for (const key of through) {
+      const members = part[key]
+      if (isList(members)) for (const member of members) if (isObject(member)) parts.add(member)
+    }
   }
   return [...parts]
 }

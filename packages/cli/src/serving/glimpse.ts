@@ -6,15 +6,23 @@ import { locate, objectOf } from "@countersign/openapi"
 import * as Effect from "effect/Effect"
 
 /** A smaller document is read whole about as quickly. */
-const WORTH_GLIMPSING_BYTES = 2_000_000
+const LARGE_BYTES = 2_000_000
 const HEAD_BYTES = 1_000_000
 /** A few more than are ever listed one by one. */
 const ENOUGH_OPERATIONS = 110
 const NEXT_PATH = /,\s*"\/[^"]*"\s*:\s*\{/g
 const METHOD = /^(get|put|post|delete|patch)$/
 
-function headOf(file: URL): string | undefined {
-  if (statSync(file).size < WORTH_GLIMPSING_BYTES) return undefined
+/** False for what is no local file, or cannot be read. */
+export function isLarge(source: OneCallerOptions["openapi"]): boolean {
+  try {
+    return typeof source === "string" && statSync(locate(source)).size >= LARGE_BYTES
+  } catch {
+    return false
+  }
+}
+
+function headOf(file: URL): string {
   const [descriptor, bytes] = [openSync(file, "r"), Buffer.allocUnsafe(HEAD_BYTES)]
   try {
     return bytes.toString("utf8", 0, readSync(descriptor, bytes))
@@ -52,10 +60,16 @@ export const isSearched = ({ listed, tools }: Toolset): boolean =>
  */
 export function glimpse(options: OneCallerOptions): Effect.Effect<Listing | undefined> {
   const { openapi: path, listing, pin = [], overlays = [], readOnly } = options
-  if (typeof path !== "string" || listing === "all" || pin.length > 0 || overlays.length > 0)
+  if (
+    typeof path !== "string" ||
+    !isLarge(path) ||
+    listing === "all" ||
+    pin.length > 0 ||
+    overlays.length > 0
+  )
     return Effect.undefined
   return Effect.gen(function* () {
-    const openapi = yield* Effect.try(() => abridged(headOf(locate(path)) ?? ""))
+    const openapi = yield* Effect.try(() => abridged(headOf(locate(path))))
     if (!openapi) return undefined
     const { toolset, tools } = yield* inspect({ ...options, openapi })
     const showsEachKind =

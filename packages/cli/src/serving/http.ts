@@ -8,7 +8,7 @@ import { optionsFrom } from "../settings/Flag.ts"
 import { HTTP_FLAGS, type ServeSettings } from "../settings/serveFlags.ts"
 import { describeSite } from "../settings/signInOptions.ts"
 import { wayOf, whoIsAsked } from "../settings/whoIsAsked.ts"
-import { inlineWhenBusy } from "./inlineWhenBusy.ts"
+import { tuneInlining } from "./inlining.ts"
 import { isFile, loadCatalog, untilStopped, warmUp } from "./untilStopped.ts"
 
 const listenerOptions = (settings: ServeSettings): ServeOptions => ({
@@ -59,7 +59,7 @@ export async function serveOverHttp(served: ServeOptions, settings: ServeSetting
       Effect.scoped,
       Effect.provide(layerHttp({ ...hooked, ...metrics?.hooksBeside(hooked) })),
       Effect.updateService(Instrument, (traces) => metrics?.around(traces) ?? traces),
-      inlineWhenBusy,
+      tuneInlining(),
       Effect.provide(layerTraces("http", jsonLog)),
     )
   })

@@ -4,8 +4,8 @@ import * as Effect from "effect/Effect"
 import { loadedMessage, textLog } from "../log.ts"
 import { layerTraces } from "../observability/layerTraces.ts"
 import { whoIsAsked } from "../settings/whoIsAsked.ts"
-import { glimpse, isSearched } from "./glimpse.ts"
-import { inlineWhenBusy } from "./inlineWhenBusy.ts"
+import { glimpse, isLarge, isSearched } from "./glimpse.ts"
+import { tuneInlining } from "./inlining.ts"
 import type { Known, ListingCache } from "./listingCache.ts"
 import { isFile, loadCatalog, untilStopped, warmUp } from "./untilStopped.ts"
 
@@ -50,7 +50,7 @@ const serve = (options: OneCallerOptions, known?: Known, cache?: ListingCache): 
       Effect.scoped,
       Effect.provide(layerOneCaller({ ...options, ...hooks, onLoad, readThrough: cache?.readThrough })),
       Effect.provideService(KnownListing, known?.listing),
-      inlineWhenBusy,
+      tuneInlining(!known && isLarge(options.openapi)),
       Effect.provide(layerTraces("stdio", textLog)),
     )
   })

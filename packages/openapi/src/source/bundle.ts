@@ -19,7 +19,8 @@ const UNUSED = new Set([
   "x-code-samples",
 ])
 
-export const mayReferOutward = (text: string): boolean => /\$ref["']?\s*:(?!\s*["']?#)/.test(text)
+/** Before a brace, `$ref` is the name of a field, as Kubernetes has one. */
+export const mayReferOutward = (text: string): boolean => /\$ref["']?\s*:(?!\s*(["']?#|\{))/.test(text)
 
 type Reference = { $ref: string }
 

@@ -1,9 +1,9 @@
-import { type Json, type JsonObject, keptWith } from "@countersign/core"
+import { type Json, type JsonObject, keptWith, memberOf } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
 import { numberOf, objectOf, textOf } from "../loose.ts"
 import type { Operation, Parameter } from "../Operation.ts"
 import { answerOf, followOrNothing, successesOf } from "../responses.ts"
-import { fieldsOf, partsOf } from "../schema/inPlace.ts"
+import { partsOf } from "../schema/inPlace.ts"
 import { withheldArguments } from "../schema/input.ts"
 import { isEnvelope, isNextName, isTokenName, plainName } from "./signs.ts"
 
@@ -36,14 +36,28 @@ const TOKEN =
 const isTokenParameter = ({ name }: Parameter): boolean =>
   isTokenName(plainName(name)) || TOKEN.test(plainName(name))
 
+type Role = "next" | "envelope" | "other"
+
+function roleOf(key: string): Role {
+  const name = plainName(key)
+  return isNextName(name) || name.startsWith("continu") ? "next" : isEnvelope(name) ? "envelope" : "other"
+}
+
 /** The names that the answer's schema has for a next link or token. */
 const declaresNext = keptWith((document: OpenApiDocument) => {
-  const isNext = (name: string) => isNextName(name) || name.startsWith("continu")
-  const declares = (schema: Json | undefined, isSought: (name: string, field: Json | undefined) => boolean) =>
-    Object.entries(fieldsOf(document, schema)).some(([key, field]) => isSought(plainName(key), field))
-  const inSchema = keptWith((schema: JsonObject) =>
-    declares(schema, (name, field) => isNext(name) || (isEnvelope(name) && declares(field, isNext))),
-  )
+  // Answers have thousands of fields, and few different names.
+  const roles = new Map<string, Role>()
+  const keptRoleOf = (key: string) => roles.get(key) ?? roles.set(key, roleOf(key)).get(key)
+  const declares = (schema: Json | undefined, opensEnvelopes: boolean): boolean =>
+    partsOf(document, schema).some(({ properties }) =>
+      Object.keys(objectOf(properties)).some((key) => {
+        const role = keptRoleOf(key)
+        return role === "envelope"
+          ? opensEnvelopes && declares(memberOf(properties, key), false)
+          : role === "next"
+      }),
+    )
+  const inSchema = keptWith((schema: JsonObject) => declares(schema, true))
   // Many operations answer with one component, which is then looked through once.
   const namesNext = (schema: JsonObject) =>
     inSchema(Object.keys(schema).length === 1 ? followOrNothing(document, schema) : schema)

@@ -50,6 +50,9 @@ const DROPPED = new Set([
 const brief = (text: string): string =>
   text.length > DESCRIPTION_LENGTH ? `${text.slice(0, DESCRIPTION_LENGTH).toWellFormed()}…` : text
 
+/** A field's outlines by their detail. Many operations take the same large body, and each tries several depths. */
+const outlinesOf = keptWith((_field: JsonObject) => new Map<string, { result: Json; size: number }>())
+
 /** The schema to a depth, with references written out. Nothing if that passes the budget. */
 function outline(
   converter: Converter,
@@ -58,6 +61,17 @@ function outline(
   budget: number,
 ): JsonObject | undefined {
   let size = 0
+
+  function visitField(schema: Json, level: number): Json {
+    if (!isObject(schema)) return schema
+    const [kept, detail, before] = [outlinesOf(schema), `${depth - level} ${described - level}`, size]
+    const known = kept.get(detail)
+    const result = known?.result ?? visit(schema, level, 0)
+    if (known) size += known.size
+    // Past the budget, parts are missing.
+    else if (size <= budget) kept.set(detail, { result, size: size - before })
+    return result
+  }
 
   function visit(schema: Json, level: number, nesting: number): Json {
     if (!isObject(schema)) return schema
@@ -83,10 +97,10 @@ function outline(
         if (!opens || !isObject(value)) continue
         size += Object.keys(value).join('":"').length
         result[key] = Object.fromEntries(
-          entriesOf(value).map(([name, member]) => [name, visit(member, level + 1, 0)]),
+          entriesOf(value).map(([name, member]) => [name, visitField(member, level + 1)]),
         )
       } else if (key === "additionalProperties") {
-        if (opens) result[key] = visit(value, level + 1, 0)
+        if (opens) result[key] = visitField(value, level + 1)
       } else if (key === "items") {
         result[key] = part(value)
       } else if (isList(value) && /^(allOf|anyOf|oneOf|prefixItems)$/.test(key)) {

@@ -12,15 +12,16 @@ export const ARGUMENTS = "x-countersign-arguments"
 /** The fields that only answers have, in any part of the schema. */
 export function readOnlyFields(document: OpenApiDocument, schema: JsonObject): Set<string> {
   if (schema[ARGUMENTS]) return new Set()
-  const isReadOnly = (field: Json) =>
+  const isReadOnly = (field: Json | undefined) =>
     isObject(field) &&
     ((field.$ref ?? field.allOf) ? partsOf(document, field, ALL_OF) : [field]).some(
       ({ readOnly }) => readOnly === true,
     )
-  const fields = partsOf(document, schema, ALL_OF).flatMap(({ properties }) =>
-    entriesOf(objectOf(properties)),
+  return new Set(
+    partsOf(document, schema, ALL_OF).flatMap(({ properties }) =>
+      Object.keys(objectOf(properties)).filter((name) => isReadOnly(memberOf(properties, name))),
+    ),
   )
-  return new Set(fields.filter(([, field]) => isReadOnly(field)).map(([name]) => name))
 }
 
 /** A default is what the API takes in a field's absence, so such a field may not truly be required. */
