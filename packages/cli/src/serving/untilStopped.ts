@@ -28,11 +28,11 @@ export const loadCatalog = (
   )
 
 /** Builds the search index, if there is one, so that the first search does not wait for it. */
-export const warmUp: Effect.Effect<void, never, Pipeline> = Pipeline.use(({ toolset }) =>
-  Effect.flatMap(toolset, ({ listed }) =>
-    Effect.forEach(listed, (tool) => ("warmUp" in tool && tool.warmUp) || Effect.void),
-  ).pipe(Effect.ignore),
-)
+export const warmUp: Effect.Effect<void, never, Pipeline> = Effect.gen(function* () {
+  const { listed } = yield* (yield* Pipeline).toolset
+  for (const tool of listed) if ("warmUp" in tool && tool.warmUp) yield* tool.warmUp
+  performance.now() // Node loads this clock at its first use, which would be in the first call.
+}).pipe(Effect.ignore)
 
 /** Runs a server until it ends, a signal stops it, or its settings turn out not to fit the document. */
 export async function untilStopped<E>(

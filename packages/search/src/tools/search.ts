@@ -7,6 +7,7 @@ import {
   jsonReply,
   keptWith,
   lazily,
+  letOthersRun,
   OPEN_READ,
   prefixOf,
   type Tool,
@@ -112,15 +113,11 @@ function apiNamedIn(query: string, apis: ReadonlyArray<string>): readonly [strin
   return api && !other ? [api, query.replace(wordFor(api), " ").trim()] : [undefined, query]
 }
 
-/** Each kind of query takes its own way through the ranking, which V8 has to compile. */
-const WARMING_QUERIES = [
-  "list the users",
-  "create or update an item",
-  "delete a file",
-  "add a comment",
-  "get a project by its name",
-  "create a user",
-]
+const REHEARSALS = 24
+
+/** Searching for a few of the tools has V8 compile the ranking, and converts the schemas that many of them share. */
+const samplesOf = (tools: ReadonlyArray<Tool>): Array<Tool> =>
+  tools.filter((_, at) => at % Math.ceil(tools.length / REHEARSALS) === 0)
 
 export function searchTool(tools: ReadonlyArray<Tool>, unavailable: JsonObject = {}): Tool {
   const byApi = searchesByApi(tools)
@@ -177,6 +174,8 @@ export function searchTool(tools: ReadonlyArray<Tool>, unavailable: JsonObject =
     }
   })
 
+  const rehearse = ({ title, name }: Tool) => Effect.andThen(answer({ query: title ?? name }), letOthersRun)
+
   return {
     name: SEARCH,
     title: "Search the API's operations",
@@ -185,7 +184,7 @@ export function searchTool(tools: ReadonlyArray<Tool>, unavailable: JsonObject =
     ...OPEN_READ,
     inputSchema: () => schema,
     seeksTools: () => true,
-    warmUp: Effect.ignore(Effect.forEach(WARMING_QUERIES, (query) => answer({ query }))),
+    warmUp: Effect.ignore(Effect.forEach(samplesOf(tools), rehearse)),
     prepare: (args) =>
       Effect.as(checkFlat(schema, args), {
         args,
