@@ -8,7 +8,7 @@ import type { Secrecy } from "./masking/secrets.ts"
 import type { Approvers } from "./policy/Approvers.ts"
 import type { ConfirmSetting } from "./policy/Level.ts"
 import type { Findings } from "./preview/Findings.ts"
-import type { Mask, Reply } from "./result/Reply.ts"
+import type { Redaction, Reply } from "./result/Reply.ts"
 import type { Upstream } from "./Upstream.ts"
 
 export const TOOL_EFFECTS = ["read", "create", "update", "transition", "delete"] as const
@@ -110,7 +110,7 @@ export interface Progress {
 export interface CallContext extends PrepareContext {
   readonly deadline: Deadline
   /** A `redact` rule's mask. The tool puts each body through it, before anything else reads it. */
-  readonly mask: Mask | undefined
+  readonly mask: Redaction | undefined
   /** For `withoutSecrets`, which the tool puts each body through next. */
   readonly secrecy: Secrecy
   /** Sends any read, and the step's own request once. */

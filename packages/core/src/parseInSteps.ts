@@ -10,9 +10,10 @@ const MAX_DEPTH = 1000
 /** JSON that may be valid, but that would take too much memory. */
 export class JsonTooLarge extends Error {}
 
-const [QUOTE, BACKSLASH, COMMA] = [34, 92, 44]
+const [QUOTE, BACKSLASH, COMMA, LETTER_U] = [34, 92, 44, 117]
 const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [91, 93, 123, 125]
 const isSpace = (code: number | undefined): boolean => code === 32 || code === 9 || code === 10 || code === 13
+const continuesCharacter = (code: number): boolean => code >> 6 === 0b10
 
 function afterSpace(bytes: Uint8Array, from: number): number {
   let at = from
@@ -20,30 +21,38 @@ function afterSpace(bytes: Uint8Array, from: number): number {
   return at
 }
 
-function endOfString(bytes: Uint8Array, start: number): number {
-  for (let at = start + 1; at < bytes.length; at++) {
-    const code = bytes[at]
-    if (code === QUOTE) return at
-    if (code === BACKSLASH) at++
+/** From within a string to its closing quote, or else to the first place past `limit` at which it may be cut. */
+function endOfText(bytes: Uint8Array, from: number, limit: number): number {
+  let at = from
+  for (; at < bytes.length; at++) {
+    const code = bytes[at] ?? 0
+    if (code === QUOTE || (at > limit && !continuesCharacter(code))) break
+    if (code === BACKSLASH) at += bytes[at + 1] === LETTER_U ? "uXXXX".length : 1
   }
-  return bytes.length
+  return at
 }
 
 interface Run {
-  /** The comma or bracket after the last whole member. If `isLong`, the bracket that opens the first one. */
+  /** The comma or bracket after the last whole member. If `isLong`, the bracket or quote that opens the first one. */
   readonly end: number
-  /** The first member is a list or an object that is longer than a step. */
+  /** The first member is a list, an object or a text that is longer than a step. */
   readonly isLong: boolean
   readonly values: number
 }
 
 /** Finds as many whole members of a list or an object as fit in one step. */
-function runFrom(bytes: Uint8Array, from: number, step: number): Run {
+function runFrom(bytes: Uint8Array, from: number, step: number, isList: boolean): Run {
+  // A key is read whole, however long.
+  const firstKey = isList ? -1 : afterSpace(bytes, from)
   let [depth, values, valuesBeforeComma, lastComma, firstBracket] = [0, 1, 0, -1, -1]
   for (let at = from; at < bytes.length; at++) {
     const code = bytes[at]
-    if (code === QUOTE) at = endOfString(bytes, at)
-    else if (code === COMMA) {
+    let longText = -1
+    if (code === QUOTE) {
+      const start = at
+      at = endOfText(bytes, start + 1, start === firstKey ? Infinity : start + step)
+      if (bytes[at] !== QUOTE) longText = start
+    } else if (code === COMMA) {
       if (depth === 0) {
         lastComma = at
         valuesBeforeComma = values
@@ -55,9 +64,10 @@ function runFrom(bytes: Uint8Array, from: number, step: number): Run {
       values++
     } else if ((code === CLOSE_LIST || code === CLOSE_OBJECT) && depth-- === 0)
       return { end: at, isLong: false, values }
-    if (at - from < step) continue
+    if (at - from < step && longText < 0) continue
     if (lastComma >= 0) return { end: lastComma, isLong: false, values: valuesBeforeComma }
     if (depth > 0) return { end: firstBracket, isLong: true, values: 1 }
+    if (longText >= 0) return { end: longText, isLong: true, values: 1 }
   }
   throw new SyntaxError("The JSON ends too soon")
 }
@@ -81,6 +91,12 @@ function define(object: Record<string, Json>, key: string, value: Json): void {
 
 type Parse = (text: string) => Json
 
+/** A long value, and where its last byte is. */
+interface Parsed {
+  readonly value: Json
+  readonly end: number
+}
+
 function counter(): (values: number) => void {
   let total = 0
   return (values) => {
@@ -91,7 +107,21 @@ function counter(): (values: number) => void {
 
 /** It only finds where members end. `parse` reads each run of them. */
 function* parseLong(bytes: Buffer, parse: Parse, step: number, count: (values: number) => void): Steps<Json> {
-  function* container(start: number, depth: number): Steps<{ value: Json; end: number }> {
+  function* text(start: number): Steps<Parsed> {
+    let value = ""
+    for (let from = start + 1, end = from; from < bytes.length; from = end) {
+      end = endOfText(bytes, from, from + step)
+      value += parse(`"${bytes.toString("utf8", from, end)}"`) as string
+      if (bytes[end] === QUOTE) return { value, end }
+      yield
+    }
+    throw new SyntaxError("The JSON ends too soon")
+  }
+
+  const long = (start: number, depth: number) =>
+    bytes[start] === QUOTE ? text(start) : container(start, depth)
+
+  function* container(start: number, depth: number): Steps<Parsed> {
     if (depth > MAX_DEPTH) throw new JsonTooLarge(`is nested over ${MAX_DEPTH} deep`)
     const isList = bytes[start] === OPEN_LIST
     const [open, close] = isList ? ["[", "]"] : ["{", "}"]
@@ -99,7 +129,7 @@ function* parseLong(bytes: Buffer, parse: Parse, step: number, count: (values: n
     const allKeys: Array<string> = []
     longObjects.set(members, allKeys)
     for (let from = start + 1, end = start; ; from = end + 1) {
-      const run = runFrom(bytes, from, step)
+      const run = runFrom(bytes, from, step, isList)
       count(run.values)
       // An empty list stands in for a long member, so that its key is read and checked too.
       const part = parse(
@@ -111,9 +141,9 @@ function* parseLong(bytes: Buffer, parse: Parse, step: number, count: (values: n
         throw new SyntaxError("A member is missing")
       yield
       if (run.isLong) {
-        const long = yield* container(run.end, depth + 1)
-        define(part, keys[0] ?? "0", long.value)
-        end = afterSpace(bytes, long.end + 1)
+        const member = yield* long(run.end, depth + 1)
+        define(part, keys[0] ?? "0", member.value)
+        end = afterSpace(bytes, member.end + 1)
       }
       if (isList) for (const item of Object.values(part)) items.push(item)
       else {
@@ -128,8 +158,8 @@ function* parseLong(bytes: Buffer, parse: Parse, step: number, count: (values: n
   }
 
   const start = afterSpace(bytes, 0)
-  if (bytes[start] !== OPEN_LIST && bytes[start] !== OPEN_OBJECT) return parse(bytes.toString())
-  const { value, end } = yield* container(start, 0)
+  if (![OPEN_LIST, OPEN_OBJECT, QUOTE].includes(bytes[start] ?? 0)) return parse(bytes.toString())
+  const { value, end } = yield* long(start, 0)
   if (afterSpace(bytes, end + 1) < bytes.length) throw new SyntaxError("Text follows the JSON")
   return value
 }
@@ -150,7 +180,7 @@ export function* parseLinesInSteps(text: string, parse: Parse): Steps<Array<Json
     if (line.length > PARSE_STEP) values.push(yield* parseLong(Buffer.from(line), parse, PARSE_STEP, count))
     else {
       values.push(parse(line))
-      count(runFrom(Buffer.from(`${line}]`), 0, Infinity).values)
+      count(runFrom(Buffer.from(`${line}]`), 0, Infinity, true).values)
     }
     yield
   }

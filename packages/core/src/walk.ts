@@ -11,11 +11,17 @@ export interface Place {
   readonly outer?: Place | undefined
 }
 
-export function locationOf(place: Place): Location {
-  const steps: Array<string | number> = []
-  for (let at = place; at.outer; at = at.outer) steps.push(at.step)
-  return steps.reverse()
+/** The places from the root to this one. */
+export function wayTo(place: Place): Array<Place> {
+  const way = [place]
+  for (let at = place.outer; at; at = at.outer) way.push(at)
+  return way.reverse()
 }
+
+export const locationOf = (place: Place): Location =>
+  wayTo(place)
+    .slice(1)
+    .map(({ step }) => step)
 
 export const VALUES_IN_A_STEP = 4096
 

@@ -15,9 +15,12 @@ import {
   printInSteps,
   printJson,
   printPlainJson,
+  REDACTED,
   walk,
   withCohort,
+  withoutSecrets,
 } from "../src/index.ts"
+import { replaceInSteps, SEARCH_STEP } from "../src/searchInSteps.ts"
 import { sortInSteps } from "../src/sortInSteps.ts"
 
 function outcome(parse: () => unknown): string {
@@ -55,12 +58,34 @@ it("parses in steps just what JSON.parse does, whole or damaged", () => {
     "[[1,2] [3]]",
     "[[] [1,2,3]]",
     '{"a":[1,2]]',
+    String.raw`{"a long key":"é😀\u00e9\ud83d\ude00\\\"€", "b" :  ["\n\n\n\n"]}`,
+    String.raw`"a text \u12" alone"`,
+    '["one text" "another"]',
   ]
   fc.assert(agrees, {
     seed: 1,
     numRuns: 3000,
     examples: odd.map((text) => [text, 0, 0, "", 2] as [string, number, number, "", number]),
   })
+})
+
+it("pauses within one long text of JSON", () => {
+  const parsing = parseInSteps(JSON.stringify({ log: "é\n".repeat(1_000_000) }), JSON.parse)
+  expect([...parsing].length).toBeGreaterThan(50)
+})
+
+it("replaces in steps just what it replaces at once, wherever a step ends", () => {
+  const pattern = /<(\w+)>[^<]*|^start|end$/g
+  const part = fc.oneof(
+    fc.constantFrom("<a>", "<name>text", "start", "end", "<", " "),
+    fc.integer({ min: -9, max: 9 }).map((more) => " ".repeat(SEARCH_STEP + more)),
+  )
+  const agrees = fc.property(fc.array(part, { maxLength: 8 }), (parts) => {
+    const text = parts.join("")
+    const replaced = atOnce(replaceInSteps(text, pattern, ([whole, name]) => `(${name} ${whole.length})`))
+    return replaced === text.replace(pattern, (whole, name: string) => `(${name} ${whole.length})`)
+  })
+  fc.assert(agrees, { seed: 1, numRuns: 300 })
 })
 
 it("prints in steps just what it prints at once", () => {
@@ -142,4 +167,22 @@ it("runs a cohort stage by stage, and leaves a latecomer to the next", async () 
     withCohort("request", () => ran.push("request 2"))
   })
   expect(ran).toEqual(["request 1", "request 2", "answer 1", "answer 2", "latecomer"])
+})
+
+it.each([
+  ["a URL's password", "https://db:hunter2@example.com/"],
+  ["a quoted object", 'refused: {"user":"ann","password":"hunter2"} '],
+  ["an escaped quote", String.raw`refused: {\"password\":\"hunter2\"} `],
+  ["a quote that is cut off", '\n"password": "hunter2",\n'],
+  ["a private key", `-----BEGIN PRIVATE KEY-----\n${"hunter2".repeat(9)}\n-----END PRIVATE KEY-----`],
+])("masks %s in a long text, also across the end of a step", (_, secret) => {
+  for (const before of [SEARCH_STEP - 20, SEARCH_STEP - 1, 3 * SEARCH_STEP]) {
+    const [head, tail] = [" ".repeat(before), " ".repeat(4 * SEARCH_STEP)]
+    const value = { log: head + secret + tail }
+    const steps = withoutSecrets({ kind: "json", value }, { revealed: [], masked: new Set() })
+    expect([...steps].length).toBeGreaterThan(4)
+    expect(value.log.trim()).toContain(REDACTED)
+    expect(value.log.trim()).not.toContain("hunter2")
+    expect([value.log.startsWith(head), value.log.endsWith(tail)]).toEqual([true, true])
+  }
 })

@@ -2,11 +2,13 @@
 import { isList, isObject, type Json, type JsonObject } from "../json.ts"
 import { keysOf } from "../parseInSteps.ts"
 import { REDACTED } from "../result/Reply.ts"
+import { eachMatch, findInSteps } from "../searchInSteps.ts"
 import { atOnce, type Steps } from "../turns.ts"
 import { type Location, locationOf, type Place, VALUES_IN_A_STEP } from "../walk.ts"
 import { mayHoldQuote, type QuoteMask, withQuotesMasked } from "./quotes.ts"
 import {
   isBlank,
+  mayHoldSecretPart,
   namesCursor,
   namesIdentifier,
   secrecyOf,
@@ -85,54 +87,71 @@ const isDeclarable = (step: string | number, value: Json): boolean =>
 /** Stands for a value that is not known, and so may be a random one. */
 const RANDOM = "0123456789abcdef".repeat(2)
 const TEXT_MEMBER = /"([^"]{1,200})"\s{0,9}:\s{0,9}"(?=([^"]{0,16000}))/g
-const HOLDER_OF_SECRETS = /"kind"\s{0,9}:\s{0,9}"Secret(List)?"|"kty"|"(data|stringData)":\{"[^"]{1,253}":"/
+const HOLDER_OF_SECRETS = /"kind"\s{0,9}:\s{0,9}"Secret(List)?"|"kty"|"(data|stringData)":\{"[^"]{1,253}":"/g
 
 /** For JSON that cannot be parsed, where a name and its value may be far apart. */
-function showsSignOfSecret(quote: string): boolean {
-  if (HOLDER_OF_SECRETS.test(quote)) return true
-  const members = [...quote.matchAll(TEXT_MEMBER)].map(([, name = "", text = ""]) => ({ name, text }))
-  const hasValue = members.some(({ name }) => /^value$/i.test(name))
-  return members.some(
-    ({ name, text }) =>
-      secrecyOf(name, text) ?? (hasValue && /^(name|key)$/i.test(name) && secrecyOf(text, RANDOM)),
-  )
+function* showsSignOfSecret(quote: string): Steps<boolean> {
+  if (yield* findInSteps(quote, HOLDER_OF_SECRETS)) return true
+  const seen = { secret: false, value: false, secretLabel: false }
+  yield* eachMatch(quote, TEXT_MEMBER, ([, name = "", text = ""]) => {
+    seen.secret ||= secrecyOf(name, text) !== undefined
+    seen.value ||= /^value$/i.test(name)
+    seen.secretLabel ||= /^(name|key)$/i.test(name) && secrecyOf(text, RANDOM) !== undefined
+  })
+  return seen.secret || (seen.value && seen.secretLabel)
+}
+
+export const SECRETS_IN_A_STEP = 512
+
+/** Masks these secrets of the value, in place. */
+export function* withShown(root: Json, secrets: ReadonlyArray<Secret>): Steps<Json> {
+  for (const [index, { outer, step, shown }] of secrets.entries()) {
+    if (!outer) return shown
+    Object.defineProperty(outer.value, step, { value: shown })
+    if ((index + 1) % SECRETS_IN_A_STEP === 0) yield
+  }
+  return root
 }
 
 const quoteMask = (hints: Hints = {}): QuoteMask => ({
-  masked(value) {
-    for (const { outer, step, shown } of atOnce(secretsIn(value, hints))) {
-      if (!outer) return shown
-      Object.defineProperty(outer.value, step, { value: shown })
-    }
-    return value
+  *masked(value) {
+    return yield* withShown(value, yield* secretsIn(value, hints))
   },
-  withholds: (quote) => hints.isEcho === true || showsSignOfSecret(quote),
+  *withholds(quote) {
+    return hints.isEcho === true || (yield* showsSignOfSecret(quote))
+  },
 })
 
-/** Masks the secrets in the JSON that a text quotes. */
-export const withoutQuotedSecrets = (text: string, { quoted }: Hints = {}): Steps<string> =>
-  withQuotesMasked(text, quoteMask(quoted))
-
-function withoutSecretParts(whole: string, hints: Hints): string {
-  const text = withoutUrlPasswords(withoutPrivateKeys(whole))
-  return mayHoldQuote(text) ? atOnce(withoutQuotedSecrets(text, hints)) : text
+/** Masks the passwords in a text's URLs, and the secrets in the JSON that it quotes. */
+export function* withoutSecretParts(text: string, { quoted }: Hints = {}): Steps<string> {
+  return yield* withQuotesMasked(yield* withoutUrlPasswords(text), quoteMask(quoted))
 }
 
 export function* secretsIn(root: Json, hints: Hints = {}): Steps<Array<Secret>> {
   const found: Array<Secret> = []
   const pending: Array<Described> = []
 
-  function visit(outer: Described | undefined, step: string | number, value: Json): void {
-    const declared = outer ? outer.declared?.within(step) : hints.declared
-    if (declared?.isSecret && isDeclarable(step, value)) found.push({ value, step, outer, shown: REDACTED })
-    else if (typeof value === "string") {
-      const isSecret = outer && typeof step === "string" && isSecretText(outer, step, value, hints)
-      const shown = isSecret ? REDACTED : withoutSecretParts(value, hints)
-      if (shown !== value) found.push({ value, step, outer, shown })
-    } else if (typeof value === "object" && value !== null) pending.push({ value, step, outer, declared })
+  function* search(outer: Place | undefined, step: string | number, value: string): Steps<void> {
+    const shown = yield* withoutSecretParts(yield* withoutPrivateKeys(value), hints)
+    if (shown !== value) found.push({ value, step, outer, shown })
+    yield
   }
 
-  visit(undefined, "", root)
+  /** Gives the steps that are left to do, for a text that has to be searched. */
+  function visit(outer: Described | undefined, step: string | number, value: Json): Steps<void> | undefined {
+    const declared = outer ? outer.declared?.within(step) : hints.declared
+    const isText = typeof value === "string"
+    const isSecret =
+      (declared?.isSecret && isDeclarable(step, value)) ||
+      (isText && outer && typeof step === "string" && isSecretText(outer, step, value, hints))
+    if (isSecret) {
+      if (value !== REDACTED) found.push({ value, step, outer, shown: REDACTED })
+    } else if (isText && (mayHoldSecretPart(value) || mayHoldQuote(value))) return search(outer, step, value)
+    else if (typeof value === "object" && value !== null) pending.push({ value, step, outer, declared })
+    return undefined
+  }
+
+  yield* visit(undefined, "", root) ?? []
   let visited = 0
   for (let place = pending.pop(); place; place = pending.pop()) {
     const members = place.value as Readonly<Record<string | number, Json | undefined>>
@@ -140,7 +159,8 @@ export function* secretsIn(root: Json, hints: Hints = {}): Steps<Array<Secret>> 
     const count = (names ?? (place.value as ReadonlyArray<Json>)).length
     for (let index = 0; index < count; index++) {
       const step = names?.[index] ?? index
-      visit(place, step, members[step] ?? null)
+      const rest = visit(place, step, members[step] ?? null)
+      if (rest) yield* rest
       if (++visited % VALUES_IN_A_STEP === 0) yield
     }
   }

@@ -2,25 +2,32 @@
 import { fieldName } from "../arguments.ts"
 import type { Json } from "../json.ts"
 import { type Body, REDACTED, type Reply, valueOf } from "../result/Reply.ts"
+import { findInSteps, replaceInSteps } from "../searchInSteps.ts"
 import { atOnce, type Steps } from "../turns.ts"
-import { type Location, locationOf, type Place } from "../walk.ts"
-import { type Hints, secretsIn, withoutQuotedSecrets } from "./find.ts"
-import { mayHoldPrivateKey, secrecyOf, withoutPrivateKeys, withoutUrlPasswords } from "./signs.ts"
+import { locationOf, type Place, wayTo } from "../walk.ts"
+import {
+  type Hints,
+  type Secret,
+  SECRETS_IN_A_STEP,
+  secretsIn,
+  withoutSecretParts,
+  withShown,
+} from "./find.ts"
+import { secrecyOf, withoutPrivateKeys } from "./signs.ts"
 import { placesOfMasks } from "./writeBack.ts"
 
-/** Finds what a rule's JSONPath matches. */
-export type Locator = (value: Json) => ReadonlyArray<Location>
+/** Whether a rule reveals a secret. It is given the places that lead from the root to the secret. */
+export type Reveal = (way: ReadonlyArray<Place>) => boolean
 
 /** How one step treats the secrets in what it is answered. */
 export interface Secrecy {
   /** `all` once a person has agreed, and else what the rules reveal. */
-  readonly revealed: "all" | ReadonlyArray<Locator>
+  readonly revealed: "all" | ReadonlyArray<Reveal>
   /** The fields that were masked in this call so far. */
   readonly masked: Set<string>
 }
 
 const MOST_TOLD = 12
-const SECRETS_IN_A_STEP = 512
 
 function note({ masked }: Secrecy, field: string): void {
   if (masked.size <= MOST_TOLD)
@@ -43,26 +50,18 @@ function isSameField(one: Place | undefined, other: Place | undefined): boolean 
 function* maskedValue(
   root: Json,
   secrecy: Secrecy,
-  rules: ReadonlyArray<Locator>,
+  rules: ReadonlyArray<Reveal>,
   hints?: Hints,
 ): Steps<Json> {
-  const secrets = yield* secretsIn(root, hints)
-  if (secrets.length === 0) return root
-  const revealed = new Set(rules.flatMap((locate) => locate(root)).map((steps) => JSON.stringify(steps)))
-  if (revealed.has("[]")) return root
-  const isRevealed = (steps: Location) =>
-    steps.some((_, at) => revealed.has(JSON.stringify(steps.slice(0, at + 1))))
-  let noted: Place | undefined
-  for (const [index, secret] of secrets.entries()) {
+  const hidden: Array<Secret> = []
+  for (const [index, secret] of (yield* secretsIn(root, hints)).entries()) {
     if ((index + 1) % SECRETS_IN_A_STEP === 0) yield
-    if (revealed.size > 0 && isRevealed(locationOf(secret))) continue
-    if (secrecy.masked.size <= MOST_TOLD && !isSameField(secret, noted))
+    if (rules.some((reveals) => reveals(wayTo(secret)))) continue
+    if (secrecy.masked.size <= MOST_TOLD && !isSameField(secret, hidden.at(-1)))
       note(secrecy, secret.outer ? fieldName(locationOf(secret)) : "the answer")
-    noted = secret
-    if (!secret.outer) return secret.shown
-    Object.defineProperty(secret.outer.value, secret.step, { value: secret.shown })
+    hidden.push(secret)
   }
-  return root
+  return yield* withShown(root, hidden)
 }
 
 /** Each gives what stands before a value, the field's name, and the value, whose end may have been cut off. */
@@ -76,25 +75,23 @@ function fieldsIn(text: string, mediaType: string): RegExp | undefined {
   return mediaType.endsWith("x-www-form-urlencoded") ? FIELD_IN_FORM : undefined
 }
 
+const KUBERNETES_SECRET = /"kind"\s*:\s*"Secret(List)?"/g
+
 function* maskedText(whole: string, mediaType: string, secrecy: Secrecy): Steps<string> {
-  const text = (yield* mayHoldPrivateKey(whole)) ? withoutPrivateKeys(whole) : whole
+  const text = yield* withoutPrivateKeys(whole)
   if (text !== whole) note(secrecy, "a private key")
   const fields = fieldsIn(text, mediaType)
   if (!fields) return text
   // JSON that is cut off cannot be walked, and the names in a Secret's data may be any.
-  if (fields === FIELD_IN_JSON && /"kind"\s*:\s*"Secret(List)?"/.test(text)) {
+  if (fields === FIELD_IN_JSON && (yield* findInSteps(text, KUBERNETES_SECRET))) {
     note(secrecy, "the answer")
     return REDACTED
   }
-  let [shown, from, count] = ["", 0, 0]
-  for (const { 1: lead = "", 2: name = "", 3: value = "", index } of text.matchAll(fields)) {
-    if (++count % SECRETS_IN_A_STEP === 0) yield
-    if (!secrecyOf(name, value)) continue
+  return yield* replaceInSteps(text, fields, ([, lead, name = "", value = ""]) => {
+    if (!secrecyOf(name, value)) return undefined
     note(secrecy, name)
-    shown += text.slice(from, index + lead.length) + REDACTED
-    from = index + lead.length + value.length
-  }
-  return shown + text.slice(from)
+    return lead + REDACTED
+  })
 }
 
 /** Masks what is secret and not revealed. A JSON value is changed in place. */
@@ -106,9 +103,10 @@ export function* withoutSecrets(body: Body, secrecy: Secrecy, hints?: Hints): St
     return value === body.value ? body : { ...body, value }
   }
   // Of all paths, only `$` matches a text.
-  if (body.kind !== "text" || revealed.some((locate) => locate(body.text).length > 0)) return body
+  if (body.kind !== "text" || revealed.some((reveals) => reveals([{ value: body.text, step: "" }])))
+    return body
   const byNames = yield* maskedText(body.text, body.mediaType ?? "", secrecy)
-  const text = yield* withoutQuotedSecrets(withoutUrlPasswords(byNames), hints)
+  const text = yield* withoutSecretParts(byNames, hints)
   if (text !== byNames) note(secrecy, "a part of the text")
   return { ...body, text }
 }

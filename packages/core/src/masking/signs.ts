@@ -1,5 +1,6 @@
 // What makes a text a secret: the name of its field, and how it looks.
 import { REDACTED } from "../result/Reply.ts"
+import { findInSteps, replaceInSteps, SEARCH_STEP } from "../searchInSteps.ts"
 import type { Steps } from "../turns.ts"
 
 /** `plain` is a secret whatever it holds. The others are one only if the value looks like it. */
@@ -114,11 +115,10 @@ const SIGN_IN_A_NAME = new RegExp(`${MAY_BE_SECRET.source}|"kty|last-applied`, "
 const SIGN_IN_A_URL = /:[^\s"@:/]{1,500}@/
 /** Quoted JSON, or a letter that is hidden from the other signs. */
 const SIGN_IN_AN_ESCAPE = /\\":|\\u00[2-7]/
-const SEARCHED_AT_ONCE = 1024 * 1024
 
 /** False for a text, JSON included, in which only a document's word could make anything a secret. A long one is not looked at. */
 export const mayHoldSecrets = (text: string): boolean =>
-  text.length > SEARCHED_AT_ONCE / 8 ||
+  text.length > SEARCH_STEP ||
   SIGN_IN_A_NAME.test(text) ||
   SIGN_OF_KEY.test(text) ||
   (text.includes("@") && SIGN_IN_A_URL.test(text)) ||
@@ -127,21 +127,14 @@ export const mayHoldSecrets = (text: string): boolean =>
 /** The end may have been cut off. */
 const PRIVATE_KEY =
   /-----BEGIN ([A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?)-----(?:[\w\s+/=:,.\\()]|-(?!-)){40,20000}(?:-----END \1-----)?/g
-
-/** The quick look of `withoutPrivateKeys`, for a text that may be long. */
-export function* mayHoldPrivateKey(text: string): Steps<boolean> {
-  for (let at = 0; at < text.length; at += SEARCHED_AT_ONCE) {
-    if (SIGN_OF_KEY.test(text.slice(at, at + SEARCHED_AT_ONCE + SHORTEST_KEY))) return true
-    yield
-  }
-  return false
-}
+const SIGNS_OF_KEYS = new RegExp(SIGN_OF_KEY, "g")
+const NOT_BASE64 = /[^\w\r\n+/=]/g
 
 /** Base64 that holds a private key is masked whole. */
-export function withoutPrivateKeys(text: string): string {
-  if (text.length < SHORTEST_KEY || !SIGN_OF_KEY.test(text)) return text
-  if (/[^\w\r\n+/=]/.test(text)) return text.replace(PRIVATE_KEY, REDACTED)
-  return Buffer.from(text, "base64").toString("latin1").search(PRIVATE_KEY) < 0 ? text : REDACTED
+export function* withoutPrivateKeys(text: string): Steps<string> {
+  if (text.length < SHORTEST_KEY || !(yield* findInSteps(text, SIGNS_OF_KEYS))) return text
+  if (yield* findInSteps(text, NOT_BASE64)) return yield* replaceInSteps(text, PRIVATE_KEY, () => REDACTED)
+  return (yield* findInSteps(Buffer.from(text, "base64").toString("latin1"), PRIVATE_KEY)) ? REDACTED : text
 }
 
 /** A port that a query or a list follows is no password. */
@@ -149,9 +142,13 @@ const PASSWORD_IN_URL = /(:\/\/[^\s:/?#"<>[]{0,200}:)(?!\d+[?#,;)'])([^\s/"<>]{1
 /** Such as `$PASSWORD`, `$(PASSWORD)` or `{{password}}`. */
 const PLACEHOLDER = /^(\$[A-Z_]+|\$\(\w+\)|\$?\{+[\w.]+\}+|%s)$/
 
-export const withoutUrlPasswords = (text: string): string =>
-  text.includes("@")
-    ? text.replace(PASSWORD_IN_URL, (whole, lead: string, password: string) =>
-        isBlank(password) || PLACEHOLDER.test(password) ? whole : lead + REDACTED,
-      )
-    : text
+export const withoutUrlPasswords = (text: string): Steps<string> =>
+  replaceInSteps(text, PASSWORD_IN_URL, ([, lead, password = ""]) =>
+    isBlank(password) || PLACEHOLDER.test(password) ? undefined : lead + REDACTED,
+  )
+
+/** False for a text that neither of those two would change. A long one is not looked at. */
+export const mayHoldSecretPart = (text: string): boolean =>
+  text.length > SEARCH_STEP ||
+  (text.length >= SHORTEST_KEY && SIGN_OF_KEY.test(text)) ||
+  (text.includes("@") && text.includes("://"))

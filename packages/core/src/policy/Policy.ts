@@ -3,9 +3,9 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Caller } from "../Caller.ts"
 import { checked, type InsufficientScope, InvalidSettings, ToolRefused } from "../errors.ts"
-import type { Locator } from "../masking/secrets.ts"
+import type { Reveal } from "../masking/secrets.ts"
 import { keptWith } from "../memo.ts"
-import type { Mask } from "../result/Reply.ts"
+import type { Redaction } from "../result/Reply.ts"
 import { Scopes } from "../Scopes.ts"
 import { Settings } from "../Settings.ts"
 import { isDestructive, type Step, type Tool } from "../Tool.ts"
@@ -165,9 +165,9 @@ export class Policy extends Context.Service<
     judge(steps: ReadonlyArray<Step>, caller: Caller): Verdict
     /** A tool from outside the catalog as the rules correct it. Nothing if it needs no yes, and no rule matches it. */
     readonly adopt: (tool: Tool) => Tool | undefined
-    maskOf(step: Pick<Step, "tool">): Mask | undefined
+    maskOf(step: Pick<Step, "tool">): Redaction | undefined
     /** What the rules show of a tool's answers although it looks secret. */
-    revealedOf(step: Pick<Step, "tool">): ReadonlyArray<Locator>
+    revealedOf(step: Pick<Step, "tool">): ReadonlyArray<Reveal>
   }
 >()("countersign/Policy") {
   static readonly layer = (

@@ -13,7 +13,7 @@ import { atOnce, inSlices } from "../turns.ts"
 export const wholeMask =
   ({ mask, secrecy }: CallContext): Mask =>
   (body) =>
-    atOnce(withoutSecrets(mask ? mask(body) : body, secrecy))
+    atOnce(withoutSecrets(mask ? atOnce(mask(body)) : body, secrecy))
 
 /** The writes that a POST would do. Their answer may be the only sight of a new secret, so it stays whole. */
 export const mayIssueSecret = (effect: ToolEffect): boolean =>

@@ -1,5 +1,6 @@
 import type { ToolRefused } from "../errors.ts"
 import type { Json, JsonObject } from "../json.ts"
+import type { Steps } from "../turns.ts"
 
 export interface Attachment {
   readonly bytes: Uint8Array
@@ -21,6 +22,9 @@ export const REDACTED = "[redacted]"
 
 /** Takes out of a body what the model may not see. */
 export type Mask = (body: Body) => Body
+
+/** The mask of a `redact` rule, which can pause. It changes a JSON value in place. */
+export type Redaction = (body: Body) => Steps<Body>
 
 export interface Confirmation {
   readonly token: string

@@ -1,5 +1,6 @@
 import {
   anyOneOf,
+  atOnce,
   type CallContext,
   correctionsBy,
   didYouMean,
@@ -35,7 +36,7 @@ export type Definition = Omit<ToolDefinition<InputSchema, never, unknown>, "inpu
 function replyOf(value: unknown, refusedParts: ReadonlyArray<JsonObject>, { mask }: CallContext): Reply {
   const body = bodyOf(value)
   return {
-    body: mask && value !== undefined ? mask(body) : body,
+    body: mask && value !== undefined ? atOnce(mask(body)) : body,
     facts: refusedParts.length > 0 ? { refused_parts: refusedParts } : undefined,
   }
 }

@@ -1,5 +1,6 @@
 // The tools of an application's own server as tools of the pipeline, for those that the policy has a say in.
 import {
+  atOnce,
   type Body,
   type CallContext,
   isList,
@@ -100,7 +101,7 @@ function replyOf({ result, error }: JsonObject, { mask }: CallContext): Effect.E
   }
   const [body, isError] = [bodyOf(result), result.isError === true]
   return Effect.succeed(
-    mask ? { body: mask(structuredClone(body)), isError } : { body, isError, verbatim: result },
+    mask ? { body: atOnce(mask(structuredClone(body))), isError } : { body, isError, verbatim: result },
   )
 }
 

@@ -7,7 +7,8 @@ import {
   type Hints,
   isList,
   type Json,
-  type Mask,
+  type Redaction,
+  type Reveal,
   type Secrecy,
   secrecyOf,
   type Steps,
@@ -29,19 +30,21 @@ const staysWhole = ({ request: { method, kind }, response }: Answer): boolean =>
   method === "POST" && kind !== "read" && kind !== "rehearsal" && response.status < 400
 
 /** A rule's path may be written for one line, or for the list of them. */
-function* redactedLines(lines: ReadonlyArray<Json>, mask: Mask): Steps<Body> {
+function* redactedLines(lines: ReadonlyArray<Json>, mask: Redaction): Steps<Body> {
   const shown: Array<Json> = []
   for (const value of lines) {
-    shown.push(valueOf({ body: mask({ kind: "json", value }) }))
+    shown.push(valueOf({ body: yield* mask({ kind: "json", value }) }))
     yield
   }
-  return mask({ kind: "json", value: shown })
+  return yield* mask({ kind: "json", value: shown })
 }
 
-function forLines({ revealed, masked }: Secrecy, lines: ReadonlyArray<Json>): Secrecy {
+function forLines({ revealed, masked }: Secrecy): Secrecy {
   if (revealed === "all") return { revealed, masked }
   const inEachLine = revealed.map(
-    (locate) => () => lines.flatMap((line, index) => locate(line).map((steps) => [index, ...steps])),
+    (reveals): Reveal =>
+      (way) =>
+        reveals(way.slice(1)),
   )
   return { revealed: [...revealed, ...inEachLine], masked }
 }
@@ -56,14 +59,14 @@ export function* maskedAnswer(
   if (response.incomplete && decoded.body.kind === "binary") return { body: { kind: "empty" } }
   const value = valueOf(decoded)
   const lines = decoded.isLines && isList(value) ? value : undefined
-  const body = !mask ? decoded.body : lines ? yield* redactedLines(lines, mask) : mask(decoded.body)
+  const body = !mask ? decoded.body : yield* lines ? redactedLines(lines, mask) : mask(decoded.body)
   if (staysWhole(answer)) return { ...decoded, body }
   const ofSuccess = hintsOf(value, lines !== undefined)
   // The declared schema is that of a success, and so of the thing that an error may quote.
   const hints: Hints =
     response.status < 300 ? ofSuccess : { quoted: { declared: ofSuccess.declared, isEcho: true } }
   if (decoded.looksHarmless && !hints.declared && !hints.quoted) return mask ? { ...decoded, body } : decoded
-  return { ...decoded, body: yield* withoutSecrets(body, lines ? forLines(secrecy, lines) : secrecy, hints) }
+  return { ...decoded, body: yield* withoutSecrets(body, lines ? forLines(secrecy) : secrecy, hints) }
 }
 
 /** A `redact` rule cannot name a header, so where there is one, no header that may be a secret is shown. */
