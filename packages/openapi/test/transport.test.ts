@@ -83,6 +83,24 @@ describe.each(Object.entries({ undici: layerUndiciTransport(), fetch: layerFetch
       expect(ends).toEqual(names.map((name) => [name, `/${name}`]))
     })
 
+    it.each([
+      ["its length", (body: string) => `content-length: ${body.length}\r\n\r\n${body}`],
+      [
+        "chunks",
+        (body: string) =>
+          `transfer-encoding: chunked\r\n\r\n${body.length.toString(16)}\r\n${body}\r\n0\r\n\r\n`,
+      ],
+      ["the connection's end", (body: string) => `connection: close\r\n\r\n${body}`],
+    ])("reads large answers whole as they take turns, where %s tells the end", async (_framing, frame) => {
+      // Each ends just where a turn does, and the API closes at once.
+      const text = "0123456789abcdef".repeat(64 * 1024)
+      const api = await httpServer(({ socket }) => socket?.end(`HTTP/1.1 200 OK\r\n${frame(text)}`))
+      const read = () =>
+        succeeding(layer, api.url, { method: "GET", isWrite: false, maxBytes: 2 * text.length })
+      for (const { body, incomplete } of await Promise.all(Array.from({ length: 8 }, read)))
+        expect([incomplete, Buffer.from(body).toString() === text]).toEqual([undefined, true])
+    })
+
     it("stops reading an endless answer at the limit", async () => {
       const pour = (response: ServerResponse): unknown =>
         response.write(Buffer.alloc(4000), (error) => error ?? pour(response))

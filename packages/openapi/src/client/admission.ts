@@ -36,6 +36,13 @@ export const reasonToStop = (size: number, maxBytes: number): string | undefined
       ? BUSY
       : undefined
 
+/**
+ * What an answer that has grown by `added` to `size` must wait for before more is read, if anything. Large answers
+ * take turns, or many of them at once would make each round of the event loop long for every other call.
+ */
+export const pauseInReading = (size: number, added: number): Promise<void> | undefined =>
+  size % SMALL_ANSWER < added ? Effect.runPromise(paced(size, Effect.void)) : undefined
+
 /** What a parsed value takes of the heap at most, beside its text. */
 const BYTES_PER_VALUE = 64
 const mostForPages = lazily(() =>

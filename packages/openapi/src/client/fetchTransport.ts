@@ -1,7 +1,7 @@
 import { type Exchange, type Fetch, type Outgoing, timeLeft } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { admitted, type Arrived, inFlight, reasonToStop } from "./admission.ts"
+import { admitted, type Arrived, inFlight, pauseInReading, reasonToStop } from "./admission.ts"
 import { brokeOff, neverConnected, noAnswer, TIMED_OUT } from "./failures.ts"
 import { Transport } from "./Transport.ts"
 
@@ -26,11 +26,12 @@ async function exchange(fetch: Fetch, request: Outgoing, cancelled: AbortSignal)
     let incomplete: string | undefined
     let isReading = true
     const write = (chunk: Uint8Array) => {
-      if (!isReading) return
+      if (!isReading) return undefined
       size += chunk.length
       inFlight.bytes += chunk.length
       if ((refused = reasonToStop(size, maxBytes))) throw new RangeError(refused)
       chunks.push(chunk)
+      return pauseInReading(size, chunk.length)
     }
     try {
       await Promise.race([aborted, response.body?.pipeTo(new WritableStream({ write }), { signal })])

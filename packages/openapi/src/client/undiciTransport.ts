@@ -9,7 +9,7 @@ import {
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Dispatcher } from "undici"
-import { admitted, inFlight, reasonToStop } from "./admission.ts"
+import { admitted, inFlight, pauseInReading, reasonToStop } from "./admission.ts"
 import { brokeOff, noAnswer, overLimit, TIMED_OUT } from "./failures.ts"
 import { type NetworkOptions, Transport } from "./Transport.ts"
 
@@ -55,13 +55,19 @@ class Collector implements Dispatcher.DispatchHandler {
     if (method !== "HEAD" && Number(headers["content-length"]) > maxBytes) this.#refuse(overLimit(maxBytes))
   }
 
-  onResponseData(_: unknown, chunk: Buffer): void {
+  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
     if (!this.#resume) return
     this.#chunks.push(chunk)
     this.#size += chunk.length
     inFlight.bytes += chunk.length
     const why = reasonToStop(this.#size, this.#request.maxBytes)
-    if (why) this.#refuse(why)
+    if (why) return this.#refuse(why)
+    // Paused at its last byte, an answer would seem broken off if the API then closed the connection.
+    const isWhole = this.#size === Number(this.#head?.headers["content-length"])
+    const pause = isWhole ? undefined : pauseInReading(this.#size, chunk.length)
+    if (!pause) return
+    controller.pause()
+    void pause.then(() => controller.resume())
   }
 
   onResponseEnd(): void {
