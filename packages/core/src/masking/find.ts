@@ -1,10 +1,9 @@
 // Finds the secrets in a JSON value, in one walk that can pause.
-import { isList, isObject, type Json, type JsonObject } from "../json.ts"
-import { keysOf } from "../parseInSteps.ts"
+import { isObject, type Json, type JsonObject } from "../json.ts"
 import { REDACTED } from "../result/Reply.ts"
 import { eachMatch, findInSteps } from "../searchInSteps.ts"
 import { atOnce, type Steps } from "../turns.ts"
-import { type Location, locationOf, type Place, VALUES_IN_A_STEP } from "../walk.ts"
+import { type Location, locationOf, type Place, walk } from "../walk.ts"
 import { mayHoldQuote, type QuoteMask, withQuotesMasked } from "./quotes.ts"
 import {
   isBlank,
@@ -31,10 +30,6 @@ export interface Hints {
   readonly quoted?: Hints | undefined
   /** Set for what an error quotes. The request may have changed the `kind` or the `name` that marks a secret there. */
   readonly isEcho?: boolean | undefined
-}
-
-interface Described extends Place {
-  readonly declared?: Declared | undefined
 }
 
 export interface Secret extends Place {
@@ -129,40 +124,23 @@ export function* withoutSecretParts(text: string, { quoted }: Hints = {}): Steps
 
 export function* secretsIn(root: Json, hints: Hints = {}): Steps<Array<Secret>> {
   const found: Array<Secret> = []
-  const pending: Array<Described> = []
-
-  function* search(outer: Place | undefined, step: string | number, value: string): Steps<void> {
-    const shown = yield* withoutSecretParts(yield* withoutPrivateKeys(value), hints)
-    if (shown !== value) found.push({ value, step, outer, shown })
-    yield
-  }
-
-  /** Gives the steps that are left to do, for a text that has to be searched. */
-  function visit(outer: Described | undefined, step: string | number, value: Json): Steps<void> | undefined {
-    const declared = outer ? outer.declared?.within(step) : hints.declared
+  const toSearch: Array<Place> = []
+  const declaredAt: Array<Declared | undefined> = [hints.declared]
+  yield* walk(root, (place, depth) => {
+    const { value, step, outer } = place
+    const declared = outer ? (declaredAt[depth] = declaredAt[depth - 1]?.within(step)) : hints.declared
     const isText = typeof value === "string"
     const isSecret =
       (declared?.isSecret && isDeclarable(step, value)) ||
       (isText && outer && typeof step === "string" && isSecretText(outer, step, value, hints))
-    if (isSecret) {
-      if (value !== REDACTED) found.push({ value, step, outer, shown: REDACTED })
-    } else if (isText && (mayHoldSecretPart(value) || mayHoldQuote(value))) return search(outer, step, value)
-    else if (typeof value === "object" && value !== null) pending.push({ value, step, outer, declared })
-    return undefined
-  }
-
-  yield* visit(undefined, "", root) ?? []
-  let visited = 0
-  for (let place = pending.pop(); place; place = pending.pop()) {
-    const members = place.value as Readonly<Record<string | number, Json | undefined>>
-    const names = isList(place.value) ? undefined : keysOf(members)
-    const count = (names ?? (place.value as ReadonlyArray<Json>)).length
-    for (let index = 0; index < count; index++) {
-      const step = names?.[index] ?? index
-      const rest = visit(place, step, members[step] ?? null)
-      if (rest) yield* rest
-      if (++visited % VALUES_IN_A_STEP === 0) yield
-    }
+    if (isSecret && value !== REDACTED) found.push({ value, step, outer, shown: REDACTED })
+    else if (isText && (mayHoldSecretPart(value) || mayHoldQuote(value))) toSearch.push(place)
+    return isSecret ? "skip" : undefined
+  })
+  for (const { value, step, outer } of toSearch) {
+    const shown = yield* withoutSecretParts(yield* withoutPrivateKeys(value as string), hints)
+    if (shown !== value) found.push({ value, step, outer, shown })
+    yield
   }
   return found
 }
