@@ -1,4 +1,4 @@
-import { Instrument } from "@countersign/core"
+import { Instrument, Ledger } from "@countersign/core"
 import { listen } from "@countersign/http"
 import { layerHttp, optionTables, type ServeOptions, signInSitesOf } from "@countersign/library"
 import * as Effect from "effect/Effect"
@@ -46,6 +46,8 @@ export async function serveOverHttp(served: ServeOptions, settings: ServeSetting
   const serve = Effect.gen(function* () {
     yield* loadCatalog(options)
     yield* isFile(options) ? warmUp : Effect.forkScoped(warmUp)
+    // Opening the local ledger holds the thread for a tenth of a second, which no caller should wait for.
+    if (!options.readOnly) yield* Effect.forkScoped(Effect.ignore(Ledger.use((ledger) => ledger.now)))
     if (metrics) yield* metrics.serve
     const { url } = yield* listen(options)
     jsonLog("info", whoIsAsked(options, wayOf({ ...settings, http: true })).text)
