@@ -1,10 +1,14 @@
 // The hostile caller. It has a thread of its own, so that making a large call does not delay the other caller.
+import { setPriority } from "node:os"
 import { parentPort, workerData } from "node:worker_threads"
 import { GENERATORS } from "./generators.js"
 import { post } from "./post.js"
 import { makeRandom } from "./Random.js"
 
 const { url, seed, first, last, names, world, endsAt } = workerData
+
+// A real caller has a machine of its own. On Linux a priority is one thread's.
+if (process.platform === "linux") setPriority(19)
 
 for (let index = first; index <= last && Date.now() < endsAt; index++) {
   // Each case has a seed of its own, so that one can be run again alone.

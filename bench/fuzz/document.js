@@ -38,6 +38,13 @@ const HARD = {
   Labels: { type: "object", patternProperties: { "^(?!x-)(a+)+$": text }, propertyNames: { maxLength: 63 } },
 }
 
+/** These give the same answers, the last two through the rules. */
+export const READS = ["get_answer", "get_redacted", "get_revealed"]
+export const RULES = [
+  { match: "get_redacted", redact: ["$..login", "$.items[*].note", "$[?@.status == 'closed'].name"] },
+  { match: "get_revealed", reveal: "$..[?@.status == 'open'].secret" },
+]
+
 const filesIn = (path) =>
   statSync(path).isFile()
     ? [path]
@@ -86,7 +93,9 @@ export function fuzzDocument(random, corpus) {
   ]
   const parameters = [{ name: "name", in: "path", required: true, schema: text }]
   const paths = {
-    "/answers/{name}": { get: { operationId: "get_answer", parameters, responses } },
+    ...Object.fromEntries(
+      READS.map((tool) => [`/${tool}/{name}`, { get: { operationId: tool, parameters, responses } }]),
+    ),
     ...Object.fromEntries([...bodies.hard, ...bodies.real].map(sending)),
   }
   return {

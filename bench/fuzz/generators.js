@@ -1,12 +1,16 @@
 // A generator gives the calls to make at once, each as `{ name, arguments }`. To fuzz something more, add one here.
 import { KB, MB, range } from "../inputs.js"
+import { READS } from "./document.js"
 import { expression } from "./expressions.js"
 import { script } from "./scripts.js"
 import { valueFor } from "./values.js"
 
 const LARGEST_BODY = 3.9 * MB
 
-const reading = (name, select) => ({ name: "get_answer", arguments: { path: { name }, select } })
+const reading = (random, name, options) => ({
+  name: random.pick(READS),
+  arguments: { path: { name }, ...options },
+})
 
 function sending(random, { document, scale }, bodies) {
   const { tool, name } = random.pick(bodies)
@@ -31,17 +35,18 @@ export const GENERATORS = {
   },
   select(random, { answers }) {
     const small = answers.filter(({ bytes }) => bytes <= 200 * KB)
-    return [reading(random.pick(random.chance(0.9) ? small : answers).name, expression(random))]
+    const { name } = random.pick(random.chance(0.9) ? small : answers)
+    return [reading(random, name, { select: expression(random) })]
   },
   scripts: (random, world) => [{ name: "run_script", arguments: { code: script(random, world) } }],
   /** Each page is the same answer, with a link to another. */
   pages(random, { answers, scale }) {
     const { name } = random.pick(answers)
-    const call = { name: "get_answer", arguments: { path: { name }, pages: 1 + random.size(49 * scale) } }
+    const call = reading(random, name, { pages: 1 + random.size(49 * scale) })
     return range(random.chance(0.1) ? 8 : 1, () => call)
   },
   answers(random, { answers }) {
     const { name } = random.pick(answers)
-    return range(random.chance(0.05) ? 40 : 1, () => reading(name))
+    return range(random.chance(0.05) ? 40 : 1, () => reading(random, name))
   },
 }

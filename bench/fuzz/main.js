@@ -3,7 +3,7 @@ import { once } from "node:events"
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { createServer } from "node:http"
 import { tmpdir } from "node:os"
-import { join } from "node:path"
+import { basename, join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { parseArgs } from "node:util"
 import { Worker } from "node:worker_threads"
@@ -11,7 +11,7 @@ import { gzipSync } from "node:zlib"
 import { ANSWERS, KB, MB } from "../inputs.js"
 import { COMMAND, listeningUrl } from "../interfaces.js"
 import { startMeasured } from "../Measured.js"
-import { fuzzDocument } from "./document.js"
+import { fuzzDocument, RULES } from "./document.js"
 import { GENERATORS } from "./generators.js"
 import { post } from "./post.js"
 import { makeRandom } from "./Random.js"
@@ -32,6 +32,17 @@ const { values } = parseArgs({
 })
 const [seed, scale] = [Number(values.seed), values.short ? 0.04 : 1]
 
+const filled = (piece) => (bytes) => piece.repeat(bytes / piece.length)
+
+/** One text each, which masking has to search. */
+const LONG_TEXTS = {
+  base64: (bytes) => Buffer.alloc(0.75 * bytes, "some bytes of a file").toString("base64"),
+  log: filled("12:00:01 ann@example.com asked for https://db:hunter2@example.com/café\n"),
+  xml: filled("<item><id>1</id><password>hunter2</password></item>"),
+  events: filled('data: {"id":1,"password":"hunter2"}\n\n'),
+  quote: (bytes) => `It was refused: ${ANSWERS.list(bytes).body}`,
+}
+
 /** By name, each with its size once it is decompressed. */
 function makeAnswers() {
   const packed = (text) => ({
@@ -48,12 +59,19 @@ function makeAnswers() {
     sized("empties", largest, packed(`[${"{},".repeat(largest / 3)}{}]`)),
     sized("nested", largest, packed("[".repeat(largest))),
     sized("lines", large, packed('{"id":1}\n'.repeat(large / 9))),
+    ...Object.entries(LONG_TEXTS).flatMap(([kind, make]) => [
+      sized(`${kind}-alone`, large, {
+        headers: { "content-type": "text/xml" },
+        body: Buffer.from(make(large)),
+      }),
+      sized(`${kind}-in-json`, large, packed(JSON.stringify({ content: make(large) }))),
+    ]),
   ])
 }
 
 async function startApi(answers) {
   const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
-    const [name, page = 1] = request.url.slice("/answers/".length).split("?page=")
+    const [name, page = 1] = basename(request.url).split("?page=")
     const { headers, body } = answers.get(name) ?? {}
     const link = `<?page=${Number(page) + 1}>; rel="next"`
     request
@@ -68,6 +86,7 @@ const folder = mkdtempSync(join(tmpdir(), "countersign-fuzz-"))
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }))
 const [answers, { document, bodies }] = [makeAnswers(), fuzzDocument(makeRandom(seed), values.corpus)]
 writeFileSync(join(folder, "openapi.json"), JSON.stringify(document))
+writeFileSync(join(folder, "countersign.yaml"), JSON.stringify({ openapi: "openapi.json", rules: RULES }))
 const serve = [
   "serve",
   "--http",
@@ -79,7 +98,7 @@ const serve = [
   await startApi(answers),
 ]
 const server = startMeasured(
-  [`--max-old-space-size=${HEAP_MB}`, COMMAND, ...serve, "--openapi", join(folder, "openapi.json")],
+  [`--max-old-space-size=${HEAP_MB}`, COMMAND, ...serve, "--config", join(folder, "countersign.yaml")],
   { XDG_STATE_HOME: folder },
 )
 const url = await listeningUrl(server)
