@@ -8,6 +8,22 @@ export function keptWith<K extends object, A>(make: (key: K) => A): (key: K) => 
   }
 }
 
+const MOST_NAMES = 5000
+const LONGEST_NAME = 200
+
+/** Keeps what `make` derives from a name, since the same few come back in every answer. */
+export function keptByName<A>(make: (name: string) => A): (name: string) => A {
+  const kept = new Map<string, A>()
+  return (name) => {
+    let value = kept.get(name)
+    if (value !== undefined) return value
+    value = make(name)
+    if (kept.size === MOST_NAMES) kept.clear()
+    if (name.length <= LONGEST_NAME) kept.set(name, value)
+    return value
+  }
+}
+
 /** Makes the value at its first use. */
 export function lazily<A>(make: () => A): () => A {
   let kept: { readonly value: A } | undefined

@@ -316,6 +316,66 @@ describe("a masked value", () => {
   })
 })
 
+describe("what is too large to compare", () => {
+  const NOT_COMPARED = "Warning: Too large to compare"
+  const rows = Array.from({ length: 60_000 }, (_, at) => at)
+  const small = { id: 1, title: "Ledger", state: "open", card: { pin: "1234" } }
+  const large = { ...small, rows }
+
+  it.each<[string, string, JsonObject, JsonObject | undefined]>([
+    ["a target", "patch", large, { title: "New" }],
+    ["a target", "delete", large, undefined],
+    ["a body", "put", small, large],
+  ])("is said to be so: %s of a %s, which is still named and checked", async (_, tool, thing, body) => {
+    const { call, meddle, write, requests } = await store(thing)
+    const { text, structured } = await call(tool, argumentsWith(body))
+    expect(text).toMatch(/^Action: .* Ledger /m)
+    expect([text.includes(NOT_COMPARED), text.includes(KNOWN)]).toEqual([true, false])
+    meddle({ state: "closed" })
+    const { confirmation_token } = structured
+    expect((await call(tool, { ...argumentsWith(body), confirmation_token })).structured).toMatchObject({
+      code: "changed",
+      error: expect.stringContaining('state is now "closed"'),
+    })
+    expect((await write(tool, body)).isError).toBeFalsy()
+    expect(requests.filter(({ method }) => method !== "GET")).toHaveLength(1)
+  })
+
+  it.each<[string, JsonObject, Array<Json>]>([
+    ["target", large, []],
+    ["body", small, [{ op: "add", path: "/rows", value: rows }]],
+  ])("is no way round a mask, by the size of the %s", async (_, thing, padding) => {
+    const rules = [
+      { match: "get", redact: ["$..pin"] },
+      { match: "patch", dryRun: { parameter: "dry", value: "1" } },
+    ]
+    const { preview, requests } = await store(thing, { patch: JSON_PATCH, rules })
+    const copy = { op: "copy", from: "/card/pin", path: "/title" }
+    expect(await preview("patch", [copy, ...padding])).toContain("A person must confirm")
+    await preview("patch", [{ op: "replace", path: "/card/pin", value: "1234" }, ...padding])
+    expect(requests.filter(({ method }) => method !== "GET")).toEqual([])
+  })
+
+  it("is still counted, named and sealed as a collection", async () => {
+    const items = Array.from({ length: 2000 }, (_, at) => ({ name: `n${at}`, rows: rows.slice(0, 30) }))
+    const document = documentOf({ "DELETE /notes": {}, "GET /notes": {} })
+    const { call } = await serve(document, {}, () => ({ items }))
+    const { text, structured } = await call("op", {})
+    expect(text).toMatch(/\(2000 items: n0, n1, n2, …\).* and 1970 more/s)
+    items[1999] = { name: "another", rows: [] }
+    expect((await call("op", { confirmation_token: structured.confirmation_token })).structured.code).toBe(
+      "changed",
+    )
+  })
+
+  it("is not so for one changed line of a long file", () => {
+    const lines = Array.from({ length: 100_000 }, (_, at) => `${at}`)
+    expect(changesBetween(lines.join("\n"), lines.with(500, "new").join("\n"), "merge")[0]?.diff).toBe(
+      " … 498 lines stay\n 498\n 499\n-500\n+new\n 501\n 502\n … 99497 lines stay",
+    )
+  })
+})
+
 describe("in Kubernetes' manner", () => {
   const spec = { properties: { replicas: { type: "integer" }, type: STRING, port: STRING } }
   const Thing = { properties: { kind: STRING, data: {}, stringData: {}, spec } }

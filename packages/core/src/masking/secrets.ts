@@ -2,6 +2,7 @@
 import { fieldName } from "../arguments.ts"
 import type { Json } from "../json.ts"
 import { type Body, REDACTED, type Reply, valueOf } from "../result/Reply.ts"
+import { mayFit } from "../result/size.ts"
 import { findInSteps, replaceInSteps } from "../searchInSteps.ts"
 import { atOnce, type Steps } from "../turns.ts"
 import { locationOf, type Place, wayTo } from "../walk.ts"
@@ -111,6 +112,9 @@ export function* withoutSecrets(body: Body, secrecy: Secrecy, hints?: Hints): St
   return { ...body, text }
 }
 
+/** A longer result is taken to hold a mask. */
+const MOST_SEARCHED = 200_000
+
 const HOW_TO_SEE = {
   read: "These are secrets. If the user needs them, call again with reveal: true, which asks the user.",
   other:
@@ -121,7 +125,8 @@ const HOW_TO_SEE = {
 export function tellingOfMasks(reply: Reply, masked: ReadonlySet<string>, canRepeat: boolean): Reply {
   if (masked.size === 0 || reply.confirmation) return reply
   const isOneRead = canRepeat && reply.status !== undefined
-  if (!isOneRead && atOnce(placesOfMasks(valueOf(reply), 1)).length === 0) return reply
+  const value = valueOf(reply)
+  if (!isOneRead && mayFit(value, MOST_SEARCHED) && atOnce(placesOfMasks(value, 1)).length === 0) return reply
   const fields = [...masked].map((field, index) => (index < MOST_TOLD ? field : "and more"))
   const told = { fields, how_to_see: HOW_TO_SEE[canRepeat ? "read" : "other"] }
   return { ...reply, facts: { ...reply.facts, masked: told } }

@@ -1,4 +1,5 @@
 // What makes a text a secret: the name of its field, and how it looks.
+import { keptByName } from "../memo.ts"
 import { REDACTED } from "../result/Reply.ts"
 import { findInSteps, replaceInSteps, SEARCH_STEP } from "../searchInSteps.ts"
 import type { Steps } from "../turns.ts"
@@ -44,18 +45,7 @@ function signOf(name: string): Sign {
   return (IF_RANDOM.test(words) || VARIABLE.test(name)) && !CURSOR.test(words) ? "ifRandom" : "none"
 }
 
-/** The same few names come back in every answer. */
-const signs = new Map<string, Sign>()
-const MOST_SIGNS = 5000
-
-function keptSignOf(name: string): Sign {
-  let sign = signs.get(name)
-  if (sign !== undefined) return sign
-  sign = signOf(name)
-  if (signs.size === MOST_SIGNS) signs.clear()
-  if (name.length <= LONGEST_NAME) signs.set(name, sign)
-  return sign
-}
+const keptSignOf = keptByName(signOf)
 
 const WORD = /[A-Z][a-z]{2,}|[a-z]{3,}|(?<![A-Za-z\d])[A-Z]{2,}(?![A-Za-z\d])/g
 

@@ -7,6 +7,7 @@ import { entriesOf, isObject, type Json, type JsonObject, memberOf, printJson } 
 import type { Details } from "../ledger/Details.ts"
 import type { Stored } from "../ledger/LedgerStore.ts"
 import { withoutSecrets } from "../masking/secrets.ts"
+import { isTooLargeToCompare, sampleOf } from "../preview/size.ts"
 import { clipped } from "../preview/visible.ts"
 import { valueOf } from "../result/Reply.ts"
 import type { Step } from "../Tool.ts"
@@ -57,10 +58,11 @@ export function learnedFrom(
   if (outcome.state === "succeeded") {
     // Some APIs answer a PATCH with 201 too.
     const isNew = tool.effect === "create" || (outcome.status === 201 && request?.method !== "PATCH")
-    const made = isNew ? identifiersIn(answer) : undefined
+    const made = isNew ? identifiersIn(sampleOf(answer)) : undefined
     return made && { made }
   }
-  const said = printJson(masked(memberOf(answer, "body") ?? answer))
+  const body = memberOf(answer, "body") ?? answer
+  const said = isTooLargeToCompare(body) ? "(too large to keep)" : printJson(masked(body))
   const message = refusal?.message ?? `The API answered ${outcome.status ?? "with an error"}: ${said}`
   return { stopped: { code: refusal ? refusal.code : "api_error", message: clipped(message, 600) } }
 }

@@ -22,7 +22,7 @@ export interface Paths {
   /** Visits what the paths match, but nothing within a match. The value must not change meanwhile. */
   each(root: Json, visit: (match: Place) => void): Steps<void>
   /** Whether they match one of these places, which lead from the root inwards. */
-  cover(way: ReadonlyArray<Place>): boolean
+  readonly cover: (way: ReadonlyArray<Place>) => boolean
 }
 
 const environment = new JSONPathEnvironment({ maxRecursionDepth: 500 })

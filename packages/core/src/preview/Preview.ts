@@ -5,8 +5,10 @@ import { type ApiRequest, splitQuery } from "../ApiRequest.ts"
 import { fieldName } from "../arguments.ts"
 import { firstSentence } from "../firstSentence.ts"
 import { entriesOf, isList, isObject, type Json, printJson } from "../json.ts"
+import { mayFit } from "../result/size.ts"
 import type { Step } from "../Tool.ts"
 import type { Change, Findings } from "./Findings.ts"
+import { isTooLargeToCompare, shortenedJson } from "./size.ts"
 import { clipped, shortened, UNSEEN_BUT_SENT, visible } from "./visible.ts"
 
 /** A field with its sides printed. A side is absent for a field that is not there. */
@@ -90,9 +92,8 @@ const visibleLines = (text: string): string => text.split("\n").map(visible).joi
 
 /** Indented if that fits, and else on one line, which shows more of it. */
 function printed(value: Json, room: number, hidden?: string): string {
-  const compact = printJson(value)
-  const pretty = compact.length <= room && visibleLines(indented(value))
-  return pretty && pretty.length <= room ? pretty : shortened(compact, room, hidden)
+  const pretty = mayFit(value, room) && visibleLines(indented(value))
+  return pretty && pretty.length <= room ? pretty : shortenedJson(value, room, hidden)
 }
 
 /** One plain word needs no quotes, unless it could be taken for another kind of value. */
@@ -102,7 +103,7 @@ const isPlainWord = (value: Json): value is string =>
   !/^(true|false|null|absent)$/.test(value)
 
 export const printValue = (value: Json, room: number): string =>
-  isPlainWord(value) ? value : shortened(printJson(value), room)
+  isPlainWord(value) ? value : shortenedJson(value, room)
 
 /** The fields of a body, for a write whose outcome cannot be compared with anything. */
 function leavesOf(value: Json, steps: ReadonlyArray<string> = []): Array<Change> {
@@ -124,8 +125,8 @@ function rowsOf(changes: ReadonlyArray<Change>, share: number): Array<ChangeRow>
   let left = ROOM.part * Math.max(0.1, share)
   for (const { field, before, after, diff } of changes) {
     if (left <= 0) break
-    const lines = diff?.split("\n").map((line) => shortened(line, cell))
-    const kept = lines?.slice(0, Math.ceil(cell / 10))
+    const lines = diff?.split("\n")
+    const kept = lines?.slice(0, Math.ceil(cell / 10)).map((line) => shortened(line, cell))
     const more =
       lines && kept && lines.length > kept.length ? [`… ${lines.length - kept.length} more lines`] : []
     const row = {
@@ -203,7 +204,11 @@ export function stepPreview(
   const body = request?.body?.shown ?? input
   const changes = findings.changes ?? [
     ...(request ? queryOf(request) : []),
-    ...(body === undefined ? [] : leavesOf(body)),
+    ...(body === undefined
+      ? []
+      : isTooLargeToCompare(body)
+        ? [{ field: "body", after: body }]
+        : leavesOf(body)),
   ]
   const rows = rowsOf(changes, share)
   const isIncomplete = sent.some(({ text }) => text.includes(UNSEEN_BUT_SENT))

@@ -13,7 +13,11 @@ export interface Difference {
 }
 
 /** For all the lists, or all the texts, of one comparison. After it they get a coarser answer, which is as true. */
-const ALIGNING_MS = 150
+const ALIGNING_MS = 30
+/** So few items are aligned whatever the time, so that a busy machine shows an ordinary change alike. */
+const ALWAYS_ALIGNED = 100
+/** The library prepares its search without a look at the clock. */
+const MOST_ALIGNED = 50_000
 const CONTEXT_LINES = 2
 /** Shorter text is decoded only where its field's name suggests base64, since a word may decode by chance. */
 const PLAINLY_BASE64 = 24
@@ -25,14 +29,23 @@ interface Run {
   added: number
 }
 
+/** All between the start and the end that they share is taken to go and come. */
+function coarseRuns(old: Array<string>, next: Array<string>): Array<Run> {
+  const shorter = Math.min(old.length, next.length)
+  let [head, tail] = [0, 0]
+  while (head < shorter && old[head] === next[head]) head++
+  while (head + tail < shorter && old.at(-1 - tail) === next.at(-1 - tail)) tail++
+  return [
+    { same: head, removed: old.length - head - tail, added: next.length - head - tail },
+    { same: tail, removed: 0, added: 0 },
+  ]
+}
+
 function runsBetween(old: Array<string>, next: Array<string>, deadline: number): Array<Run> {
-  const timeout = deadline - performance.now()
-  const parts = timeout > 0 ? diffArrays(old, next, { timeout }) : undefined
-  if (!parts) {
-    let same = 0
-    while (same < old.length && old[same] === next[same]) same++
-    return [{ same, removed: old.length - same, added: next.length - same }]
-  }
+  const items = old.length + next.length
+  const timeout = items <= ALWAYS_ALIGNED ? Infinity : deadline - performance.now()
+  const parts = timeout > 0 && items <= MOST_ALIGNED && diffArrays(old, next, { timeout })
+  if (!parts) return coarseRuns(old, next)
   let run: Run = { same: 0, removed: 0, added: 0 }
   const runs = [run]
   for (const { added, removed, count } of parts) {
@@ -89,21 +102,24 @@ export function differences(
   return found
 }
 
+const marked = (sign: string, lines: ReadonlyArray<string>): Array<string> =>
+  lines.length > 0 ? [sign + lines.join(`\n${sign}`)] : []
+
 function lineDiff(before: string, after: string, deadline: number): string {
   const linesOf = (text: string) => (text === "" ? [] : text.split("\n"))
   const [old, next] = [linesOf(before), linesOf(after)]
   let [from, to] = [0, 0]
   const hunks = runsBetween(old, next, deadline).flatMap(({ same, removed, added }) => {
-    const kept = old.slice(from, from + same).map((line) => ` ${line}`)
+    const kept = old.slice(from, from + same)
     const [lead, tail] = [from + to > 0 ? CONTEXT_LINES : 0, removed + added > 0 ? CONTEXT_LINES : 0]
     const context =
       same > lead + tail + 1
-        ? [...kept.slice(0, lead), ` … ${same - lead - tail} lines stay`, ...kept.slice(same - tail)]
+        ? [...kept.slice(0, lead), `… ${same - lead - tail} lines stay`, ...kept.slice(same - tail)]
         : kept
     return [
-      ...context,
-      ...old.slice((from += same), (from += removed)).map((line) => `-${line}`),
-      ...next.slice((to += same), (to += added)).map((line) => `+${line}`),
+      ...marked(" ", context),
+      ...marked("-", old.slice((from += same), (from += removed))),
+      ...marked("+", next.slice((to += same), (to += added))),
     ]
   })
   return hunks.join("\n")

@@ -63,6 +63,22 @@ function roomAfter(value: Json | undefined, room: number, depth: number): number
 /** False for a value that is sure to print longer than `limit`. Any other is small enough to print and see. */
 export const mayFit = (value: Json, limit: number): boolean => roomAfter(value, limit, 0) >= 0
 
+/** Whether it holds over `most` values, where a text counts as `weightOf` says. It counts no further than that. */
+export function outweighs(root: Json | undefined, most: number, weightOf: (text: string) => number): boolean {
+  function after(value: Json | undefined, room: number): number {
+    if (typeof value === "string") return room - weightOf(value)
+    let left = room - 1
+    if (typeof value !== "object" || value === null) return left
+    if (isList(value)) {
+      for (const item of value) if ((left = after(item, left)) < 0) break
+    } else {
+      for (const key of keysOf(value)) if ((left = after(value[key], left - (key.length >> 4))) < 0) break
+    }
+    return left
+  }
+  return after(root, most) < 0
+}
+
 /** The start of a text that prints within `room` characters. */
 export function startOf(text: string, room: number): string {
   let start = text.slice(0, Math.max(0, room))

@@ -1,10 +1,8 @@
 import {
   inSlices,
-  isList,
-  type Json,
   type JsonObject,
-  keysOf,
   lazily,
+  outweighs,
   parseInSteps,
   parseJson,
   printInSteps,
@@ -23,19 +21,6 @@ const MOST_VALUES_HERE = 2000
 
 /** A long text counts as many values, and as more still if it may be JSON that is to be read. */
 const weightOf = (text: string): number => 1 + (text.length >> (/^\s*[[{]/.test(text) ? 2 : 8))
-
-/** What remains of `room` after the value, counted only until none does. */
-function roomAfter(value: Json | undefined, room: number): number {
-  if (typeof value === "string") return room - weightOf(value)
-  let left = room - 1
-  if (typeof value !== "object" || value === null) return left
-  if (isList(value)) {
-    for (const item of value) if ((left = roomAfter(item, left)) < 0) break
-  } else {
-    for (const key of keysOf(value)) if ((left = roomAfter(value[key], left - (key.length >> 4))) < 0) break
-  }
-  return left
-}
 
 function* definitionsOf(converter: Converter, root: Converted): Steps<Map<string, Converted>> {
   const [names, definitions] = [new Set(root.refs), new Map<string, Converted>()]
@@ -71,5 +56,6 @@ export function validatorOf(
     return { args: changed ? objectOf(yield* inSlices(() => parseInSteps(changed, parseJson))) : args }
   })
 
-  return (args) => (roomAfter(args, MOST_VALUES_HERE) < 0 ? elsewhere(args) : Effect.succeed(here()(args)))
+  return (args) =>
+    outweighs(args, MOST_VALUES_HERE, weightOf) ? elsewhere(args) : Effect.succeed(here()(args))
 }

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto"
+import { keptByName } from "@countersign/core"
 
 /** Clients put the server's name in front, and then cut or drop what passes 64 or less. */
 export const DEFAULT_NAME_LIMIT = 46
@@ -9,12 +10,13 @@ const FILLERS = new Set(["a", "an", "the", "of", "for", "to", "in", "by", "and",
 const withoutAccents = (text: string): string =>
   /^[ -~]*$/.test(text) ? text : text.normalize("NFKD").replace(/\p{M}/gu, "")
 
-export const snakeCase = (text: string): string =>
+export const snakeCase: (text: string) => string = keptByName((text) =>
   withoutAccents(text)
     .replace(/([a-z\d])([A-Z])|([A-Z])([A-Z][a-z])/g, "$1$3_$2$4")
     .toLowerCase()
     .replace(/[^a-z\d]+/g, "_")
-    .replace(/^_|_$/g, "")
+    .replace(/^_|_$/g, ""),
+)
 
 /** Drops fillers, trims the inner words, and only then loses some: the two ends say the most. */
 function shorten(name: string, room: number): string {

@@ -1,5 +1,13 @@
 // A write's body, laid beside what the GET of the same path gives.
-import { entriesOf, isList, isObject, type Json, memberOf, valueAt } from "@countersign/core"
+import {
+  entriesOf,
+  isList,
+  isObject,
+  isTooLargeToCompare,
+  type Json,
+  memberOf,
+  valueAt,
+} from "@countersign/core"
 import { listOf, objectOf, textsOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
 import { stepsOfPointer } from "../model/paths.ts"
@@ -110,12 +118,13 @@ function upToDirective(steps: FieldPath): FieldPath {
   return directive < 0 ? steps : steps.slice(0, directive)
 }
 
-/** Nothing if the body does not speak of what was read, as that of an action does not. */
+/** Nothing if the body does not speak of what was read, as that of an action does not, or if it is too large. */
 export function editOf(write: Write, reader: Operation, answer: Json | undefined): Edit | undefined {
   const { api, operation, args, request } = write
   const type = mediaTypeOf(write)
   const body = request.body?.isJson || /form-urlencoded|^text\//.test(type) ? args.body : undefined
   if (body === undefined || answer === undefined || operation.method === "DELETE") return undefined
+  if (isTooLargeToCompare(body)) return undefined
 
   const placement = placementOf(answer, body, type.includes("json-patch"))
   const takes = bodyShapeOf(api.document, operation, type)

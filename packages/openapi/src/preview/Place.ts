@@ -1,9 +1,19 @@
 // Which reads tell what a write acts on.
-import { atOnce, isList, isObject, type Json, type JsonObject, memberOf, valueAt } from "@countersign/core"
+import {
+  atOnce,
+  isList,
+  isObject,
+  type Json,
+  type JsonObject,
+  memberOf,
+  valueAt,
+  valueOf,
+} from "@countersign/core"
 import { listOf, objectOf } from "../model/loose.ts"
 import { listPathsIn } from "../model/paging/signs.ts"
 import { answerOf } from "../model/responses.ts"
 import type { Write } from "../tool/write.ts"
+import type { Reading } from "./read.ts"
 import { type Address, addressOf, isItem, itemReaderOf, parentReaderOf, readerAt, shapeOf } from "./routes.ts"
 import { Shape } from "./schemas.ts"
 import { isNamed, isScalar } from "./Thing.ts"
@@ -56,16 +66,17 @@ export function withoutOptions({ operation, args }: Address, read?: Address): Ad
   return { operation, args: { ...args, query: Object.fromEntries(kept) } }
 }
 
-/** The items of an answer that is a collection. */
+/** The items of a reading that is of a collection. */
 export function itemsIn(
   { api, operation }: Write,
-  answer: Json | undefined,
+  { value, sample, reply }: Reading,
 ): ReadonlyArray<Json> | undefined {
-  if (isList(answer)) return answer
+  const [answer, whole] = sample !== undefined && reply ? [sample, valueOf(reply)] : [value, value]
+  if (isList(whole)) return whole
   if (!isObject(answer) || isNamed(answer)) return undefined
   const shape = shapeOf(operation)
   const [path] = atOnce(listPathsIn(answer))
   const name = path?.at(-1) ?? ""
   const holdsItems = ITEMS.test(name) || shape.endsWith(`/${name}`) || itemReaderOf(api, shape) !== undefined
-  return path && holdsItems ? listOf(valueAt(answer, path)) : undefined
+  return path && holdsItems ? listOf(valueAt(whole, path)) : undefined
 }

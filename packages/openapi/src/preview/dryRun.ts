@@ -9,6 +9,7 @@ import {
   groupedBy,
   isList,
   isObject,
+  isTooLargeToCompare,
   type Json,
   looksRandom,
   memberOf,
@@ -25,11 +26,11 @@ import { mayIgnoreDryRun } from "../model/request/methodOverride.ts"
 import { argumentOf } from "../model/schema/input.ts"
 import type { Write } from "../tool/write.ts"
 import { type Edit, editOf, omittedBy } from "./Edit.ts"
-import { queryChanges } from "./look.ts"
-import { outcomeOf } from "./outcome.ts"
+import { NOT_COMPARED, queryChanges } from "./look.ts"
+import { outcomeOf, readsValues } from "./outcome.ts"
 import type { Place } from "./Place.ts"
 import { attempt } from "./read.ts"
-import { isKubernetes, mediaTypeOf } from "./schemas.ts"
+import { isKubernetes } from "./schemas.ts"
 import { holdsMask, idsOf, isApisOwn, isSame, movesByItself, overlapping, thingIn } from "./Thing.ts"
 
 /** A rule may mask a read and not the write, whose dry run answers the same values. `seen` is what was read here. */
@@ -100,10 +101,6 @@ function withoutAssigned({ args }: Write, found: ReadonlyArray<Difference>): Arr
   })
 }
 
-const readsValues = (write: Write): boolean =>
-  mediaTypeOf(write).includes("json-patch") &&
-  listOf(write.args.body).some((one) => /^(copy|move|test)$/.test(textOf(memberOf(one, "op"))))
-
 /** Whether the caller has itself asked for the API's dry run, in a way that the API heeds. */
 export function isOwnDryRun({ api, operation, args, request, isUnchecked }: Write): boolean {
   const dryRun =
@@ -124,6 +121,8 @@ export const foresee = Effect.fnUntraced(function* (
   found: Findings,
 ): Effect.fn.Return<Findings, ToolRefused> {
   const { current, warnings = [] } = found
+  // What it touches is not known, so it may be a masked value.
+  if (warnings.includes(NOT_COMPARED) || isTooLargeToCompare(write.args.body)) return found
   const edit = own && editOf(write, own.operation, current)
   // Its answer, or its refusal, would tell what a masked value is.
   if (!write.rehearse || (edit ? outcomeOf(write, edit).touchesMask : readsValues(write))) return found

@@ -1,4 +1,5 @@
 // What must still be so when a write is sent. Nothing in it may move by itself, or the write could never be made.
+import { hash } from "node:crypto"
 import {
   entriesOf,
   fieldName,
@@ -61,14 +62,13 @@ export const factsOfDeleted = (thing: Json | undefined): JsonObject =>
     ? { ...factsOfThing(thing), ...objectOf(withoutGauges(contentOf(thing))) }
     : { value: withoutGauges(keeping(thing ?? null, isSteady)) }
 
-export const factsOfItems = (items: ReadonlyArray<Json>): JsonObject => ({
-  count: items.length,
-  items: items
-    .map((item) =>
-      isObject(item) ? JSON.stringify([nameOf(item), factsOfThing(item)]) : JSON.stringify(item),
-    )
-    .sort(),
-})
+const LONGEST_MARK = 300
+
+/** What tells an item of a collection from the others. */
+export function markOfItem(item: Json): string {
+  const mark = JSON.stringify(isObject(item) ? [nameOf(item), factsOfThing(item)] : item)
+  return mark.length > LONGEST_MARK ? hash("sha256", mark) : mark
+}
 
 /** What is held now in each field that an edit sends, and in each that it may empty. */
 export function factsOfEdit(write: Write, edit: Edit): JsonObject {

@@ -6,16 +6,20 @@ import {
   differences,
   entriesOf,
   type Findings,
+  inSlices,
   isObject,
+  isTooLargeToCompare,
   type Json,
   memberOf,
+  sampleOf,
+  type Steps,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { objectOf, textOf } from "../model/loose.ts"
 import { mayPage } from "../model/paging/controls.ts"
 import type { Write } from "../tool/write.ts"
 import { editOf } from "./Edit.ts"
-import { factsOfDeleted, factsOfEdit, factsOfItems, factsOfThing } from "./facts.ts"
+import { factsOfDeleted, factsOfEdit, factsOfThing, markOfItem } from "./facts.ts"
 import {
   aboutOf,
   actionOf,
@@ -27,7 +31,7 @@ import {
   targetOfMany,
   targetOfNew,
 } from "./naming.ts"
-import { outcomeOf } from "./outcome.ts"
+import { outcomeOf, readsValues } from "./outcome.ts"
 import { itemsIn, type Place } from "./Place.ts"
 import { read, type Reading } from "./read.ts"
 import { type Address, isItem, pathValuesOf, shapeOf } from "./routes.ts"
@@ -36,11 +40,17 @@ import { idsOf, thingIn } from "./Thing.ts"
 
 /** Of a collection that is to be deleted. */
 const MOST_PAGES = 10
+const MOST_ITEMS_SEALED = 10_000
 
 /** Reads what the findings rest on. */
 export type ReadTarget = (address: Address) => Effect.Effect<Reading>
 
 const unread = ({ problem }: Reading): Array<string> => [`Could not read what is there now: ${problem}`]
+
+export const NOT_COMPARED =
+  "Too large to compare: no change is shown, and only the target's identity and state are checked again."
+
+const thingOf = ({ value, sample }: Reading): Json | undefined => thingIn(value ?? sample)
 
 /** A long value loses its end, and what a thing embeds says less about it than its own fields do. */
 function ownFieldsFirst(value: Json | undefined): Json | undefined {
@@ -71,13 +81,14 @@ function nameBelow(write: Write, parent: Address | undefined, thing: Json | unde
 
 /** For a part that has no name of its own, such as a repository's topics. */
 const nameByParent = (context: CallContext, write: Write, { parent }: Place): Effect.Effect<string> =>
-  Effect.map(parent ? read(context, parent) : Effect.succeed<Reading>({}), ({ value }) =>
-    nameBelow(write, parent, thingIn(value)),
+  Effect.map(parent ? read(context, parent) : Effect.succeed<Reading>({}), (reading) =>
+    nameBelow(write, parent, thingOf(reading)),
   )
 
 /** The fields of a new thing, where one is text that only a diff makes readable. */
 function newText(write: Write): Findings {
-  const changes = write.request.body?.isJson ? asChanges(differences({}, write.args.body)) : []
+  const isCompared = write.request.body?.isJson && !isTooLargeToCompare(write.args.body)
+  const changes = isCompared ? asChanges(differences({}, write.args.body)) : []
   const isEncoded = changes.some(({ diff }) => diff?.startsWith(" (decoded"))
   return isEncoded ? { changes: [...queryChanges(write, undefined), ...changes], isUncertain: true } : {}
 }
@@ -89,15 +100,16 @@ const lookBelow = Effect.fnUntraced(function* (
   readTarget: ReadTarget,
 ): Effect.fn.Return<Findings> {
   const { operation, args } = write
-  const ownName = adds && qualifiedName(args.body, memberOf(args.path, "namespace"))
+  const body = sampleOf(args.body)
+  const ownName = adds && qualifiedName(body, memberOf(args.path, "namespace"))
   if (ownName) return { target: ownName }
   const reading: Reading = parent ? yield* readTarget(parent) : {}
-  const thing = thingIn(reading.value)
+  const thing = thingOf(reading)
   const name = nameBelow(write, parent, thing)
-  const target = adds ? targetOfNew(actionOf(operation), thingIn(args.body), name) : name
+  const target = adds ? targetOfNew(actionOf(operation), thingIn(body), name) : name
   if (!parent) return { target }
   // What is added to may be made by an earlier step, and its coming is then no change.
-  if (reading.problem)
+  if (reading.problem && thing === undefined)
     return {
       target,
       warnings: unread(reading),
@@ -112,28 +124,34 @@ const lookBelow = Effect.fnUntraced(function* (
   }
 })
 
-function ofMany(
+const nameOfItem = (item: Json): string =>
+  textOf(memberOf(memberOf(item, "metadata"), "name")) ||
+  nameOf(item) ||
+  textOf(Object.values(idsOf(item))[0] ?? item)
+
+function* ofMany(
   write: Write,
   own: Address,
   reading: Reading,
   items: ReadonlyArray<Json>,
   parent: string,
-): Findings {
-  const names = items.map(
-    (item) =>
-      textOf(memberOf(memberOf(item, "metadata"), "name")) ||
-      nameOf(item) ||
-      textOf(Object.values(idsOf(item))[0] ?? item),
-  )
+): Steps<Findings> {
+  const [names, marks] = [new Array<string>(), new Array<string>()]
+  for (const item of items.slice(0, MOST_ITEMS_SEALED)) {
+    const sample = sampleOf(item)
+    names.push(nameOfItem(sample))
+    marks.push(markOfItem(sample))
+    yield
+  }
   const more = memberOf(reading.reply?.facts?.pages, "more")
   const mayBeMore = more === true || (more === "unknown" && mayPage(write.api.document, own.operation))
   const unshared = queryChanges(write, own).map(({ field }) => field)
   const count = `${mayBeMore ? "at least " : unshared.length > 0 ? "up to " : ""}${items.length} ${items.length === 1 ? "item" : "items"}`
   return {
     target: targetOfMany(count, names.filter(Boolean), parent),
-    details: namesNote(names.filter(Boolean)),
+    details: namesNote(names.filter(Boolean), items.length - names.length),
     current: items,
-    facts: factsOfItems(items),
+    facts: { count: items.length, items: marks.sort() },
     warnings: [
       ...(mayBeMore ? [`More may be deleted: ${items.length} were read, and more pages may remain.`] : []),
       ...(unshared.length > 0
@@ -144,12 +162,14 @@ function ofMany(
 }
 
 function ofOne(write: Write, own: Address, reading: Reading): Findings {
-  const thing = thingIn(reading.value)
+  const thing = thingOf(reading)
   const found = {
     about: aboutOf(thing),
     current: ownFieldsFirst(reading.value),
     etag: etagIn(write, reading),
   }
+  if (reading.value === undefined ? reading.problem : isTooLargeToCompare(write.args.body))
+    return { ...found, facts: factsOfThing(thing), warnings: [NOT_COMPARED], needsPerson: readsValues(write) }
   if (write.operation.method === "DELETE") return { ...found, facts: factsOfDeleted(thing) }
   const edit = editOf(write, own.operation, reading.value)
   if (!edit) return { ...found, facts: factsOfThing(thing) }
@@ -185,10 +205,11 @@ export const look = Effect.fnUntraced(function* (
   const { operation, request } = write
   const values = pathValuesOf(write)
   const reading = yield* readTarget(own)
-  if (reading.problem) return { target: values.join("/"), ...ofUnread(write, reading) }
+  if (reading.problem && reading.sample === undefined)
+    return { target: values.join("/"), ...ofUnread(write, reading) }
 
-  const [thing, isPart] = [thingIn(reading.value), !isItem(shapeOf(operation))]
-  const isCollection = isPart && itemsIn(write, reading.value) !== undefined
+  const [thing, isPart] = [thingOf(reading), !isItem(shapeOf(operation))]
+  const isCollection = isPart && itemsIn(write, reading) !== undefined
   const { method } = operation
   // The body of a DELETE picks which items go. Kubernetes keeps only options there.
   const picks = method === "DELETE" && request.body !== undefined && !isKubernetes(operation)
@@ -199,6 +220,8 @@ export const look = Effect.fnUntraced(function* (
   const target = isNamedByParent ? yield* nameByParent(context, write, place) : targetOf(thing, values)
   if (!isCollection || method !== "DELETE") return { target, ...ofOne(write, own, reading) }
   const all = yield* read(context, own, { pages: MOST_PAGES })
-  const items = itemsIn(write, all.value)
-  return items ? ofMany(write, own, all, items, target) : { target, warnings: unread(all) }
+  const items = itemsIn(write, all)
+  return items
+    ? yield* inSlices(() => ofMany(write, own, all, items, target))
+    : { target, warnings: unread(all) }
 })

@@ -118,11 +118,13 @@ export function targetOfMany(count: string, names: ReadonlyArray<string>, parent
   return `${parent} (${count}${names.length > 0 ? `: ${listed.join(", ")}` : ""})`.trim()
 }
 
-/** The names that a target has no room for. */
-export const namesNote = (names: ReadonlyArray<string>): string | undefined =>
-  names.length > 3
-    ? `They are ${names.slice(0, MOST_NAMES).join(", ")}${names.length > MOST_NAMES ? ` and ${names.length - MOST_NAMES} more` : ""}`
+/** The names that a target has no room for. `unread` counts the items whose names were not looked for. */
+export function namesNote(names: ReadonlyArray<string>, unread: number): string | undefined {
+  const more = Math.max(0, names.length - MOST_NAMES) + unread
+  return names.length > 3
+    ? `They are ${names.slice(0, MOST_NAMES).join(", ")}${more > 0 ? ` and ${more} more` : ""}`
     : undefined
+}
 
 const isInName = (thing: Json | undefined, text: string): boolean =>
   text === "" ||

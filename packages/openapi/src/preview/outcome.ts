@@ -11,11 +11,11 @@ import {
   REDACTED,
   valueAt,
 } from "@countersign/core"
-import { listOf, objectOf } from "../model/loose.ts"
+import { listOf, objectOf, textOf } from "../model/loose.ts"
 import type { Write } from "../tool/write.ts"
 import { type Edit, isKept, omittedBy } from "./Edit.ts"
 import { jsonPatched, mergePatched, strategicallyPatched } from "./patches.ts"
-import { isKubernetes, isObserved } from "./schemas.ts"
+import { isKubernetes, isObserved, mediaTypeOf } from "./schemas.ts"
 import { holdsMask, isIdentity } from "./Thing.ts"
 
 export interface Outcome {
@@ -83,6 +83,11 @@ function writesOverMask(
   const aliased = isKubernetes(operation) && /"\/?stringData/.test(JSON.stringify(body)) && holdsMask(base)
   return aliased || found.some(({ before, after }) => after !== undefined && holdsMask(before))
 }
+
+/** Whether it is a JSON Patch that could give away what a mask hides. */
+export const readsValues = (write: Write): boolean =>
+  mediaTypeOf(write).includes("json-patch") &&
+  listOf(write.args.body).some((one) => /^(copy|move|test)$/.test(textOf(memberOf(one, "op"))))
 
 function ofJsonPatch(write: Write, edit: Edit): Outcome {
   const { value, stoppedAt, onMasked } = jsonPatched(edit.base, listOf(edit.body))

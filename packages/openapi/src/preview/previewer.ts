@@ -1,4 +1,4 @@
-import { didYouMean, type Findings, type Json, type PreparedCall } from "@countersign/core"
+import { didYouMean, type Findings, type Json, keysOf, type PreparedCall } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { objectOf } from "../model/loose.ts"
 import type { Write } from "../tool/write.ts"
@@ -16,7 +16,7 @@ type Previewer = { [Key in "look" | "foresee" | "remember"]: NonNullable<Prepare
 /** A schema that allows other fields lets a misspelt one through, and the API then ignores it. */
 function slipsIn(write: Write): Array<string> {
   const shape = bodyShapeOf(write.api.document, write.operation, mediaTypeOf(write))
-  return Object.keys(objectOf(write.args.body))
+  return keysOf(objectOf(write.args.body))
     .slice(0, 100)
     .flatMap((name) => {
       const hint = shape.declares(name) ? "" : didYouMean(name, shape.fields)

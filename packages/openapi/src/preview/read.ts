@@ -1,8 +1,10 @@
 import {
   type CallContext,
+  isTooLargeToCompare,
   type Json,
   type JsonObject,
   type Reply,
+  sampleOf,
   timeLeft,
   type ToolRefused,
   valueOf,
@@ -21,6 +23,8 @@ export interface Reading {
   readonly problem?: string | undefined
   readonly isAbsent?: boolean | undefined
   readonly reply?: Reply | undefined
+  /** Of an answer that is too large to compare, enough to name the thing by. */
+  readonly sample?: Json | undefined
 }
 
 export function readingOf(reply: Reply): Reading {
@@ -28,7 +32,10 @@ export function readingOf(reply: Reply): Reading {
   if (isError)
     return { reply, problem: `The API answered ${status}.`, isAbsent: status === 404 || status === 410 }
   if (facts?.incomplete) return { reply, problem: "The answer did not arrive whole." }
-  return { reply, value: valueOf(reply) ?? undefined }
+  const value = valueOf(reply) ?? undefined
+  return isTooLargeToCompare(value)
+    ? { reply, problem: "It is too large to compare.", sample: sampleOf(value) }
+    : { reply, value }
 }
 
 export const attempt = (

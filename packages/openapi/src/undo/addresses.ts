@@ -9,6 +9,7 @@ import {
   plainJson,
   type Reply,
   valueAt,
+  keysOf,
 } from "@countersign/core"
 import { objectOf, textOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
@@ -26,7 +27,7 @@ import {
   variablesOf,
 } from "../preview/routes.ts"
 import { Shape } from "../preview/schemas.ts"
-import { birthOf, headOf, idsOf, isScalar, leavesOf } from "../preview/Thing.ts"
+import { birthOf, headOf, idsOf, isScalar } from "../preview/Thing.ts"
 import type { Api } from "../tool/Api.ts"
 import type { Write } from "../tool/write.ts"
 
@@ -128,11 +129,8 @@ function guessedFrom(write: Write, thing: Json | undefined): Array<Address> {
 /** A POST that only joins two things may answer 201 with one of them. */
 function mayBeOlder({ args }: Write, thing: Json | undefined): boolean {
   const ids = Object.values(idsOf(thing)).map((id) => textOf(plainJson(id ?? null)))
-  const isNamed = leavesOf(args.body).some(
-    (steps) =>
-      steps.length === 1 &&
-      /^(id|user_?id|member_?id)$/i.test(steps.join()) &&
-      ids.includes(textOf(valueAt(args.body, steps))),
+  const isNamed = keysOf(objectOf(args.body)).some(
+    (name) => /^(id|user_?id|member_?id)$/i.test(name) && ids.includes(textOf(memberOf(args.body, name))),
   )
   return (
     isNamed || Object.values(birthOf(thing)).some((time) => Date.now() - Date.parse(textOf(time)) > NEW_MS)

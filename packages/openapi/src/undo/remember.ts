@@ -4,8 +4,10 @@ import {
   type Findings,
   isList,
   isObject,
+  isTooLargeToCompare,
   type Json,
   printJson,
+  sampleOf,
   type StepDraft,
   valueAt,
   type Written,
@@ -47,10 +49,12 @@ export function isUndoable(write: Write, { own, adds }: Place, found: Findings):
 
 function deleted(current: Json | undefined): UndoRecord {
   if (current === undefined) return irreversible("A delete cannot be taken back.")
-  const held = keeping(current, (name) => name !== "managedFields")
+  const held = isTooLargeToCompare(current) ? undefined : keeping(current, (name) => name !== "managedFields")
   const reason = "A delete cannot be taken back. What was deleted held this."
-  if (printJson(held).length <= MOST_HELD) return irreversible(reason, held)
-  const names = (isList(current) ? current : [current]).slice(0, 1000).map((item) => nameOf(thingIn(item)))
+  if (held !== undefined && printJson(held).length <= MOST_HELD) return irreversible(reason, held)
+  const names = (isList(current) ? current : [current])
+    .slice(0, 1000)
+    .map((item) => nameOf(thingIn(sampleOf(item))))
   return irreversible(
     "A delete cannot be taken back. What was deleted was too large to keep, but for its names.",
     names,
@@ -134,10 +138,13 @@ export const remember = Effect.fnUntraced(function* (
         : `No call is known that takes it back.${ruleAdvice(write)}`,
     )
 
-  const answer = readingOf(reply).value
+  const { value: answer, problem } = readingOf(reply)
   const thing = thingIn(answer)
   if (isKnowable(thing))
     return made(write, candidatesAt(write, addressesOf(write, reply, answer, thing)), thing)
   const [located] = locatedBy(write, reply)
-  return located ? yield* madeAt(context, write, located) : irreversible("The API did not say what it made.")
+  if (located) return yield* madeAt(context, write, located)
+  return irreversible(
+    problem ? `What it made could not be read. ${problem}` : "The API did not say what it made.",
+  )
 })

@@ -1,4 +1,4 @@
-import { type Json, type JsonObject, keptWith, memberOf } from "@countersign/core"
+import { type Json, type JsonObject, keptByName, keptWith, memberOf } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
 import { numberOf, objectOf, textOf } from "../loose.ts"
 import type { Operation, Parameter } from "../Operation.ts"
@@ -36,22 +36,17 @@ const TOKEN =
 const isTokenParameter = ({ name }: Parameter): boolean =>
   isTokenName(plainName(name)) || TOKEN.test(plainName(name))
 
-type Role = "next" | "envelope" | "other"
-
-function roleOf(key: string): Role {
+const roleOf = keptByName((key) => {
   const name = plainName(key)
   return isNextName(name) || name.startsWith("continu") ? "next" : isEnvelope(name) ? "envelope" : "other"
-}
+})
 
 /** The names that the answer's schema has for a next link or token. */
 const declaresNext = keptWith((document: OpenApiDocument) => {
-  // Answers have thousands of fields, and few different names.
-  const roles = new Map<string, Role>()
-  const keptRoleOf = (key: string) => roles.get(key) ?? roles.set(key, roleOf(key)).get(key)
   const declares = (schema: Json | undefined, opensEnvelopes: boolean): boolean =>
     partsOf(document, schema).some(({ properties }) =>
       Object.keys(objectOf(properties)).some((key) => {
-        const role = keptRoleOf(key)
+        const role = roleOf(key)
         return role === "envelope"
           ? opensEnvelopes && declares(memberOf(properties, key), false)
           : role === "next"
