@@ -14,7 +14,16 @@ it.runIf(process.env.TEST_FUZZ)(
       (failed: { stdout: string }) => failed,
     )
     expect(stdout).toMatch(/^0 problems/m)
-    for (const generator of ["hard-schemas", "floods", "select", "scripts", "pages", "answers", "writes"])
+    for (const generator of [
+      "hard-schemas",
+      "floods",
+      "select",
+      "scripts",
+      "pages",
+      "answers",
+      "writes",
+      "plans",
+    ])
       expect(stdout).toContain(generator)
   },
 )

@@ -64,7 +64,12 @@ export function makeBaselines(plan: Plan, sealed: ReadonlyArray<Precondition>): 
     of: (position) => expected[position] ?? {},
     verify(given, positions) {
       const scope = withSharedReads(given)
-      const verified = Effect.forEach(positions, (position) => verifyOne(scope, position), SIDE_BY_SIDE)
+      // The others' findings are let go at once, since they hold all that was read.
+      const verified = Effect.forEach(
+        positions,
+        (position, at) => Effect.map(verifyOne(scope, position), (found) => (at === 0 ? found : undefined)),
+        SIDE_BY_SIDE,
+      )
       return Effect.map(verified, ([first]) => first)
     },
     begin(position) {

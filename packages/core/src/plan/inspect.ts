@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { ApiClient } from "../ApiClient.ts"
+import type { ApiResponse } from "../ApiRequest.ts"
 import { type CallScope, getCredentials, readContext } from "../CallScope.ts"
 import type { LedgerUnavailable, ToolRefused } from "../errors.ts"
 import type { Job } from "../job/Draft.ts"
@@ -8,23 +9,34 @@ import type { History } from "../ledger/Ledger.ts"
 import type { Stored } from "../ledger/LedgerStore.ts"
 import type { Findings } from "../preview/Findings.ts"
 import { jobPreview } from "../preview/jobPreview.ts"
-import { type Preview, stepPreview } from "../preview/Preview.ts"
+import { type Preview, type StepPreview, stepPreview } from "../preview/Preview.ts"
 import { clipped } from "../preview/visible.ts"
 import type { Step } from "../Tool.ts"
+import { letOthersRun } from "../turns.ts"
 import { digestOfRequest, intentInFormat1, intentOf } from "./digest.ts"
 import { changedRefusal, nameOfStep, ofStep } from "./notices.ts"
-import { type Actor, homeOf, type Plan, planOf, SIDE_BY_SIDE } from "./Plan.ts"
+import { type Actor, homeOf, type Plan, planOf, positionsWithin, SIDE_BY_SIDE } from "./Plan.ts"
 import { changeSince, type Precondition, sealFacts } from "./Precondition.ts"
+
+/** A plan may read a thousand large things, so no more than this is kept for its other steps. */
+const MOST_SHARED_BYTES = 16 * 1024 * 1024
 
 /** A scope in which the same read is sent once, for steps that are looked at together. */
 export function withSharedReads(scope: CallScope): CallScope {
   const { api } = scope.services
   const reads = new Map<string, ReturnType<ApiClient["Service"]["send"]>>()
+  let keptBytes = 0
+  const keep = (key: string, { body }: ApiResponse) =>
+    Effect.sync(() => {
+      if (keptBytes + body.length > MOST_SHARED_BYTES) reads.delete(key)
+      else keptBytes += body.length
+    })
   const send: ApiClient["Service"]["send"] = (request, upstream, ...rest) => {
     if (request.kind !== "read") return api.send(request, upstream, ...rest)
     // Two APIs may share a URL, and differ in their credentials or fixed headers.
     const key = `${upstream.name} ${digestOfRequest(request)}`
-    const read = reads.get(key) ?? Effect.runSync(Effect.cached(api.send(request, upstream, ...rest)))
+    const sending = Effect.tap(api.send(request, upstream, ...rest), (response) => keep(key, response))
+    const read = reads.get(key) ?? Effect.runSync(Effect.cached(sending))
     reads.set(key, read)
     return read
   }
@@ -46,8 +58,17 @@ const historyOf = Effect.fnUntraced(function* (
   )
 })
 
+/** The local ledger answers without a pause, so a long plan makes its own. */
 export const historiesOf = (scope: CallScope, plan: Plan, actor: Actor): Stored<Array<History>> =>
-  Effect.forEach(plan, (step, position) => historyOf(scope, step, actor, position === 0), SIDE_BY_SIDE)
+  Effect.forEach(
+    plan,
+    (step, position) =>
+      Effect.andThen(
+        position < SIDE_BY_SIDE.concurrency ? Effect.void : letOthersRun,
+        historyOf(scope, step, actor, position === 0),
+      ),
+    SIDE_BY_SIDE,
+  )
 
 /** What the API itself said, in the fields that error bodies usually have for it. */
 function reasonIn({ details }: ToolRefused): string {
@@ -103,20 +124,36 @@ const inspectSteps = Effect.fnUntraced(function* (
   ]
 })
 
+/** What is kept of a step's findings, which hold all that was read. */
+interface Shown extends Pick<Precondition, "etag" | "facts">, Pick<Findings, "needsPerson"> {
+  readonly preview: StepPreview
+}
+
+/** `found` is of the steps from `first` on. */
+const shownOf = (scope: CallScope, plan: Plan, first: number, found: ReadonlyArray<Findings>): Array<Shown> =>
+  plan.slice(first, first + found.length).map((step, offset) => {
+    const findings = found[offset] ?? {}
+    const { etag, facts, needsPerson, undoable } = findings
+    const canBeUndone = scope.services.settings.keepUndoMs > 0 && undoable === true
+    const preview = stepPreview({ step, findings, canBeUndone }, first + offset, plan.length)
+    return { preview, etag, facts: facts && sealFacts(facts), needsPerson }
+  })
+
 /** A job itself has nothing to show. A target that has changed since the plan was made refuses it. */
-const inspectJob = Effect.fnUntraced(function* (scope: CallScope, { steps = [] }: Step, { facts }: Job) {
-  const inspectOne = Effect.fnUntraced(function* (step: Step, index: number) {
+const inspectJob = Effect.fnUntraced(function* (scope: CallScope, plan: Plan, { facts }: Job) {
+  const inspectOne = Effect.fnUntraced(function* (step: Step, position: number, index: number) {
     const found = yield* inspectSteps(scope, planOf(step), index === 0)
     const [then, now] = [facts?.[index], found[0]?.facts]
     const change = then && now && changeSince(then, now)
-    return change ? yield* changedRefusal(nameOfStep(step), change, "the plan was made") : found
+    if (change) return yield* changedRefusal(nameOfStep(step), change, "the plan was made")
+    return shownOf(scope, plan, position, found)
   })
-  const found = yield* Effect.forEach(
-    steps,
-    (step, index) => Effect.mapError(inspectOne(step, index), ofStep(index + 1)),
+  const shown = yield* Effect.forEach(
+    positionsWithin(plan[0]),
+    ({ step, position }, index) => Effect.mapError(inspectOne(step, position, index), ofStep(index + 1)),
     SIDE_BY_SIDE,
   )
-  return [{}, ...found.flat()] satisfies Array<Findings>
+  return [...shownOf(scope, plan, 0, [{}]), ...shown.flat()]
 })
 
 export interface Inspection {
@@ -137,18 +174,10 @@ export const inspectPlan = Effect.fnUntraced(function* (
   const { job } = called
   yield* getCredentials(scope, plan)
   const shared = withSharedReads(scope)
-  const found: ReadonlyArray<Findings> = yield* job
-    ? inspectJob(shared, called, job)
-    : inspectSteps(shared, plan)
-  const keepsUndo = scope.services.settings.keepUndoMs > 0
-  const previews = plan.map((step, position) => {
-    const findings = found[position] ?? {}
-    return stepPreview(
-      { step, findings, canBeUndone: keepsUndo && findings.undoable === true },
-      position,
-      plan.length,
-    )
-  })
+  const shown = job
+    ? yield* inspectJob(shared, plan, job)
+    : shownOf(scope, plan, 0, yield* inspectSteps(shared, plan))
+  const previews = shown.map(({ preview }) => preview)
   const [call, ...steps] = previews
   const apis = [...new Set(plan.flatMap(({ upstream }) => upstream?.name || []))]
   return {
@@ -157,10 +186,10 @@ export const inspectPlan = Effect.fnUntraced(function* (
       caller: clipped(actor.label ?? actor.name, 200),
       ...(job ? jobPreview(called, job, previews) : { warnings: [], call, steps }),
     },
-    needsPerson: found.some(({ needsPerson }) => needsPerson),
-    preconditions: found.map(({ etag, facts }, position) => ({
+    needsPerson: shown.some(({ needsPerson }) => needsPerson),
+    preconditions: shown.map(({ etag, facts }, position) => ({
       etag,
-      facts: facts && sealFacts(facts),
+      facts,
       success: histories[position]?.succeeded?.id || undefined,
       lifts: histories[position]?.blocker?.id,
     })),

@@ -1,4 +1,12 @@
-import { didYouMean, type Findings, type Json, keysOf, type PreparedCall } from "@countersign/core"
+import {
+  didYouMean,
+  type Findings,
+  type Json,
+  keysOf,
+  mayFit,
+  valueOf,
+  type PreparedCall,
+} from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { objectOf } from "../model/loose.ts"
 import type { Write } from "../tool/write.ts"
@@ -33,6 +41,9 @@ const ONLY_TRIED: Findings = {
 }
 const NOTHING_TO_UNDO: UndoRecord = { kind: "settled", drafts: [], irreversible: [] }
 
+/** Each step of a plan keeps its last reading, which may spare it a read, but not one of more characters than this. */
+const MOST_KEPT = 32_000
+
 export function previewerOf(write: Write): Previewer {
   const place = placeOf(write)
   const changesNothing = isOwnDryRun(write)
@@ -43,7 +54,10 @@ export function previewerOf(write: Write): Previewer {
       const found = yield* look(context, write, place, (address) =>
         Effect.map(
           given && standsForRead(given, last) ? Effect.succeed(given) : read(context, address),
-          (reading) => (last = reading),
+          (reading) => {
+            last = reading.reply && mayFit(valueOf(reading.reply), MOST_KEPT) ? reading : {}
+            return reading
+          },
         ),
       )
       const named = { ...found, action: actionOf(write.operation), target: found.target || undefined }
