@@ -92,7 +92,19 @@ export function fuzzDocument(random, corpus) {
     },
   ]
   const parameters = [{ name: "name", in: "path", required: true, schema: text }]
+  const writing = (operationId, type) => ({
+    operationId,
+    parameters,
+    requestBody: type && { content: { [type]: { schema: {} } } },
+    responses,
+  })
   const paths = {
+    "/things/{name}": {
+      get: { operationId: "get_thing", parameters, responses },
+      put: writing("put_thing", "application/json"),
+      patch: writing("patch_thing", "application/merge-patch+json"),
+      delete: writing("delete_thing"),
+    },
     ...Object.fromEntries(
       READS.map((tool) => [`/${tool}/{name}`, { get: { operationId: tool, parameters, responses } }]),
     ),

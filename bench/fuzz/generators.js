@@ -1,5 +1,5 @@
 // A generator gives the calls to make at once, each as `{ name, arguments }`. To fuzz something more, add one here.
-import { KB, MB, range } from "../inputs.js"
+import { items, KB, MB, range } from "../inputs.js"
 import { READS } from "./document.js"
 import { expression } from "./expressions.js"
 import { script } from "./scripts.js"
@@ -20,18 +20,47 @@ function sending(random, { document, scale }, bodies) {
   return [{ name: tool, arguments: { body } }]
 }
 
+/** As many of the smallest values as a request holds, whatever the schema asks for. */
+function flood(random, scale) {
+  const member = random.pick([{}, [], 0, "", null, [[[]]], { a: 1 }, 1e300, "1"])
+  const count = random.size((LARGEST_BODY * scale) / (JSON.stringify(member).length + 1))
+  return random.chance(0.7)
+    ? range(count, () => member)
+    : Object.fromEntries(range(count / 5, (n) => [`k${n}`, member]))
+}
+
 export const GENERATORS = {
   "hard-schemas": (random, world) => sending(random, world, world.bodies.hard),
   "real-schemas": (random, world) =>
     world.bodies.real.length > 0 ? sending(random, world, world.bodies.real) : [],
-  /** As many of the smallest values as a request holds, whatever the schema asks for. */
   floods(random, { bodies, scale }) {
-    const member = random.pick([{}, [], 0, "", null, [[[]]], { a: 1 }, 1e300, "1"])
-    const count = random.size((LARGEST_BODY * scale) / (JSON.stringify(member).length + 1))
-    const body = random.chance(0.7)
-      ? range(count, () => member)
-      : Object.fromEntries(range(count / 5, (n) => [`k${n}`, member]))
+    const body = flood(random, scale)
     return [{ name: random.pick(bodies.hard).tool, arguments: { body } }]
+  },
+  /** Each is previewed against any of the answers, and then confirmed. */
+  writes(random, { answers, scale }) {
+    const bytes = random.size(LARGEST_BODY * scale)
+    const body = random.pick([
+      () => ({ id: "other" }),
+      () => flood(random, scale),
+      () => ({ items: items(bytes).filter(() => random.chance(0.9)) }),
+      () => ({ content: "a line of a file\n".repeat(bytes / 20) }),
+    ])()
+    const [name, path] = [
+      random.pick(["put_thing", "patch_thing", "delete_thing"]),
+      { name: random.pick(answers).name },
+    ]
+    return [{ name, arguments: name === "delete_thing" ? { path } : { path, body } }]
+  },
+  /** Each step has a target of its own, and all of them together hold 100 MB at most. */
+  plans(random, { answers, scale }) {
+    const { name, bytes } = random.pick(answers)
+    const step = (n) => ({
+      name: "patch_thing",
+      arguments: { path: { name: `${name}.${n}` }, body: { id: n } },
+    })
+    const steps = range(1 + random.size(Math.min(999 * scale, (100 * MB) / bytes)), step)
+    return [{ name: "apply_plan", arguments: { steps } }]
   },
   select(random, { answers }) {
     const small = answers.filter(({ bytes }) => bytes <= 200 * KB)

@@ -40,7 +40,7 @@ const LONG_TEXTS = {
   log: filled("12:00:01 ann@example.com asked for https://db:hunter2@example.com/café\n"),
   xml: filled("<item><id>1</id><password>hunter2</password></item>"),
   events: filled('data: {"id":1,"password":"hunter2"}\n\n'),
-  quote: (bytes) => `It was refused: ${ANSWERS.list(bytes).body}`,
+  quote: (bytes) => `It was refused: ${String(ANSWERS.list(bytes).body)}`,
 }
 
 /** By name, each with its size once it is decompressed. */
@@ -72,7 +72,7 @@ function makeAnswers() {
 async function startApi(answers) {
   const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
     const [name, page = 1] = basename(request.url).split("?page=")
-    const { headers, body } = answers.get(name) ?? {}
+    const { headers, body } = answers.get(name.split(".")[0]) ?? {}
     const link = `<?page=${Number(page) + 1}>; rel="next"`
     request
       .resume()
@@ -86,7 +86,10 @@ const folder = mkdtempSync(join(tmpdir(), "countersign-fuzz-"))
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }))
 const [answers, { document, bodies }] = [makeAnswers(), fuzzDocument(makeRandom(seed), values.corpus)]
 writeFileSync(join(folder, "openapi.json"), JSON.stringify(document))
-writeFileSync(join(folder, "countersign.yaml"), JSON.stringify({ openapi: "openapi.json", rules: RULES }))
+writeFileSync(
+  join(folder, "countersign.yaml"),
+  JSON.stringify({ openapi: "openapi.json", confirm: "token", rules: RULES }),
+)
 const serve = [
   "serve",
   "--http",

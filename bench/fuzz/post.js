@@ -2,7 +2,7 @@ import { once } from "node:events"
 import { request } from "node:http"
 import { json } from "node:stream/consumers"
 
-/** Makes one call, given as the JSON of its parameters, and says in a word how it ended. */
+/** Makes one call, given as the JSON of its parameters, confirms it if asked, and says in a word how it ended. */
 export async function post(url, key, call) {
   const headers = {
     authorization: `Bearer ${key}`,
@@ -21,6 +21,8 @@ export async function post(url, key, call) {
       result?.structuredContent?.code === "internal_error"
     )
       return "broken"
+    const token = result?.structuredContent?.confirmation_token
+    if (token) return await post(url, key, `${call.slice(0, -"}}".length)},"confirmation_token":"${token}"}}`)
     return result && !result.isError ? "answered" : "refused"
   } catch {
     return "broken"
