@@ -282,6 +282,18 @@ it("holds a rule for each line of JSON with one value to a line", async () => {
   ])
 })
 
+it("reveals no more of lines than of a list, by a path that is written for the list", async () => {
+  const lines = `{"password":"a","db":{"password":"b"}}\n`.repeat(2)
+  const { call } = await serve(
+    () => new Response(lines, { headers: { "content-type": "application/x-ndjson" } }),
+    {
+      rules: [{ match: "get", reveal: ["$[*].password"] }],
+    },
+  )
+  const shown = { password: "a", db: { password: MASK } }
+  expect((await call("get")).structured.data).toEqual([shown, shown])
+})
+
 describe("a mask", () => {
   const input = z.object({ body: z.record(z.string(), z.string()) })
   const composed = defineTool({

@@ -17,8 +17,8 @@ import {
 import { secrecyOf, withoutPrivateKeys } from "./signs.ts"
 import { placesOfMasks } from "./writeBack.ts"
 
-/** Whether a rule reveals a secret. It is given the places that lead from the root to the secret. */
-export type Reveal = (way: ReadonlyArray<Place>) => boolean
+/** Whether a rule reveals the secret to which these places lead, from the root or from one of the answer's lines. */
+export type Reveal = (way: ReadonlyArray<Place>, from?: "line") => boolean
 
 /** How one step treats the secrets in what it is answered. */
 export interface Secrecy {

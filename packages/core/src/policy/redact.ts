@@ -24,8 +24,15 @@ function compile(
   return compilePaths(expressions)
 }
 
-export const compileReveal = (expressions: ReadonlyArray<string>, at?: string): Array<Reveal> =>
-  expressions.length > 0 ? [compile(expressions, "reveal", at).cover] : []
+/** Such a path cannot be meant for a list of lines. Any other, such as `$[*].key`, would reach deeper within a line. */
+const BEGINS_WITH_NAME = /^\$\s*(\.[^.*]|\[\s*['"])/
+
+export function compileReveal(expressions: ReadonlyArray<string>, at?: string): Array<Reveal> {
+  if (expressions.length === 0) return []
+  const fromRoot = compile(expressions, "reveal", at)
+  const fromLine = compilePaths(expressions.filter((expression) => BEGINS_WITH_NAME.test(expression)))
+  return [(way, from) => (from === "line" ? fromLine : fromRoot).cover(way)]
+}
 
 /** Changes the value in place, but only once all is found: a filter may look at what another path takes out. */
 function* withoutMatches(root: Json, paths: Paths): Steps<Json> {

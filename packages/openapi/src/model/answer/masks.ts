@@ -44,7 +44,7 @@ function forLines({ revealed, masked }: Secrecy): Secrecy {
   const inEachLine = revealed.map(
     (reveals): Reveal =>
       (way) =>
-        reveals(way.slice(1)),
+        reveals(way.slice(1), "line"),
   )
   return { revealed: [...revealed, ...inEachLine], masked }
 }
