@@ -5,10 +5,10 @@ import { GENERATORS } from "./generators.js"
 import { post } from "./post.js"
 import { makeRandom } from "./Random.js"
 
-const { url, seed, first, last, names, world, endsAt } = workerData
+const { url, seed, first, last, names, world, endsAt, isTimed } = workerData
 
 // A real caller has a machine of its own. On Linux a priority is one thread's.
-if (process.platform === "linux") setPriority(19)
+if (isTimed && process.platform === "linux") setPriority(19)
 
 for (let index = first; index <= last && Date.now() < endsAt; index++) {
   // Each case has a seed of its own, so that one can be run again alone.

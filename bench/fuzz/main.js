@@ -120,6 +120,7 @@ const caller = new Worker(new URL("caller.js", import.meta.url), {
     first: Number(values.case ?? 0),
     last: Number(values.case ?? (values.short ? 80 : Infinity)),
     names: values.only,
+    isTimed: !values.short,
     endsAt: Date.now() + 1000 * Number(values.seconds),
     world: { document, bodies, scale, answers: [...answers].map(([name, { bytes }]) => ({ name, bytes })) },
   },

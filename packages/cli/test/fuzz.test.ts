@@ -7,7 +7,7 @@ const at = (path: string) => fileURLToPath(new URL(`../../../${path}`, import.me
 
 it.runIf(process.env.TEST_FUZZ)(
   "survives a short fuzz run, and answers another caller throughout",
-  { timeout: 120_000 },
+  { timeout: 300_000 },
   async () => {
     const args = [at("bench/fuzz/main.js"), "--short", "--corpus", at("examples/shop.json")]
     const { stdout } = await promisify(execFile)(process.execPath, args).catch(

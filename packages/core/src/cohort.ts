@@ -9,7 +9,7 @@ const dispatcher = new MixedScheduler().makeDispatcher()
 
 /**
  * Goes on with the other calls that reach this stage in this turn of the event loop. It waits for no call that comes
- * later. `next` runs in the async context of any of them, so it should only resume a fiber or write to a socket.
+ * later. `next` runs in the async context of any of them, so whatever belongs to an application must be in a fiber, which keeps its own.
  */
 export const withCohort = (stage: keyof typeof STAGES, next: () => void): void =>
   dispatcher.scheduleTask(next, STAGES[stage])

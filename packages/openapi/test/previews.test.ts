@@ -1,4 +1,4 @@
-import { changesBetween, differences } from "@countersign/core"
+import { changesBetween, differences, valueAt } from "@countersign/core"
 import type { Json, JsonObject } from "@countersign/library"
 import { describe, expect, it } from "vitest"
 import { argumentsWith, JSON_PATCH, MERGE_PATCH, store, type StoreOptions } from "./store.ts"
@@ -354,6 +354,54 @@ describe("what is too large to compare", () => {
     expect(await preview("patch", [copy, ...padding])).toContain("A person must confirm")
     await preview("patch", [{ op: "replace", path: "/card/pin", value: "1234" }, ...padding])
     expect(requests.filter(({ method }) => method !== "GET")).toEqual([])
+  })
+
+  it("gets no dry run as the target of an action, whose answer a read's mask could not be laid over", async () => {
+    const { preview, requests } = await store(large, {
+      operations: {
+        "POST /things/{id}/close": { operationId: "close", parameters: [parameter("query", "dry")] },
+      },
+      rules: [{ match: "close", dryRun: { parameter: "dry", value: "1" } }],
+    })
+    expect(await preview("close")).toContain(NOT_COMPARED)
+    expect(requests.filter(({ method }) => method !== "GET")).toEqual([])
+  })
+
+  const wide = {
+    ...large,
+    ...Object.fromEntries(rows.slice(0, 400).map((at) => [`k${at}`, "x".repeat(100)])),
+  }
+
+  it.each<[string, JsonObject, JsonObject, JsonObject, string]>([
+    ["a flag of a wide target", { ...wide, locked: false }, {}, { locked: true }, "locked is now true"],
+    ["the birth of a wrapped one", { data: wide }, {}, { data: { created_at: "x" } }, "created_at is now"],
+    ["a small target's field, under a large body", small, large, { note: "theirs" }, "note is now"],
+    ["a target that has grown too large", small, {}, { rows }, 'size is now "too large to compare"'],
+  ])("hides no change of %s", async (_, thing, body, change, told) => {
+    const { call, meddle } = await store(thing)
+    const { confirmation_token } = (await call("put", argumentsWith(body))).structured
+    meddle(change)
+    expect((await call("put", { ...argumentsWith(body), confirmation_token })).text).toContain(told)
+  })
+
+  it.each([
+    undefined,
+    { tool: "patch", arguments: { "path.id": "$args.path.id", "body.title": "$before.title" } },
+  ])("once it is written is not promised an undo, nor given one (rule: %j)", async (undo) => {
+    const rules = undo ? [{ match: "patch", undo }] : []
+    const { preview, write, call } = await store({ ...small, some: rows.slice(0, 30_000) }, { rules })
+    const body = { title: "New", more: rows.slice(0, 30_000) }
+    expect(await preview("patch", body)).toContain("cannot undo")
+    const id = valueAt((await write("patch", body)).structured, ["_response", "outcome", "id"])
+    expect((await call("plan_undo", { id })).structured).toMatchObject({
+      message: "Nothing can be undone.",
+      irreversible: [{ reason: expect.stringContaining("too large to compare") }],
+    })
+  })
+
+  it("never counts less than will be sent unseen, without saying so", async () => {
+    const text = await (await store(small)).preview("patch", { content: "x".repeat(2_000_000) })
+    expect(text).toMatch(/at least \d+ more characters WILL BE SENT/)
   })
 
   it("is still counted, named and sealed as a collection", async () => {

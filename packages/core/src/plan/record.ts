@@ -35,7 +35,7 @@ const isIdentifier = ([field, value]: [string, Json]) =>
   IDENTIFIER.test(field) &&
   (typeof value === "number" || (typeof value === "string" && value.length <= (field === "key" ? 16 : 200)))
 
-function identifiersIn(answer: Json): JsonObject | undefined {
+function identifiersIn(answer: Json | undefined): JsonObject | undefined {
   const found = [answer, memberOf(answer, "metadata"), memberOf(answer, "data")]
     .map((holder) => (isObject(holder) ? entriesOf(holder).filter(isIdentifier) : []))
     .find(({ length }) => length > 0)

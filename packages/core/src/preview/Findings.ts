@@ -33,6 +33,8 @@ export interface Findings {
   readonly warnings?: ReadonlyArray<string> | undefined
   /** Set when the write could give a masked value away, which only a person may allow. */
   readonly needsPerson?: boolean | undefined
+  /** Set when the target or the body was too large to compare, so that what the write touches is not known. */
+  readonly isUncompared?: boolean | undefined
   /** Set when the call is itself only a dry run. */
   readonly changesNothing?: boolean | undefined
   /** Set when the tool's `undo` will be able to take the write back. */

@@ -41,24 +41,25 @@ export function visible(text: string): string {
   return text.replace(invisible, (char, spelling?: string) => spelling ?? escaped(char))
 }
 
+const SHORTENED = " … [shortened: "
 export const UNSEEN_BUT_SENT = "WILL BE SENT but are not shown"
 
 /** The start of a text that is already visible, with no half of a character or of an escape at its end. */
 const startOfVisible = (text: string, room: number): string =>
   text.slice(0, Math.max(0, room)).replace(/[\ud800-\udbff]$|\\u[\da-f]{0,3}$/, "")
 
-/** The text made visible, in `room` characters and a note of what is left out. `over` is for a text that goes on. */
+/** The text made visible, in `room` characters and a note of what is left out. `goesOn` says that the text is itself only a start. */
 export function shortened(
   text: string,
   room: number,
   hidden = "are not shown",
-  over: "" | "over " = "",
+  goesOn = text.includes(SHORTENED),
 ): string {
   const start = visible(text.length > room + 1 ? text.slice(0, room + 1) : text)
   if (start.length <= room) return start
   const shown = startOfVisible(start, room)
   const left = start.length - shown.length + Math.max(0, text.length - room - 1)
-  return `${shown} … [shortened: ${over}${left} more characters ${hidden}]`
+  return `${shown}${SHORTENED}${goesOn ? "at least " : ""}${left} more characters ${hidden}]`
 }
 
 /** The text made visible, in `room` characters of which the last is a mark if it was cut. */

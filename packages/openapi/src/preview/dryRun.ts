@@ -26,7 +26,7 @@ import { mayIgnoreDryRun } from "../model/request/methodOverride.ts"
 import { argumentOf } from "../model/schema/input.ts"
 import type { Write } from "../tool/write.ts"
 import { type Edit, editOf, omittedBy } from "./Edit.ts"
-import { NOT_COMPARED, queryChanges } from "./look.ts"
+import { queryChanges } from "./look.ts"
 import { outcomeOf, readsValues } from "./outcome.ts"
 import type { Place } from "./Place.ts"
 import { attempt } from "./read.ts"
@@ -122,18 +122,23 @@ export const foresee = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Findings, ToolRefused> {
   const { current, warnings = [] } = found
   // What it touches is not known, so it may be a masked value.
-  if (warnings.includes(NOT_COMPARED) || isTooLargeToCompare(write.args.body)) return found
+  if (found.isUncompared || isTooLargeToCompare(write.args.body)) return found
   const edit = own && editOf(write, own.operation, current)
   // Its answer, or its refusal, would tell what a masked value is.
   if (!write.rehearse || (edit ? outcomeOf(write, edit).touchesMask : readsValues(write))) return found
 
-  const { value, problem, reply } = yield* attempt(context, write.rehearse(context))
+  const { value, problem, reply, sample } = yield* attempt(context, write.rehearse(context))
   const status = reply?.status ?? 0
   if (reply && status >= 400 && status < 500 && status !== 429) {
     const message = `The API's dry run refused this change with ${status}, so it was not offered for confirmation. Nothing has changed.`
     const details = { status, body: memberOf(valueOf(reply), "body") }
     return yield* new ToolRefused({ code: "dry_run_refused", message, details })
   }
+  if (sample !== undefined)
+    return {
+      ...found,
+      warnings: [...warnings, "The dry run passed, but its answer is too large to compare."],
+    }
   if (problem) return { ...found, warnings: [...warnings, `Could not run the dry run: ${problem}`] }
   // What a delete answers is what goes, and that is shown already.
   if (value === undefined || (write.operation.method === "DELETE" && current !== undefined)) return found

@@ -62,12 +62,16 @@ export const factsOfDeleted = (thing: Json | undefined): JsonObject =>
     ? { ...factsOfThing(thing), ...objectOf(withoutGauges(contentOf(thing))) }
     : { value: withoutGauges(keeping(thing ?? null, isSteady)) }
 
-const LONGEST_MARK = 300
-
-/** What tells an item of a collection from the others. */
-export function markOfItem(item: Json): string {
-  const mark = JSON.stringify(isObject(item) ? [nameOf(item), factsOfThing(item)] : item)
-  return mark.length > LONGEST_MARK ? hash("sha256", mark) : mark
+/** A digest of which things a collection holds, in whatever order they come. */
+export function membersDigest(): { add(item: Json): void; text(): string } {
+  let sum = 0n
+  return {
+    add(item) {
+      const identity = JSON.stringify(isObject(item) ? [nameOf(item), factsOfThing(item)] : item)
+      sum += BigInt(`0x${hash("sha256", identity).slice(0, 32)}`)
+    },
+    text: () => sum.toString(36),
+  }
 }
 
 /** What is held now in each field that an edit sends, and in each that it may empty. */

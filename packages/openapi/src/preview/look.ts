@@ -19,7 +19,7 @@ import { objectOf, textOf } from "../model/loose.ts"
 import { mayPage } from "../model/paging/controls.ts"
 import type { Write } from "../tool/write.ts"
 import { editOf } from "./Edit.ts"
-import { factsOfDeleted, factsOfEdit, factsOfThing, markOfItem } from "./facts.ts"
+import { factsOfDeleted, factsOfEdit, factsOfThing, membersDigest } from "./facts.ts"
 import {
   aboutOf,
   actionOf,
@@ -36,21 +36,31 @@ import { itemsIn, type Place } from "./Place.ts"
 import { read, type Reading } from "./read.ts"
 import { type Address, isItem, pathValuesOf, shapeOf } from "./routes.ts"
 import { isKubernetes, mediaTypeOf } from "./schemas.ts"
-import { idsOf, thingIn } from "./Thing.ts"
+import { idsOf, membersLike, thingIn } from "./Thing.ts"
 
 /** Of a collection that is to be deleted. */
 const MOST_PAGES = 10
-const MOST_ITEMS_SEALED = 10_000
+const MOST_ITEMS_SEALED = 100_000
 
 /** Reads what the findings rest on. */
 export type ReadTarget = (address: Address) => Effect.Effect<Reading>
 
 const unread = ({ problem }: Reading): Array<string> => [`Could not read what is there now: ${problem}`]
 
-export const NOT_COMPARED =
-  "Too large to compare: no change is shown, and only the target's identity and state are checked again."
+const NOT_COMPARED = "Too large to compare: no change is shown"
 
 const thingOf = ({ value, sample }: Reading): Json | undefined => thingIn(value ?? sample)
+
+/** Of a target that is too large, only its scalars are known. */
+function ofSample(sample: Json): Findings {
+  const thing = thingIn(sample)
+  return {
+    about: aboutOf(membersLike(thing, /./)),
+    facts: { ...factsOfThing(thing), size: "too large to compare" },
+    warnings: [`${NOT_COMPARED}, and only the target's identity and state are checked again.`],
+    isUncompared: true,
+  }
+}
 
 /** A long value loses its end, and what a thing embeds says less about it than its own fields do. */
 function ownFieldsFirst(value: Json | undefined): Json | undefined {
@@ -109,13 +119,17 @@ const lookBelow = Effect.fnUntraced(function* (
   const target = adds ? targetOfNew(actionOf(operation), thingIn(body), name) : name
   if (!parent) return { target }
   // What is added to may be made by an earlier step, and its coming is then no change.
-  if (reading.problem && thing === undefined)
+  const isAction = !adds && operation.method !== "DELETE" && !isItem(shapeOf(operation))
+  if (reading.sample !== undefined) {
+    const { about, facts, ...uncompared } = ofSample(reading.sample)
+    return { target, about, facts, ...(isAction && uncompared) }
+  }
+  if (reading.problem)
     return {
       target,
       warnings: unread(reading),
       facts: reading.isAbsent && !adds ? { exists: false } : undefined,
     }
-  const isAction = !adds && operation.method !== "DELETE" && !isItem(shapeOf(operation))
   return {
     target,
     about: aboutOf(thing),
@@ -136,11 +150,11 @@ function* ofMany(
   items: ReadonlyArray<Json>,
   parent: string,
 ): Steps<Findings> {
-  const [names, marks] = [new Array<string>(), new Array<string>()]
+  const [names, members] = [new Array<string>(), membersDigest()]
   for (const item of items.slice(0, MOST_ITEMS_SEALED)) {
-    const sample = sampleOf(item)
+    const sample = sampleOf(item) ?? null
     names.push(nameOfItem(sample))
-    marks.push(markOfItem(sample))
+    members.add(sample)
     yield
   }
   const more = memberOf(reading.reply?.facts?.pages, "more")
@@ -151,9 +165,12 @@ function* ofMany(
     target: targetOfMany(count, names.filter(Boolean), parent),
     details: namesNote(names.filter(Boolean), items.length - names.length),
     current: items,
-    facts: { count: items.length, items: marks.sort() },
+    facts: { count: items.length, "the digest of its members": members.text() },
     warnings: [
       ...(mayBeMore ? [`More may be deleted: ${items.length} were read, and more pages may remain.`] : []),
+      ...(items.length > MOST_ITEMS_SEALED
+        ? [`Not all are checked again: only their count, and the first ${MOST_ITEMS_SEALED}.`]
+        : []),
       ...(unshared.length > 0
         ? [`Fewer may be deleted: the list could not be read with ${unshared.join(", ")}.`]
         : []),
@@ -162,14 +179,20 @@ function* ofMany(
 }
 
 function ofOne(write: Write, own: Address, reading: Reading): Findings {
-  const thing = thingOf(reading)
-  const found = {
-    about: aboutOf(thing),
-    current: ownFieldsFirst(reading.value),
-    etag: etagIn(write, reading),
-  }
-  if (reading.value === undefined ? reading.problem : isTooLargeToCompare(write.args.body))
-    return { ...found, facts: factsOfThing(thing), warnings: [NOT_COMPARED], needsPerson: readsValues(write) }
+  const etag = etagIn(write, reading)
+  if (reading.sample !== undefined)
+    return { ...ofSample(reading.sample), etag, needsPerson: readsValues(write) }
+  const thing = thingIn(reading.value)
+  const found = { about: aboutOf(thing), current: ownFieldsFirst(reading.value), etag }
+  // It may overwrite anything, as a delete would.
+  if (isTooLargeToCompare(write.args.body))
+    return {
+      ...found,
+      facts: factsOfDeleted(thing),
+      warnings: [`${NOT_COMPARED}.`],
+      isUncompared: true,
+      needsPerson: readsValues(write),
+    }
   if (write.operation.method === "DELETE") return { ...found, facts: factsOfDeleted(thing) }
   const edit = editOf(write, own.operation, reading.value)
   if (!edit) return { ...found, facts: factsOfThing(thing) }

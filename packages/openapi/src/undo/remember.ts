@@ -18,7 +18,7 @@ import type { UndoRule } from "../model/Operation.ts"
 import { editOf } from "../preview/Edit.ts"
 import { nameOf } from "../preview/naming.ts"
 import type { Place } from "../preview/Place.ts"
-import { read, readingOf } from "../preview/read.ts"
+import { read, type Reading, readingOf } from "../preview/read.ts"
 import { type Address, draftOf, readerAt, shapeOf } from "../preview/routes.ts"
 import { type FieldPath, isSame, keeping, thingIn } from "../preview/Thing.ts"
 import type { Write } from "../tool/write.ts"
@@ -31,6 +31,9 @@ import { type Candidate, irreversible, type UndoRecord } from "./UndoRecord.ts"
 /** The most characters that are kept of what was deleted. */
 const MOST_HELD = 100_000
 
+const MOST_NAMES = 1000
+const TOO_LARGE = "It was too large to compare, so what it changed is not known."
+
 const wasAbsent = (found: Findings | undefined): boolean => found?.facts?.exists === false
 
 const isKnowable = (thing: Json | undefined): boolean => Object.keys(identityOfNew(thing)).length > 0
@@ -38,6 +41,9 @@ const isKnowable = (thing: Json | undefined): boolean => Object.keys(identityOfN
 /** Whether the write is expected to leave what `remember` needs. */
 export function isUndoable(write: Write, { own, adds }: Place, found: Findings): boolean {
   const { api, operation } = write
+  // What it leaves is read again, and a PATCH adds to what is there.
+  const left = [operation.method === "PUT" ? null : (found.current ?? null), write.args.body ?? null]
+  if (!adds && (found.isUncompared || isTooLargeToCompare(left))) return false
   if (operation.undo) return undoerOf(write, operation.undo) !== undefined
   if (operation.method === "DELETE") return false
   if (adds) return "201" in objectOf(operation.source.responses) && willHaveAddress(write)
@@ -53,10 +59,11 @@ function deleted(current: Json | undefined): UndoRecord {
   const reason = "A delete cannot be taken back. What was deleted held this."
   if (held !== undefined && printJson(held).length <= MOST_HELD) return irreversible(reason, held)
   const names = (isList(current) ? current : [current])
-    .slice(0, 1000)
+    .slice(0, MOST_NAMES)
     .map((item) => nameOf(thingIn(sampleOf(item))))
+  const kept = isList(current) && current.length > MOST_NAMES ? `its first ${MOST_NAMES} names` : "its names"
   return irreversible(
-    "A delete cannot be taken back. What was deleted was too large to keep, but for its names.",
+    `A delete cannot be taken back. What was deleted was too large to keep, but for ${kept}.`,
     names,
   )
 }
@@ -84,7 +91,8 @@ const setBack = Effect.fnUntraced(function* (
   places: ReadonlyArray<FieldPath>,
   before: Json | undefined,
 ): Effect.fn.Return<UndoRecord> {
-  const after = target && places.length > 0 ? (yield* read(context, target)).value : undefined
+  const { value: after, sample }: Reading = target && places.length > 0 ? yield* read(context, target) : {}
+  if (sample !== undefined) return irreversible(TOO_LARGE)
   // A field that has not changed yet may still do so, since some APIs act after they answer.
   const fields = places
     .map((steps) => ({ steps, before: valueAt(before, steps), after: valueAt(after, steps) }))
@@ -128,6 +136,7 @@ export const remember = Effect.fnUntraced(function* (
   if (reply.status === 202) return irreversible("The API only accepted it, so what it did is not known.")
   if (own && wasAbsent(before)) return yield* madeAt(context, write, own)
 
+  if (own && before?.isUncompared && reply.status !== 201) return irreversible(TOO_LARGE)
   const edit = own && editOf(write, own.operation, current)
   if (edit && current !== undefined && !(operation.method === "POST" && reply.status === 201))
     return yield* rememberEdit(context, write, own, edit, { current, reply })
