@@ -52,14 +52,14 @@ export const GENERATORS = {
     ]
     return [{ name, arguments: name === "delete_thing" ? { path } : { path, body } }]
   },
-  /** Each step has a target of its own, and all of them together hold 100 MB at most. */
+  /** Each step has a target of its own, and all of them together hold little more than the largest answer. */
   plans(random, { answers, scale }) {
     const { name, bytes } = random.pick(answers)
     const step = (n) => ({
       name: "patch_thing",
       arguments: { path: { name: `${name}.${n}` }, body: { id: n } },
     })
-    const steps = range(1 + random.size(Math.min(999 * scale, (100 * MB) / bytes)), step)
+    const steps = range(1 + random.size(Math.min(999 * scale, (20 * MB) / bytes)), step)
     return [{ name: "apply_plan", arguments: { steps } }]
   },
   select(random, { answers }) {

@@ -7,7 +7,7 @@ export type Steps<A> = Generator<void, A>
 /** How long work may hold the thread before other calls get it. */
 const SLICE_MS = 4
 /** An input of this many bytes may take a millisecond or more. */
-const SIZABLE = 32 * 1024
+export const SIZABLE = 32 * 1024
 
 // One of each for the process, since all of its servers share one thread and one heap.
 const lane = Semaphore.makeUnsafe(1)

@@ -1,8 +1,10 @@
-// A preview is worked out without a pause, so it looks through only so much.
+// A preview is worked out with few pauses, so it looks through only so much.
+import * as Effect from "effect/Effect"
 import { isList, isObject, type Json, printJson } from "../json.ts"
 import { keysAtEnds, keysOf } from "../parseInSteps.ts"
 import { printInPieces } from "../printInSteps.ts"
-import { outweighs } from "../result/size.ts"
+import { mayFit, outweighs } from "../result/size.ts"
+import { paced, SIZABLE } from "../turns.ts"
 import { shortened } from "./visible.ts"
 
 /** About 1 MB of ordinary JSON, or 3 MB of text. */
@@ -34,6 +36,10 @@ function headOf(value: Json | undefined, levels: number): Json | undefined {
  */
 export const sampleOf = (value: Json | undefined): Json | undefined =>
   isTooLargeToCompare(value) ? headOf(value, 3) : value
+
+/** Lets other calls run between the parts of a preview, where a value is sizable enough to make those long. */
+export const pauseFor = (value: Json | undefined): Effect.Effect<void> =>
+  paced(mayFit(value ?? null, SIZABLE) ? 0 : SIZABLE, Effect.void)
 
 /** As `shortened`, for a value on one line. Of one that is too large, only the start is printed. */
 export function shortenedJson(value: Json, room: number, hidden?: string): string {

@@ -33,7 +33,7 @@ export const membersLike = (value: Json | undefined, names: RegExp): JsonObject 
 
 const ID = /^(id|uid|uuid|guid)$/
 const BIRTH = /^(created(_at|_on|_time|_date)?|creation_(timestamp|time|date)|create_time|date_created)$/
-const NAME = /^(name|title|key|slug|number)$/
+const ID_OR_NAME = new RegExp(`${ID.source}|^(name|title|key|slug|number)$`)
 const WRAPPER = /^(data|result|item|value|response|payload|d)$/
 
 /** The thing's own fields with those of its `metadata`, where Kubernetes and others keep its name. */
@@ -58,7 +58,7 @@ export const hasIdentity = (thing: Json | undefined, identity: JsonObject): bool
 }
 
 export const isNamed = (thing: Json | undefined): boolean =>
-  Object.keys({ ...membersLike(headOf(thing), ID), ...membersLike(headOf(thing), NAME) }).length > 0
+  Object.keys(membersLike(headOf(thing), ID_OR_NAME)).length > 0
 
 /** The key under which an answer keeps the thing, as in `{data: …}` or `{ticket: …}`. */
 export function wrapperOf(answer: Json | undefined): string | undefined {

@@ -4,6 +4,7 @@ import {
   type Json,
   keysOf,
   mayFit,
+  pauseFor,
   valueOf,
   type PreparedCall,
 } from "@countersign/core"
@@ -60,6 +61,7 @@ export function previewerOf(write: Write): Previewer {
           },
         ),
       )
+      yield* pauseFor([found.current ?? null, write.args.body ?? null])
       const named = { ...found, action: actionOf(write.operation), target: found.target || undefined }
       if (check) return named
       return {
