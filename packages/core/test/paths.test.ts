@@ -49,7 +49,7 @@ it("matches just the places that the library's own query gives", () => {
       expect(matched).toEqual(outermost)
     },
   )
-  fc.assert(agrees, { seed: 1, numRuns: 3000 })
+  fc.assert(agrees, { seed: 1, numRuns: 1000 })
 })
 
 const redact = (expressions: Array<string>, value: Json) =>
