@@ -19,15 +19,16 @@ export function* findInSteps(text: string, pattern: RegExp, from = 0): Steps<Reg
   return pattern.exec(text)
 }
 
-/** Visits each match in order, until `visit` says to stop. No match may be empty. */
+/** Visits each match in order. No match may be empty. */
 export function* eachMatch(
   text: string,
   pattern: RegExp,
-  visit: (match: RegExpExecArray) => "stop" | void,
+  visit: (match: RegExpExecArray) => void,
 ): Steps<void> {
   for (let [from, count] = [0, 1]; ; count++) {
     const match = yield* findInSteps(text, pattern, from)
-    if (!match || visit(match) === "stop") return
+    if (!match) return
+    visit(match)
     const end = match.index + match[0].length
     if (count % MATCHES_IN_A_STEP === 0 || Math.floor(end / SEARCH_STEP) > from / SEARCH_STEP) yield
     from = end

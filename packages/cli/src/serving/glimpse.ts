@@ -62,10 +62,10 @@ export function glimpse(options: OneCallerOptions): Effect.Effect<Listing | unde
   const { openapi: path, listing, pin = [], overlays = [], readOnly } = options
   if (
     typeof path !== "string" ||
-    !isLarge(path) ||
     listing === "all" ||
     pin.length > 0 ||
-    overlays.length > 0
+    overlays.length > 0 ||
+    !isLarge(path)
   )
     return Effect.undefined
   return Effect.gen(function* () {

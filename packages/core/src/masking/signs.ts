@@ -132,10 +132,12 @@ const PASSWORD_IN_URL = /(:\/\/[^\s:/?#"<>[]{0,200}:)(?!\d+[?#,;)'])([^\s/"<>]{1
 /** Such as `$PASSWORD`, `$(PASSWORD)` or `{{password}}`. */
 const PLACEHOLDER = /^(\$[A-Z_]+|\$\(\w+\)|\$?\{+[\w.]+\}+|%s)$/
 
-export const withoutUrlPasswords = (text: string): Steps<string> =>
-  replaceInSteps(text, PASSWORD_IN_URL, ([, lead, password = ""]) =>
+export function* withoutUrlPasswords(text: string): Steps<string> {
+  if (!text.includes("@")) return text
+  return yield* replaceInSteps(text, PASSWORD_IN_URL, ([, lead, password = ""]) =>
     isBlank(password) || PLACEHOLDER.test(password) ? undefined : lead + REDACTED,
   )
+}
 
 /** False for a text that neither of those two would change. A long one is not looked at. */
 export const mayHoldSecretPart = (text: string): boolean =>

@@ -35,8 +35,10 @@ export function withSharedReads(scope: CallScope): CallScope {
     if (request.kind !== "read") return api.send(request, upstream, ...rest)
     // Two APIs may share a URL, and differ in their credentials or fixed headers.
     const key = `${upstream.name} ${digestOfRequest(request)}`
+    const known = reads.get(key)
+    if (known) return known
     const sending = Effect.tap(api.send(request, upstream, ...rest), (response) => keep(key, response))
-    const read = reads.get(key) ?? Effect.runSync(Effect.cached(sending))
+    const read = Effect.runSync(Effect.cached(sending))
     reads.set(key, read)
     return read
   }

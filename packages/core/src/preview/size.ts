@@ -20,14 +20,14 @@ const LONGEST_TEXT = 2000
 const HEAD = /^(data|result|item|value|response|payload|d|metadata|attributes|status|head)$/
 const FEW_MEMBERS = 12
 
-function headOf(value: Json | undefined, levels: number): Json | undefined {
+function pruned(value: Json | undefined, levels: number): Json | undefined {
   if (typeof value === "string")
     return value.length > LONGEST_TEXT ? `${value.slice(0, LONGEST_TEXT).toWellFormed()}…` : value
-  if (isList(value)) return value.slice(0, 1).map((item) => headOf(item, 0) ?? null)
+  if (isList(value)) return value.slice(0, 1).map((item) => pruned(item, 0) ?? null)
   if (!isObject(value)) return value
   const keys = levels > 0 ? keysAtEnds(keysOf(value), KEYS_AT_EACH_END) : []
   const opens = (key: string) => keys.length <= FEW_MEMBERS || HEAD.test(key)
-  return Object.fromEntries(keys.map((key) => [key, headOf(value[key], opens(key) ? levels - 1 : 0)]))
+  return Object.fromEntries(keys.map((key) => [key, pruned(value[key], opens(key) ? levels - 1 : 0)]))
 }
 
 /**
@@ -35,7 +35,7 @@ function headOf(value: Json | undefined, levels: number): Json | undefined {
  * other objects are then cut, and are not to be shown, sent or compared.
  */
 export const sampleOf = (value: Json | undefined): Json | undefined =>
-  isTooLargeToCompare(value) ? headOf(value, 3) : value
+  isTooLargeToCompare(value) ? pruned(value, 3) : value
 
 /** Lets other calls run between the parts of a preview, where a value is sizable enough to make those long. */
 export const pauseFor = (value: Json | undefined): Effect.Effect<void> =>

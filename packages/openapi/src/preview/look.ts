@@ -118,12 +118,12 @@ const lookBelow = Effect.fnUntraced(function* (
   const name = nameBelow(write, parent, thing)
   const target = adds ? targetOfNew(actionOf(operation), thingIn(body), name) : name
   if (!parent) return { target }
-  // What is added to may be made by an earlier step, and its coming is then no change.
   const isAction = !adds && operation.method !== "DELETE" && !isItem(shapeOf(operation))
   if (reading.sample !== undefined) {
     const { about, facts, ...uncompared } = ofSample(reading.sample)
     return { target, about, facts, ...(isAction && uncompared) }
   }
+  // What is added to may be made by an earlier step, and its coming is then no change.
   if (reading.problem)
     return {
       target,
