@@ -91,13 +91,23 @@ function define(object: Record<string, Json>, key: string, value: Json): void {
 
 type Parse = (text: string) => Json
 
-/** A long value, and where its last byte is. */
-interface Parsed {
-  readonly value: Json
+/** A long value, from its first byte to its last, in the parts that are parsed one at a time. */
+interface Outline {
+  readonly start: number
   readonly end: number
+  readonly parts: ReadonlyArray<Part>
 }
 
-function counter(): (values: number) => void {
+interface Part {
+  readonly from: number
+  readonly to: number
+  /** The part then holds only what stands before this member's value. */
+  readonly long?: Outline | undefined
+}
+
+type Counter = (values: number) => void
+
+function counter(): Counter {
   let total = 0
   return (values) => {
     if ((total += values) > MAX_JSON_VALUES)
@@ -105,63 +115,80 @@ function counter(): (values: number) => void {
   }
 }
 
-/** It only finds where members end. `parse` reads each run of them. */
-function* parseLong(bytes: Buffer, parse: Parse, step: number, count: (values: number) => void): Steps<Json> {
-  function* text(start: number): Steps<Parsed> {
-    let value = ""
-    for (let from = start + 1, end = from; from < bytes.length; from = end) {
-      end = endOfText(bytes, from, from + step)
-      value += parse(`"${bytes.toString("utf8", from, end)}"`) as string
-      if (bytes[end] === QUOTE) return { value, end }
+function* outlineOfText(bytes: Buffer, start: number, step: number): Steps<Outline> {
+  const parts: Array<Part> = []
+  for (let from = start + 1, to = from; from < bytes.length; from = to) {
+    to = endOfText(bytes, from, from + step)
+    parts.push({ from, to })
+    if (bytes[to] === QUOTE) return { start, end: to, parts }
+    yield
+  }
+  throw new SyntaxError("The JSON ends too soon")
+}
+
+/** It only finds where members end, so what is too large is refused before any of it takes memory. */
+function* outlineOf(bytes: Buffer, start: number, step: number, count: Counter, depth = 0): Steps<Outline> {
+  if (bytes[start] === QUOTE) return yield* outlineOfText(bytes, start, step)
+  if (depth > MAX_DEPTH) throw new JsonTooLarge(`is nested over ${MAX_DEPTH} deep`)
+  const isList = bytes[start] === OPEN_LIST
+  const parts: Array<Part> = []
+  for (let from = start + 1, end = start; ; from = end + 1) {
+    const { end: to, isLong, values } = runFrom(bytes, from, step, isList)
+    count(values)
+    if (afterSpace(bytes, from) === to && !isLong && (from > start + 1 || bytes[to] === COMMA))
+      throw new SyntaxError("A member is missing")
+    yield
+    const long = isLong ? yield* outlineOf(bytes, to, step, count, depth + 1) : undefined
+    parts.push({ from, to, long })
+    end = long ? afterSpace(bytes, long.end + 1) : to
+    if (bytes[end] === (isList ? CLOSE_LIST : CLOSE_OBJECT)) return { start, end, parts }
+    if (bytes[end] !== COMMA) throw new SyntaxError(`A comma or ${isList ? "]" : "}"} is missing`)
+  }
+}
+
+function* parseOutlined(bytes: Buffer, { start, parts }: Outline, parse: Parse): Steps<Json> {
+  // An empty list stands in for a long member, so that its key is read and checked too.
+  const textOf = ({ from, to, long }: Part) => bytes.toString("utf8", from, to) + (long ? "[]" : "")
+
+  if (bytes[start] === QUOTE) {
+    let text = ""
+    for (const part of parts) {
+      text += parse(`"${textOf(part)}"`) as string
       yield
     }
-    throw new SyntaxError("The JSON ends too soon")
+    return text
   }
 
-  const long = (start: number, depth: number) =>
-    bytes[start] === QUOTE ? text(start) : container(start, depth)
-
-  function* container(start: number, depth: number): Steps<Parsed> {
-    if (depth > MAX_DEPTH) throw new JsonTooLarge(`is nested over ${MAX_DEPTH} deep`)
-    const isList = bytes[start] === OPEN_LIST
-    const [open, close] = isList ? ["[", "]"] : ["{", "}"]
-    const [items, members]: [Array<Json>, Record<string, Json>] = [[], {}]
-    const allKeys: Array<string> = []
-    longObjects.set(members, allKeys)
-    for (let from = start + 1, end = start; ; from = end + 1) {
-      const run = runFrom(bytes, from, step, isList)
-      count(run.values)
-      // An empty list stands in for a long member, so that its key is read and checked too.
-      const part = parse(
-        open + bytes.toString("utf8", from, run.end) + (run.isLong ? "[]" : "") + close,
-      ) as typeof members
-      const keys = isList ? [] : Object.keys(part)
-      end = run.end
-      if (afterSpace(bytes, from) === end && !run.isLong && (from > start + 1 || bytes[end] === COMMA))
-        throw new SyntaxError("A member is missing")
+  if (bytes[start] === OPEN_LIST) {
+    const runs: Array<Json> = []
+    for (const part of parts) {
+      const run = parse(`[${textOf(part)}]`)
       yield
-      if (run.isLong) {
-        const member = yield* long(run.end, depth + 1)
-        define(part, keys[0] ?? "0", member.value)
-        end = afterSpace(bytes, member.end + 1)
-      }
-      if (isList) for (const item of Object.values(part)) items.push(item)
-      else {
-        for (const key of keys) {
-          if (!Object.hasOwn(members, key)) allKeys.push(key)
-          define(members, key, part[key] ?? null)
-        }
-      }
-      if (bytes[end] === close.charCodeAt(0)) return { value: isList ? items : members, end }
-      if (bytes[end] !== COMMA) throw new SyntaxError(`A comma or ${close} is missing`)
+      runs.push(part.long ? [yield* parseOutlined(bytes, part.long, parse)] : run)
     }
+    // Growing one list of millions would copy it many times.
+    return new Array<Json>().concat(...runs)
   }
 
+  const [members, allKeys]: [Record<string, Json>, Array<string>] = [{}, []]
+  for (const part of parts) {
+    const run = parse(`{${textOf(part)}}`) as typeof members
+    for (const key of Object.keys(run)) {
+      if (!Object.hasOwn(members, key)) allKeys.push(key)
+      define(members, key, part.long ? yield* parseOutlined(bytes, part.long, parse) : (run[key] ?? null))
+    }
+    yield
+  }
+  longObjects.set(members, allKeys)
+  return members
+}
+
+function* parseLong(bytes: Buffer, parse: Parse, step: number, count: Counter): Steps<Json> {
   const start = afterSpace(bytes, 0)
   if (![OPEN_LIST, OPEN_OBJECT, QUOTE].includes(bytes[start] ?? 0)) return parse(bytes.toString())
-  const { value, end } = yield* long(start, 0)
-  if (afterSpace(bytes, end + 1) < bytes.length) throw new SyntaxError("Text follows the JSON")
-  return value
+  const outline = yield* outlineOf(bytes, start, step, count)
+  if (afterSpace(bytes, outline.end + 1) < bytes.length) throw new SyntaxError("Text follows the JSON")
+  return yield* parseOutlined(bytes, outline, parse)
 }
 
 /**
