@@ -164,6 +164,25 @@ describe("select", () => {
     expect(valueOf(await select(expression))).toEqual(expected)
   })
 
+  test("slices a text as it does the list of its characters", async () => {
+    const index = fc.option(fc.integer({ min: -9, max: 9 }), { nil: "" })
+    const characters = fc.array(fc.constantFrom("a", "b", "é", "😀"), { maxLength: 7 })
+    const step = fc.constantFrom("", 1, 2, -1)
+    const agrees = fc.asyncProperty(characters, index, index, step, async (list, ...bounds) => {
+      const slice = `[${bounds.join(":")}]`
+      expect(valueOf(await select(slice, list.join("")))).toBe(
+        (search(list, slice) as Array<string>).join(""),
+      )
+    })
+    await fc.assert(agrees, { seed: 1, numRuns: 300 })
+  })
+
+  test("gives the end of a very long text", async () => {
+    expect(valueOf(await select("log[-7:]", { log: `${"a line\n".repeat(1_000_000)}the end` }))).toBe(
+      "the end",
+    )
+  })
+
   test("trims a long text in linear time", async () => {
     const long = `${" ".repeat(100_000)}a${" ".repeat(100_000)}b`
     const trimmed = await select("[trim_right(@), trim_left(@), trim(@, ' b'), trim('\na\n ')]", `${long} `)

@@ -64,6 +64,15 @@ function trimmed(name: string, text: string, characters: string | undefined): st
   return text.slice(start, end)
 }
 
+/** Where the character with this index begins. A negative one counts from the end. */
+function offsetOf(text: string, index: number): number {
+  const widthAt = (at: number) => ((text.codePointAt(at) ?? 0) > 0xffff ? 2 : 1)
+  let at = index < 0 ? text.length : 0
+  for (let left = index; left > 0 && at < text.length; left--) at += widthAt(at)
+  for (let left = -index; left > 0 && at > 0; left--) at -= widthAt(at - 2)
+  return at
+}
+
 /** The library's interpreter, but one that pays for each piece of work before it does it. */
 export function meteredInterpreter(meter: Meter, root: JSONValue): Interpreter {
   function spendOnAllOf(value: unknown): void {
@@ -111,7 +120,8 @@ export function meteredInterpreter(meter: Meter, root: JSONValue): Interpreter {
           return super.visit({ ...node, left: literal(object) }, value)
         }
         case "Slice":
-          meter.spend(typeof value === "string" ? value.length : weightOf(value))
+          if (typeof value === "string") return this.sliceText(node, value)
+          meter.spend(weightOf(value))
           return super.visit(node, value)
         default: {
           const result = super.visit(node, value)
@@ -119,6 +129,17 @@ export function meteredInterpreter(meter: Meter, root: JSONValue): Interpreter {
           return typeof result === "function" || result === Object.prototype ? null : result
         }
       }
+    }
+
+    /** The library takes the whole text apart, and counts from its end as if each emoji were two characters. */
+    sliceText(node: Extract<Expression, { type: "Slice" }>, text: string): string {
+      const { start, stop, step } = node
+      if ((step ?? 1) !== 1) {
+        meter.spend(text.length)
+        return (super.visit(node, Array.from(text)) as Array<string>).join("")
+      }
+      for (const index of [start, stop]) meter.spend(Math.min(Math.abs(index ?? 0), text.length) >> 3)
+      return text.slice(offsetOf(text, start ?? 0), stop === null ? undefined : offsetOf(text, stop))
     }
 
     call(name: string, operands: ReadonlyArray<Expression>, value: Parameters<Visit>[1]): JSONValue {
