@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto"
-import canonicalize from "canonicalize"
 
 /** Any value that JSON can hold. */
 export type Json = null | boolean | number | string | ReadonlyArray<Json> | JsonObject
@@ -112,8 +111,17 @@ const withDigits = (text: string): string => (text.includes(MARK) ? text.replace
 
 export const printJson = (value: Json): string => withDigits(JSON.stringify(value))
 
+/** The `canonicalize` package would throw on half of a surrogate pair, which an API may send. */
+function printSorted(value: Json = null): string {
+  if (isList(value)) return `[${value.map(printSorted).join()}]`
+  if (!isObject(value)) return JSON.stringify(value)
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined)
+  const members = keys.sort().map((key) => `${JSON.stringify(key)}:${printSorted(value[key])}`)
+  return `{${members.join()}}`
+}
+
 /** RFC 8785, with exact numbers as their digits: one text for equal values, in every process. */
-export const canonicalJson = (value: Json): string => withDigits(canonicalize(value) ?? "null")
+export const canonicalJson = (value: Json): string => withDigits(printSorted(value))
 
 /** Copies only what holds a mark. */
 function withoutMarks(value: Json | undefined): Json | undefined {

@@ -76,7 +76,8 @@ export function* printInPieces(
 }
 
 /** Gives what `print` gives for the value, but can pause. */
-export function* printInSteps(root: Json, print: Print, step?: number): Steps<string> {
+export function* printInSteps(root: Json, print: Print, step = PRINT_STEP): Steps<string> {
+  if (mayFit(root, step)) return print(root)
   let text = ""
   yield* printInPieces(root, print, (piece) => (text += piece), step)
   return text

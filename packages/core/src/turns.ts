@@ -40,11 +40,13 @@ function slice<A>(steps: Steps<A>): IteratorResult<void, A> {
 
 /** Runs work that has its turn already, and pauses before each slice. `heldMs` is how long it has just run. */
 export function withPauses<A>(steps: Steps<A>, heldMs = 0): Effect.Effect<A> {
-  return Effect.flatMap(pauseAfter(heldMs), () => {
-    const began = performance.now()
-    const step = slice(steps)
-    return step.done ? Effect.succeed(step.value) : withPauses(steps, performance.now() - began)
-  })
+  return Effect.flatMap(turnstile.withPermit(pauseAfter(heldMs)), () => goOn(steps))
+}
+
+function goOn<A>(steps: Steps<A>): Effect.Effect<A> {
+  const began = performance.now()
+  const step = slice(steps)
+  return step.done ? Effect.succeed(step.value) : withPauses(steps, performance.now() - began)
 }
 
 /** As `inSlices`, but the work begins now, so what it gives is to be run once. */
@@ -59,6 +61,35 @@ export function beginInSlices<A>(steps: Steps<A>): Effect.Effect<A> {
 /** Runs short work at once. Longer work waits for its turn, and pauses often so that other calls are served. */
 export const inSlices = <A>(start: () => Steps<A>): Effect.Effect<A> =>
   Effect.suspend(() => beginInSlices(start()))
+
+/** As `inSlices`, for work of a limited size. It needs no turn, so it runs between the slices of heavy work. */
+export const inRotation = <A>(start: () => Steps<A>): Effect.Effect<A> => Effect.suspend(() => goOn(start()))
+
+export function* mapInSteps<A, B>(items: Iterable<A>, change: (item: A) => B): Steps<Array<B>> {
+  const changed: Array<B> = []
+  for (const item of items) {
+    changed.push(change(item))
+    yield
+  }
+  return changed
+}
+
+export function* filterInSteps<A>(items: Iterable<A>, keeps: (item: A) => boolean): Steps<Array<A>> {
+  const kept: Array<A> = []
+  for (const item of items) {
+    if (keeps(item)) kept.push(item)
+    yield
+  }
+  return kept
+}
+
+export function* someInSteps<A>(items: Iterable<A>, holds: (item: A) => boolean): Steps<boolean> {
+  for (const item of items) {
+    if (holds(item)) return true
+    yield
+  }
+  return false
+}
 
 /** Runs the work without a pause. */
 export function atOnce<A>(steps: Steps<A>): A {

@@ -1,19 +1,26 @@
 import { Effect } from "effect"
 import { expect, test } from "vitest"
-import { cipherOf, Desk, NO_VENUE } from "../src/index.ts"
+import { atOnce, cipherOf, Desk, NO_VENUE } from "../src/index.ts"
 import { keyOf, serverOf } from "./support/harness.ts"
 
 test("a cipher text opens under any key of the ring, for its own context, unaltered", () => {
-  const text = cipherOf([keyOf(1)]).encrypt("Guest 12", "one")
+  const text = atOnce(cipherOf([keyOf(1)]).encrypt("Guest 12", "one"))
   const rotated = cipherOf([keyOf(2), keyOf(1)])
-  expect(rotated.decrypt(text, "one")).toBe("Guest 12")
+  expect(atOnce(rotated.decrypt(text, "one"))).toBe("Guest 12")
   const altered = (text.startsWith("A") ? "B" : "A") + text.slice(1)
-  expect([
+  const attempts = [
     rotated.decrypt(text, "two"),
     rotated.decrypt(altered, "one"),
     rotated.decrypt("", "one"),
     cipherOf([keyOf(2)]).decrypt(text, "one"),
-  ]).toEqual([undefined, undefined, undefined, undefined])
+  ]
+  expect(attempts.map(atOnce)).toEqual([undefined, undefined, undefined, undefined])
+})
+
+test("a value that is encrypted in many pieces opens whole", () => {
+  const value = { text: "é😀".repeat(50_000), rows: Array.from({ length: 20_000 }, (_, id) => ({ id })) }
+  const cipher = cipherOf([keyOf(1)])
+  expect(atOnce(cipher.decrypt(atOnce(cipher.encrypt(value, "one")), "one"))).toEqual(value)
 })
 
 test("the store can neither read a call nor move an approval to another", async () => {

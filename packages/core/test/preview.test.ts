@@ -1,6 +1,7 @@
 import fc from "fast-check"
 import { describe, expect, test } from "vitest"
 import {
+  atOnce,
   changesBetween,
   exactNumber,
   type Findings,
@@ -17,10 +18,12 @@ import { deleteRoom, requestOf, sending } from "./support/harness.ts"
 const body = (shown: Json) => ({ bytes: new Uint8Array(), shown, isJson: true })
 
 const stepOf = (findings: Findings, step: Partial<Step> = {}, number = 0, canBeUndone = false) =>
-  stepPreview(
-    { step: { ...sending(requestOf()), tool: deleteRoom, ...step }, findings, canBeUndone },
-    number,
-    1,
+  atOnce(
+    stepPreview(
+      { step: { ...sending(requestOf()), tool: deleteRoom, ...step }, findings, canBeUndone },
+      number,
+      1,
+    ),
   )
 
 const previewOf = (...parts: Parameters<typeof stepOf>): Preview => ({

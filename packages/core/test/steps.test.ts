@@ -1,3 +1,4 @@
+import canonicalize from "canonicalize"
 import { Effect } from "effect"
 import fc from "fast-check"
 import { expect, it } from "vitest"
@@ -5,6 +6,7 @@ import {
   atOnce,
   callerWithKey,
   canonicalJson,
+  inRotation,
   inSlices,
   inTurn,
   type Json,
@@ -100,6 +102,22 @@ it("prints in steps just what it prints at once", () => {
       expect(atOnce(printInSteps(value, print, step))).toBe(print(value))
   })
   fc.assert(agrees, { seed: 1, numRuns: 500 })
+})
+
+it("prints what RFC 8785 says, on which stored digests rest, and also half of a surrogate pair", () => {
+  const agrees = fc.property(fc.jsonValue({ depthSize: "large", stringUnit: "binary" }), (value) => {
+    expect(canonicalJson(value as Json)).toBe(canonicalize(value))
+  })
+  fc.assert(agrees, { seed: 1, numRuns: 500 })
+  expect(canonicalJson({ b: "\ud83d", 10: 1, 9: [-0], a: undefined })).toBe('{"10":1,"9":[0],"b":"\\ud83d"}')
+})
+
+it("runs work of a limited size while heavy work has the turn", async () => {
+  function* lasting(ms: number) {
+    for (const end = performance.now() + ms; performance.now() < end;) yield
+    return "done"
+  }
+  expect(await Effect.runPromise(inTurn(inRotation(() => lasting(20))))).toBe("done")
 })
 
 it("sorts in steps as a stable sort does", () => {

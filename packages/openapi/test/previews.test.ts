@@ -1,4 +1,4 @@
-import { changesBetween, differences, valueAt } from "@countersign/core"
+import { atOnce, changesBetween, differences, valueAt } from "@countersign/core"
 import type { Json, JsonObject } from "@countersign/library"
 import { describe, expect, it } from "vitest"
 import { argumentsWith, JSON_PATCH, MERGE_PATCH, store, type StoreOptions } from "./store.ts"
@@ -212,7 +212,7 @@ describe("a change", () => {
 
   it("is still found where lists are too unlike to align", () => {
     const list = (from: number) => Array.from({ length: 50_000 }, (_, at) => from + at)
-    expect(differences(list(0), list(1e6))).toHaveLength(50_000)
+    expect(atOnce(differences(list(0), list(1e6)))).toHaveLength(50_000)
   })
 
   it("applied to a list gives the other list", () => {
@@ -221,7 +221,7 @@ describe("a change", () => {
     const list = () => Array.from({ length: below(7) }, () => below(4))
     for (let round = 0; round < 500; round++) {
       const [before, after] = [list(), list()]
-      const found = differences(before, after)
+      const found = atOnce(differences(before, after))
       const result: Array<Json> = before.filter(
         (_, at) => !found.some((one) => one.after === undefined && one.steps[0] === at),
       )
@@ -321,11 +321,16 @@ describe("what is too large to compare", () => {
   const rows = Array.from({ length: 60_000 }, (_, at) => at)
   const small = { id: 1, title: "Ledger", state: "open", card: { pin: "1234" } }
   const large = { ...small, rows }
+  const fields = (count: number) => Object.fromEntries(rows.slice(0, count).map((at) => [`k${at}`, at]))
+  const nested = (levels: number) => rows.slice(0, levels).reduce<Json>((inner) => [inner], 1)
 
   it.each<[string, string, JsonObject, JsonObject | undefined]>([
     ["a target", "patch", large, { title: "New" }],
     ["a target", "delete", large, undefined],
     ["a body", "put", small, large],
+    ["too many fields", "patch", { ...small, a: fields(7000), b: fields(7000) }, { title: "New" }],
+    ["too many levels", "delete", { ...small, deep: nested(2000) }, undefined],
+    ["too long paths", "put", small, { ...small, ["k".repeat(100_000)]: fields(500) }],
   ])("is said to be so: %s of a %s, which is still named and checked", async (_, tool, thing, body) => {
     const { call, meddle, write, requests } = await store(thing)
     const { text, structured } = await call(tool, argumentsWith(body))
@@ -384,6 +389,15 @@ describe("what is too large to compare", () => {
     expect((await call("put", { ...argumentsWith(body), confirmation_token })).text).toContain(told)
   })
 
+  it("says so when a target has become small enough", async () => {
+    const { call, meddle } = await store(large)
+    const { confirmation_token } = (await call("delete", argumentsWith(undefined))).structured
+    meddle({ rows: null })
+    expect((await call("delete", { ...argumentsWith(undefined), confirmation_token })).text).toContain(
+      "it was too large to compare, and no longer is",
+    )
+  })
+
   it.each([
     undefined,
     { tool: "patch", arguments: { "path.id": "$args.path.id", "body.title": "$before.title" } },
@@ -414,6 +428,30 @@ describe("what is too large to compare", () => {
     expect((await call("op", { confirmation_token: structured.confirmation_token })).structured.code).toBe(
       "changed",
     )
+  })
+
+  it("says of a huge collection that not all members are checked again", async () => {
+    const items = Array.from({ length: 100_001 }, (_, at) => at)
+    const { call } = await serve(documentOf({ "DELETE /notes": {}, "GET /notes": {} }), {}, () => ({ items }))
+    expect((await call("op", {})).text).toMatch(/100001 items.*only their count, and the first 100000/s)
+  })
+
+  it("is not so for a patch that speaks of one long list thousands of times", async () => {
+    const { preview } = await store({ ...small, rows: rows.slice(0, 40_000) }, { patch: JSON_PATCH })
+    const patch = rows.slice(0, 5000).map((at) => ({ op: "test", path: `/rows/${at}`, value: at }))
+    const text = await preview("patch", [...patch, { op: "replace", path: "/rows/7", value: 0 }])
+    expect(rowsOf(text)).toEqual([KNOWN, "rows[7]: 7 -> 0"])
+  })
+
+  it.each<[string, Array<Json>]>([
+    ["a pointer of very many steps", [{ op: "test", path: "/a".repeat(500_000), value: 1 }]],
+    [
+      "copies that double its depth",
+      rows.slice(0, 16).map((at) => ({ op: "copy", from: "", path: "/a".repeat(2 ** at) })),
+    ],
+  ])("stops following a patch with %s", async (_, patch) => {
+    const { preview } = await store(small, { patch: JSON_PATCH })
+    expect(await preview("patch", patch)).toContain("it could not be followed")
   })
 
   it("is not so for one changed line of a long file", () => {

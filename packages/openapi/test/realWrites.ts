@@ -1,5 +1,13 @@
 // Holds a preview, and then an undo, against what a real API holds.
-import { differences, fieldName, isObject, type Json, type JsonObject, printValue } from "@countersign/core"
+import {
+  atOnce,
+  differences,
+  fieldName,
+  isObject,
+  type Json,
+  type JsonObject,
+  printValue,
+} from "@countersign/core"
 import type { OneCallerOptions } from "@countersign/library"
 import { Agent, request } from "undici"
 import { expect } from "vitest"
@@ -23,7 +31,7 @@ const NOISE =
   /managedFields|resourceVersion|generation|request_id|_at$|^updated|_time$|metadata\.version$|^(last_)?commit|last_(committer|author)_date|_url$|^url$|_links|^milestone\.(open|closed)_issues/
 
 const changed = (before: Json, after: Json) =>
-  differences(before, after)
+  atOnce(differences(before, after))
     .map((one) => ({ ...one, field: fieldName(one.steps) }))
     .filter(({ field }) => !NOISE.test(field))
 

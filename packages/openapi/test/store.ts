@@ -1,4 +1,5 @@
 // An API that keeps JSON by path, for what previews and undos make of each kind of write.
+import { atOnce } from "@countersign/core"
 import type { Json, JsonObject, OneCallerOptions } from "@countersign/library"
 import type { Received } from "@countersign/testing"
 import { objectOf } from "../src/model/loose.ts"
@@ -62,7 +63,7 @@ export async function store(first: Json | undefined, options: StoreOptions = {})
     if (request.method === "DELETE") return things.delete(path) && held
     const patched = () =>
       patch === JSON_PATCH
-        ? jsonPatched(held ?? null, body).value
+        ? atOnce(jsonPatched(held ?? null, body)).value
         : patch === MERGE_PATCH
           ? mergePatched(held, body)
           : { ...objectOf(held), ...body }

@@ -1,3 +1,4 @@
+import { valueAt } from "@countersign/core"
 import { type Json, type JsonObject, parseOpenApiDocument, toolCatalog } from "@countersign/library"
 import { describe, expect, it } from "vitest"
 import { JSON_PATCH, MERGE_PATCH, ONE, store, type StoreOptions } from "./store.ts"
@@ -85,6 +86,38 @@ describe("the undo of an edit", () => {
     const api = await store({ id: 1, labels: labels(1) }, { patch: MERGE_PATCH })
     expect(await undoWith(api, await api.write("patch", { labels: labels(2) }))).toEqual(UNDONE)
     expect(api.held()).toEqual({ id: 1, labels: labels(1) })
+  })
+
+  it("takes a target that holds half of a surrogate pair, as a text that was cut does", async () => {
+    const cut = { ...thing, note: "a\ud83d", "b\ud83d": ["\udc00"] }
+    const api = await store(cut)
+    expect(await undoWith(api, await api.write("patch", { name: "b" }))).toEqual(UNDONE)
+    expect(api.held()).toEqual(cut)
+    expect((await api.write("delete")).isError).toBeFalsy()
+  })
+
+  it.each([
+    ["a", false],
+    ["c", true],
+  ])("is called partial only if a change stays: the name is now %s", async (name, isPartial) => {
+    const api = await store(thing)
+    const done = await api.write("patch", { name: "b", size: 2 })
+    api.meddle({ name })
+    const id = valueAt(done.structured, ["_response", "outcome", "id"])
+    const plan = valueAt((await api.call("plan_undo", { id })).structured, ["plan", "id"])
+    expect((await api.call("apply_plan", { plan })).text.includes("1 earlier change stays")).toBe(isPartial)
+  })
+
+  it("takes back the writes to very large things in several plans", async () => {
+    const api = await store(undefined)
+    const ids = Array.from({ length: 17 }, (_, at) => `${at}`)
+    const text = "some words ".repeat(50_000)
+    for (const id of ids) api.things.set(`/things/${id}`, { id, text })
+    const steps = ids.map((id) => ({ name: "patch", arguments: { path: { id }, body: { text: "" } } }))
+    const done = await api.confirm("apply_plan", { steps })
+    expect(await undoWith(api, done)).toMatchObject({ steps: 16, irreversible: lasting("The plan is full") })
+    expect(await undoWith(api, done)).toMatchObject({ steps: 1, state: "succeeded" })
+    expect([...api.things.values()].filter((one) => valueAt(one, ["text"]) === text)).toHaveLength(17)
   })
 
   it("empties a field only where the API says how", async () => {

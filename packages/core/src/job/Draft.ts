@@ -60,5 +60,7 @@ export interface Undoing {
     readonly reason: string
     /** What a deleted object held. */
     readonly held?: Json | undefined
+    /** Set for a part that needs no undo, since it is as it was before the write. */
+    readonly isAlreadyUndone?: boolean | undefined
   }>
 }

@@ -12,6 +12,7 @@ import { sealFacts } from "../plan/Precondition.ts"
 import type { Approvers } from "../policy/Approvers.ts"
 import type { ConfirmSetting } from "../policy/Level.ts"
 import type { Step } from "../Tool.ts"
+import { inRotation } from "../turns.ts"
 import type { Job } from "./Draft.ts"
 
 const PLAN_LIFETIME_MS = 3_600_000
@@ -59,9 +60,9 @@ export const unshelve = ({ services }: CallScope, id: string): Stored<void> =>
 
 const sealedFactsOf = (scope: CallScope, step: Step): Effect.Effect<string | null> =>
   step.look
-    ? Effect.match(step.look(readContext(scope, step), {}), {
-        onSuccess: ({ facts }) => (facts ? sealFacts(facts) : null),
-        onFailure: () => null,
+    ? Effect.matchEffect(step.look(readContext(scope, step), {}), {
+        onSuccess: ({ facts }) => (facts ? inRotation(() => sealFacts(facts)) : Effect.succeed(null)),
+        onFailure: () => Effect.succeed(null),
       })
     : Effect.succeed(null)
 

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { cipherOf } from "../Cipher.ts"
 import { type NamedKey, Sealer } from "../consent/Sealer.ts"
+import { atOnce, inRotation } from "../turns.ts"
 import { Ledger } from "./Ledger.ts"
 import type { KeptRecord, Stored } from "./LedgerStore.ts"
 
@@ -28,7 +29,7 @@ const make = Effect.gen(function* () {
   const inheritanceOf = (named: NamedKey) =>
     Effect.map(
       records.content(nameOf(named)),
-      (content) => content && cipherOf<Inheritance>([named.key]).decrypt(content, nameOf(named)),
+      (content) => content && atOnce(cipherOf<Inheritance>([named.key]).decrypt(content, nameOf(named))),
     )
 
   /** Each key of the ring that has sealed, and all that it has inherited. */
@@ -43,13 +44,17 @@ const make = Effect.gen(function* () {
 
   let inherited: ReadonlyArray<Uint8Array> | undefined
   const lock = <A>(value: A, context: string) =>
-    Effect.map(ownKeys, (keys) => cipherOf<A>(keys.map(({ key }) => key)).encrypt(value, context))
+    Effect.flatMap(ownKeys, (keys) =>
+      inRotation(() => cipherOf<A>(keys.map(({ key }) => key)).encrypt(value, context)),
+    )
 
   const unlock = Effect.fnUntraced(function* <A>(text: string, context: string) {
-    const opened = cipherOf<A>((yield* ownKeys).map(({ key }) => key)).decrypt(text, context)
+    const openedBy = (keys: ReadonlyArray<Uint8Array>) =>
+      inRotation(() => cipherOf<A>(keys).decrypt(text, context))
+    const opened = yield* openedBy((yield* ownKeys).map(({ key }) => key))
     if (opened !== undefined) return opened
     inherited ??= (yield* lineage).map((key) => Buffer.from(key, "base64"))
-    return cipherOf<A>(inherited).decrypt(text, context)
+    return yield* openedBy(inherited)
   })
 
   const keepUntil = <A>(id: string, value: A, expiresAt: number, owner?: string) =>
@@ -92,7 +97,7 @@ const make = Effect.gen(function* () {
       if ((yield* inheritanceOf(current))?.length === older.length) return
       yield* records.put({
         id,
-        content: cipherOf<Inheritance>([current.key]).encrypt(older, id),
+        content: atOnce(cipherOf<Inheritance>([current.key]).encrypt(older, id)),
         expiresAt: NEVER,
       })
     }),

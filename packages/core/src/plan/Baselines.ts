@@ -3,9 +3,11 @@ import * as Iterable from "effect/Iterable"
 import { urlWithoutQuery } from "../ApiRequest.ts"
 import { type CallScope, readContext } from "../CallScope.ts"
 import { ToolRefused } from "../errors.ts"
+import { lazily } from "../memo.ts"
 import type { Findings } from "../preview/Findings.ts"
 import type { Reply } from "../result/Reply.ts"
 import type { Step } from "../Tool.ts"
+import { atOnce, inRotation } from "../turns.ts"
 import { withSharedReads } from "./inspect.ts"
 import { changedRefusal, nameOfStep } from "./notices.ts"
 import { type Plan, SIDE_BY_SIDE } from "./Plan.ts"
@@ -25,7 +27,7 @@ export interface Baselines {
 /** A write moves on the baselines of only so many later steps of one target, so that its cost has a bound. */
 const LOOK_AHEAD = 4
 
-const ABSENT = sealFacts({ exists: false })
+const sealOfAbsent = lazily(() => atOnce(sealFacts({ exists: false })))
 
 /** The URL and each one above it. */
 const upwardFrom = (url: string): Array<string> =>
@@ -54,9 +56,11 @@ export function makeBaselines(plan: Plan, sealed: ReadonlyArray<Precondition>): 
     if (!step?.look || facts === undefined) return undefined
     if (touched.has(step.resource ?? "") && !keptUp.has(position)) return undefined
     const found = yield* step.look(readContext(scope, step), {})
-    if (!found.facts) return yield* unverified(step, found)
-    const isOursNow = facts === ABSENT && upwardFrom(step.resource ?? "").some((url) => written.has(url))
-    const change = isOursNow ? undefined : changeSince(facts, found.facts)
+    const now = found.facts
+    if (!now) return yield* unverified(step, found)
+    const isOursNow =
+      facts === sealOfAbsent() && upwardFrom(step.resource ?? "").some((url) => written.has(url))
+    const change = isOursNow ? undefined : yield* inRotation(() => changeSince(facts, now))
     return change ? yield* changedRefusal(nameOfStep(step), change) : found
   })
 
@@ -92,7 +96,7 @@ export function makeBaselines(plan: Plan, sealed: ReadonlyArray<Precondition>): 
           done.request?.method !== "DELETE"
         const looking = step.look(readContext(scope, step), { answered: isItsAnswer ? reply : undefined })
         const { facts, etag }: Findings = yield* Effect.orElseSucceed(looking, () => ({}))
-        if (facts) expected[position] = { ...before, facts: sealFacts(facts), etag }
+        if (facts) expected[position] = { ...before, facts: yield* inRotation(() => sealFacts(facts)), etag }
       }
     }),
   }

@@ -12,7 +12,7 @@ import { jobPreview } from "../preview/jobPreview.ts"
 import { type Preview, type StepPreview, stepPreview } from "../preview/Preview.ts"
 import { clipped } from "../preview/visible.ts"
 import type { Step } from "../Tool.ts"
-import { letOthersRun } from "../turns.ts"
+import { inRotation, letOthersRun, type Steps } from "../turns.ts"
 import { digestOfRequest, intentInFormat1, intentOf } from "./digest.ts"
 import { changedRefusal, nameOfStep, ofStep } from "./notices.ts"
 import { type Actor, homeOf, type Plan, planOf, positionsWithin, SIDE_BY_SIDE } from "./Plan.ts"
@@ -132,30 +132,32 @@ interface Shown extends Pick<Precondition, "etag" | "facts">, Pick<Findings, "ne
 }
 
 /** `found` is of the steps from `first` on. */
-const shownOf = (scope: CallScope, plan: Plan, first: number, found: ReadonlyArray<Findings>): Array<Shown> =>
-  plan.slice(first, first + found.length).map((step, offset) => {
-    const findings = found[offset] ?? {}
-    const { etag, facts, needsPerson, undoable } = findings
-    const canBeUndone = scope.services.settings.keepUndoMs > 0 && undoable === true
-    const preview = stepPreview({ step, findings, canBeUndone }, first + offset, plan.length)
-    return { preview, etag, facts: facts && sealFacts(facts), needsPerson }
-  })
+const shownOf = (scope: CallScope, plan: Plan, first: number, found: ReadonlyArray<Findings>) =>
+  Effect.forEach(plan.slice(first, first + found.length), (step, offset) =>
+    inRotation(function* (): Steps<Shown> {
+      const findings = found[offset] ?? {}
+      const { etag, facts, needsPerson, undoable } = findings
+      const canBeUndone = scope.services.settings.keepUndoMs > 0 && undoable === true
+      const preview = yield* stepPreview({ step, findings, canBeUndone }, first + offset, plan.length)
+      return { preview, etag, facts: facts && (yield* sealFacts(facts)), needsPerson }
+    }),
+  )
 
 /** A job itself has nothing to show. A target that has changed since the plan was made refuses it. */
 const inspectJob = Effect.fnUntraced(function* (scope: CallScope, plan: Plan, { facts }: Job) {
   const inspectOne = Effect.fnUntraced(function* (step: Step, position: number, index: number) {
     const found = yield* inspectSteps(scope, planOf(step), index === 0)
     const [then, now] = [facts?.[index], found[0]?.facts]
-    const change = then && now && changeSince(then, now)
+    const change = then && now && (yield* inRotation(() => changeSince(then, now)))
     if (change) return yield* changedRefusal(nameOfStep(step), change, "the plan was made")
-    return shownOf(scope, plan, position, found)
+    return yield* shownOf(scope, plan, position, found)
   })
   const shown = yield* Effect.forEach(
     positionsWithin(plan[0]),
     ({ step, position }, index) => Effect.mapError(inspectOne(step, position, index), ofStep(index + 1)),
     SIDE_BY_SIDE,
   )
-  return [...shownOf(scope, plan, 0, [{}]), ...shown.flat()]
+  return [...(yield* shownOf(scope, plan, 0, [{}])), ...shown.flat()]
 })
 
 export interface Inspection {
@@ -178,7 +180,7 @@ export const inspectPlan = Effect.fnUntraced(function* (
   const shared = withSharedReads(scope)
   const shown = job
     ? yield* inspectJob(shared, plan, job)
-    : shownOf(scope, plan, 0, yield* inspectSteps(shared, plan))
+    : yield* shownOf(scope, plan, 0, yield* inspectSteps(shared, plan))
   const previews = shown.map(({ preview }) => preview)
   const [call, ...steps] = previews
   const apis = [...new Set(plan.flatMap(({ upstream }) => upstream?.name || []))]

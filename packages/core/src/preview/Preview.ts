@@ -7,6 +7,7 @@ import { firstSentence } from "../firstSentence.ts"
 import { entriesOf, isList, isObject, type Json, printJson } from "../json.ts"
 import { mayFit } from "../result/size.ts"
 import type { Step } from "../Tool.ts"
+import { mapInSteps, type Steps } from "../turns.ts"
 import type { Change, Findings } from "./Findings.ts"
 import { isTooLargeToCompare, shortenedJson } from "./size.ts"
 import { clipped, shortened, UNSEEN_BUT_SENT, visible } from "./visible.ts"
@@ -74,8 +75,7 @@ const LEAST_SHARE = 0.04
 /** What lies deeper is printed on one line, so indentation cannot swell a value much. */
 const INDENTED_LEVELS = 8
 
-const INCOMPLETE =
-  "Too large to show whole: what is marked as shortened WILL BE SENT although you cannot see it."
+const INCOMPLETE = "Too large to show whole: a part of it WILL BE SENT although you cannot see it."
 
 function indented(value: Json, level = 0): string {
   if (level === INDENTED_LEVELS || !(isList(value) || isObject(value))) return printJson(value)
@@ -118,21 +118,22 @@ function leavesOf(value: Json, steps: ReadonlyArray<string> = []): Array<Change>
 const queryOf = ({ path }: ApiRequest): Array<Change> =>
   [...new URLSearchParams(splitQuery(path)[1])].map(([name, after]) => ({ field: `?${name}`, after }))
 
-function rowsOf(changes: ReadonlyArray<Change>, share: number): Array<ChangeRow> {
+function* rowsOf(changes: ReadonlyArray<Change>, share: number): Steps<Array<ChangeRow>> {
   const cell = Math.max(200, ROOM.cell * share)
   const side = (value: Json | undefined) => (value === undefined ? undefined : printValue(value, cell))
   const rows: Array<ChangeRow> = []
   let left = ROOM.part * Math.max(0.1, share)
   for (const { field, before, after, diff } of changes) {
     if (left <= 0) break
+    const [old, next] = yield* mapInSteps([before, after], side)
     const lines = diff?.split("\n")
     const kept = lines?.slice(0, Math.ceil(cell / 10)).map((line) => shortened(line, cell))
     const more =
       lines && kept && lines.length > kept.length ? [`… ${lines.length - kept.length} more lines`] : []
     const row = {
       field: clipped(field, 200),
-      before: side(before),
-      after: side(after),
+      before: old,
+      after: next,
       diff: kept?.concat(more).join("\n"),
     }
     rows.push(row)
@@ -179,11 +180,11 @@ export interface Inspected {
   readonly canBeUndone: boolean
 }
 
-export function stepPreview(
+export function* stepPreview(
   { step, findings, canBeUndone }: Inspected,
   number: number,
   stepCount: number,
-): StepPreview {
+): Steps<StepPreview> {
   const { tool, input } = step
   const request = step.request && withLabels(step.request, step)
   const { about = {}, current, dryRun, details, etag, warnings = [], mayLose = [] } = findings
@@ -201,6 +202,9 @@ export function stepPreview(
       ? [{ heading: "The exact request", text: requestText(request, etag, sentRoom), isSent: true }]
       : []),
   ]
+  yield
+  const held = part(deletes ? "What will be deleted" : "What it is now", current)
+  yield
   const body = request?.body?.shown ?? input
   const changes = findings.changes ?? [
     ...(request ? queryOf(request) : []),
@@ -210,7 +214,7 @@ export function stepPreview(
         ? [{ field: "body", after: body }]
         : leavesOf(body)),
   ]
-  const rows = rowsOf(changes, share)
+  const rows = yield* rowsOf(changes, share)
   const isIncomplete = sent.some(({ text }) => text.includes(UNSEEN_BUT_SENT))
   return {
     ...namingOf(step, findings),
@@ -235,7 +239,7 @@ export function stepPreview(
     effect: reads ? "reads" : deletes ? "deletes" : "writes",
     canBeUndone,
     blocks: [
-      ...part(deletes ? "What will be deleted" : "What it is now", current),
+      ...held,
       ...part("Details", typeof details === "string" ? undefined : details),
       ...sent,
       ...part("The API's dry run answered", dryRun),

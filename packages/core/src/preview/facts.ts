@@ -1,18 +1,19 @@
-import { entriesOf, isList, isObject, type Json, type JsonObject } from "../json.ts"
+import { isList, isObject, type Json, type JsonObject } from "../json.ts"
 import type { Findings } from "./Findings.ts"
+import { namingKeysOf } from "./size.ts"
 
 /** The fields that say which thing this is and where it stands. Clocks and counters are not among them. */
 const IDENTIFYING =
   /^(id|uid|uuid|guid|key|number|sha|(full_?|display_?)?name|title|slug|state|status|phase)$/i
 
-const isScalar = (value: Json): boolean => !isList(value) && !isObject(value)
+const isScalar = (value: Json | undefined): boolean =>
+  value !== undefined && !isList(value) && !isObject(value)
 
-export const identifyingFields = (thing: Json | undefined): JsonObject =>
-  Object.fromEntries(
-    entriesOf(isObject(thing) ? thing : {}).filter(
-      ([field, value]) => IDENTIFYING.test(field) && isScalar(value),
-    ),
-  )
+export function identifyingFields(thing: Json | undefined): JsonObject {
+  if (!isObject(thing)) return {}
+  const fields = namingKeysOf(thing).filter((field) => IDENTIFYING.test(field) && isScalar(thing[field]))
+  return Object.fromEntries(fields.map((field) => [field, thing[field]]))
+}
 
 /** The facts that a preview leads with: which thing it is, and what the changed fields hold now. */
 export function leadingFacts({ about, current, changes = [] }: Findings): JsonObject | undefined {

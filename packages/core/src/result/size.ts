@@ -63,20 +63,30 @@ function roomAfter(value: Json | undefined, room: number, depth: number): number
 /** False for a value that is sure to print longer than `limit`. Any other is small enough to print and see. */
 export const mayFit = (value: Json, limit: number): boolean => roomAfter(value, limit, 0) >= 0
 
-/** Whether it holds over `most` values, where a text counts as `weightOf` says. It counts no further than that. */
+/** V8 takes about four times as long over each member of an object that has more. */
+const WIDE = 1000
+
+/**
+ * Whether it is nested too deep, or holds over `most` values, where a text counts as `weightOf` says. A long path adds
+ * to each value at its end, since whatever speaks of that value repeats it. It counts no further than it must.
+ */
 export function outweighs(root: Json | undefined, most: number, weightOf: (text: string) => number): boolean {
-  function after(value: Json | undefined, room: number): number {
-    if (typeof value === "string") return room - weightOf(value)
-    let left = room - 1
+  function after(value: Json | undefined, room: number, depth: number, pathLength: number): number {
+    let left = room - (pathLength >> 8) - (typeof value === "string" ? weightOf(value) : 1)
     if (typeof value !== "object" || value === null) return left
+    if (depth >= MAX_DEPTH) return -1
     if (isList(value)) {
-      for (const item of value) if ((left = after(item, left)) < 0) break
+      for (const item of value) if ((left = after(item, left, depth + 1, pathLength + 4)) < 0) break
     } else {
-      for (const key of keysOf(value)) if ((left = after(value[key], left - (key.length >> 4))) < 0) break
+      const keys = keysOf(value)
+      if (keys.length > WIDE) left -= 3 * keys.length
+      for (const key of keys)
+        if ((left = after(value[key], left - (key.length >> 4), depth + 1, pathLength + key.length + 4)) < 0)
+          break
     }
     return left
   }
-  return after(root, most) < 0
+  return after(root, most, 0, 0) < 0
 }
 
 /** The start of a text that prints within `room` characters. */

@@ -1,6 +1,6 @@
 // A browser's trip to a provider and back. Only the browser that set out can finish it.
 import { hash, randomUUID } from "node:crypto"
-import { cipherOf, Observers, Safe, Sealer } from "@countersign/core"
+import { atOnce, cipherOf, Observers, Safe, Sealer } from "@countersign/core"
 import {
   type Attempt,
   OAuthError,
@@ -71,7 +71,12 @@ export const makeTrips = Effect.fnUntraced(function* ({
           Effect.succeed(
             redirect(
               url,
-              writePendingCookie(arrival, "attempt", attempts.encrypt(attempt, redirectUri), ATTEMPT_MS),
+              writePendingCookie(
+                arrival,
+                "attempt",
+                atOnce(attempts.encrypt(attempt, redirectUri)),
+                ATTEMPT_MS,
+              ),
             ),
           ),
       })
@@ -80,7 +85,7 @@ export const makeTrips = Effect.fnUntraced(function* ({
       const { query } = arrival
       const redirectUri = redirectUriOf(arrival)
       const attempt = readPendingCookies(arrival, "attempt")
-        .map((cookie) => attempts.decrypt(cookie, redirectUri))
+        .map((cookie) => atOnce(attempts.decrypt(cookie, redirectUri)))
         .find((one) => one?.state === query.get("state"))
       if (!attempt || arrival.callback !== callback)
         return yield* Effect.fail("It was not begun in this browser, or that refuses cookies.")

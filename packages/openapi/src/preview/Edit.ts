@@ -1,11 +1,15 @@
 // A write's body, laid beside what the GET of the same path gives.
 import {
   entriesOf,
+  filterInSteps,
   isList,
   isObject,
   isTooLargeToCompare,
   type Json,
+  mapInSteps,
+  MAX_DEPTH,
   memberOf,
+  type Steps,
   valueAt,
 } from "@countersign/core"
 import { listOf, objectOf, textsOf } from "../model/loose.ts"
@@ -13,8 +17,9 @@ import type { Operation } from "../model/Operation.ts"
 import { stepsOfPointer } from "../model/paths.ts"
 import { answerOf } from "../model/responses.ts"
 import type { Write } from "../tool/write.ts"
+import { type FieldPath, leavesOf, outermost, valuesAlong } from "./FieldPath.ts"
 import { bodyShapeOf, isKubernetes, isObserved, mediaTypeOf, Shape } from "./schemas.ts"
-import { isApisOwn, isScalar, leavesOf, type FieldPath, wrapperOf } from "./Thing.ts"
+import { isApisOwn, isScalar, wrapperOf } from "./Thing.ts"
 
 /**
  * What a body means. The first two are standards, and `replace` is a PUT of what the GET gives. Of the others only
@@ -38,8 +43,10 @@ export interface Edit {
   readonly view: View
   /** What is there now, in the form of the body. */
   readonly base: Json
-  /** The places that the body speaks of. A list is one place, since its items shift. */
+  /** The places that the body speaks of, none within another. A list is one place, since its items shift. */
   readonly sent: ReadonlyArray<FieldPath>
+  /** The places that hold something now, and that the write may empty by leaving them out. */
+  readonly omitted: ReadonlyArray<FieldPath>
   readonly takes: Shape
   readonly gives: Shape
 }
@@ -47,7 +54,7 @@ export interface Edit {
 export function viewed(answer: Json, { from, into, references = {} }: View): Json {
   const thing = from === undefined ? answer : (memberOf(answer, from) ?? null)
   const base = into === undefined ? thing : { [into]: thing }
-  if (!isObject(base)) return base
+  if (!isObject(base) || Object.keys(references).length === 0) return base
   const referred = Object.entries(references).map(([field, member]) => {
     const refer = (value: Json) => memberOf(value, member) ?? value
     const value = memberOf(base, field)
@@ -65,8 +72,8 @@ export function unviewed(answer: Json, { from, into }: View, base: Json): Json {
 const TEXT_REFERENCES = ["login", "username", "name", "slug", "key", "id"]
 
 /** As in `milestone: 3` or `assignees: ["ann"]`, where the answer gives the milestone and the users. */
-function referencesOf(base: Json, body: Json, takes: Shape, gives: Shape): Record<string, string> {
-  const found = entriesOf(objectOf(body)).flatMap(([field, sent]) => {
+function* referencesOf(base: Json, body: Json, takes: Shape, gives: Shape): Steps<Record<string, string>> {
+  const found = yield* mapInSteps(entriesOf(objectOf(body)), ([field, sent]) => {
     const steps = isList(sent) ? [field, 0] : [field]
     const [example, held] = [body, base].map((value) => valueAt(value, steps.map(String)))
     const type = textsOf(takes.at(steps).says("type")).find((one) => one !== "null") ?? typeof example
@@ -75,12 +82,14 @@ function referencesOf(base: Json, body: Json, takes: Shape, gives: Shape): Recor
     const member = members.find((name) => isScalar(memberOf(held, name)) || gives.at(steps).declares(name))
     return member ? [[field, member]] : []
   })
-  return Object.fromEntries(found)
+  return Object.fromEntries(found.flat())
 }
 
 const pointersIn = (patch: Json): Array<FieldPath> =>
   listOf(patch).flatMap((one) =>
-    [memberOf(one, "path"), memberOf(one, "from")].filter((at) => at !== undefined).map(stepsOfPointer),
+    [memberOf(one, "path"), memberOf(one, "from")]
+      .filter((at) => at !== undefined)
+      .map((at) => stepsOfPointer(at).slice(0, MAX_DEPTH)),
   )
 
 function placementOf(answer: Json, body: Json, isJsonPatch: boolean): View {
@@ -108,7 +117,7 @@ function meaningOf(write: Write, isSameSchema: boolean): Meaning {
 }
 
 function upToList(base: Json, steps: FieldPath): FieldPath {
-  const list = steps.findIndex((_, at) => isList(valueAt(base, steps.slice(0, at))))
+  const list = valuesAlong(base, steps).findIndex(isList)
   return list < 0 ? steps : steps.slice(0, list)
 }
 
@@ -118,13 +127,29 @@ function upToDirective(steps: FieldPath): FieldPath {
   return directive < 0 ? steps : steps.slice(0, directive)
 }
 
+/** The places that hold something now, and that a body of this meaning could have kept by sending them. */
+function leftOutBy({ meaning, base, body, takes }: Omit<Edit, "omitted">): Array<FieldPath> {
+  function leftOut(held: Json | undefined, sent: Json | undefined, steps: FieldPath): Array<FieldPath> {
+    if (!isObject(held) || !isObject(sent)) return []
+    const shape = takes.at(steps)
+    return entriesOf(held).flatMap(([key, member]) => {
+      const [place, given] = [[...steps, key], memberOf(sent, key)]
+      if (given !== undefined) return leftOut(member, given, place)
+      const mayGo = steps.length > 0 || (meaning !== "fields" && shape.sets(key))
+      return mayGo && member !== null ? [place] : []
+    })
+  }
+  return meaning === "replace" || meaning === "fields" || meaning === "whole" ? leftOut(base, body, []) : []
+}
+
 /** Nothing if the body does not speak of what was read, as that of an action does not, or if it is too large. */
-export function editOf(write: Write, reader: Operation, answer: Json | undefined): Edit | undefined {
+export function* editOf(write: Write, reader: Operation, answer: Json | undefined): Steps<Edit | undefined> {
   const { api, operation, args, request } = write
   const type = mediaTypeOf(write)
   const body = request.body?.isJson || /form-urlencoded|^text\//.test(type) ? args.body : undefined
   if (body === undefined || answer === undefined || operation.method === "DELETE") return undefined
   if (isTooLargeToCompare(body)) return undefined
+  yield
 
   const placement = placementOf(answer, body, type.includes("json-patch"))
   const takes = bodyShapeOf(api.document, operation, type)
@@ -138,47 +163,33 @@ export function editOf(write: Write, reader: Operation, answer: Json | undefined
   const isLoose = meaning === "fields" || meaning === "whole"
   const view = {
     ...placement,
-    ...(isLoose && { references: referencesOf(viewed(answer, placement), body, takes, gives) }),
+    ...(isLoose && { references: yield* referencesOf(viewed(answer, placement), body, takes, gives) }),
   }
   const base = viewed(answer, view)
 
   if (meaning === "json-patch") {
-    const sent = pointersIn(body).map((steps) => upToList(base, steps))
-    return isList(body) ? { meaning, body, view, base, sent, takes, gives } : undefined
+    const sent = outermost(yield* mapInSteps(pointersIn(body), (steps) => upToList(base, steps)))
+    return isList(body) ? { meaning, body, view, base, sent, omitted: [], takes, gives } : undefined
   }
   if (typeof base !== typeof body || isList(base) !== isList(body)) return undefined
   const isKnown = (field: string) => memberOf(base, field) !== undefined || gives.declares(field)
   const isAction = meaning === "whole" && isObject(body) && !takes.isOpen && !Object.keys(body).some(isKnown)
-  const sent = meaning === "strategic" ? leavesOf(body).map(upToDirective) : leavesOf(body)
-  return isAction ? undefined : { meaning, body, view, base, sent, takes, gives }
+  if (isAction) return undefined
+  const sent = meaning === "strategic" ? outermost(leavesOf(body).map(upToDirective)) : leavesOf(body)
+  const edit = { meaning, body, view, base, sent, takes, gives }
+  yield
+  const omitted = yield* filterInSteps(leftOutBy(edit), (steps) => !isKept(write, edit, steps))
+  return { ...edit, omitted }
 }
 
 /** Whether a request that leaves this place out leaves it as it is, because the API keeps it. */
 export function isKept(
   { operation }: Write,
-  { takes, gives, view }: Edit,
+  { takes, gives, view }: Pick<Edit, "takes" | "gives" | "view">,
   steps: ReadonlyArray<string | number>,
 ): boolean {
   const own = view.into !== undefined && view.from !== undefined ? steps.slice(1) : steps
   if (isApisOwn(own) || isObserved(operation, steps)) return true
   if (isKubernetes(operation) && /^(kind|apiVersion|metadata,namespace)$/.test(steps.join())) return true
-  return steps.some((_, at) =>
-    [takes, gives].some((shape) => shape.at(steps.slice(0, at + 1)).says("readOnly") === true),
-  )
-}
-
-/** The places that hold something now, and that the write may empty by leaving them out. */
-export function omittedBy(write: Write, edit: Edit): Array<FieldPath> {
-  const { meaning, base, body, takes } = edit
-  function omitted(held: Json | undefined, sent: Json | undefined, steps: FieldPath): Array<FieldPath> {
-    if (!isObject(held) || !isObject(sent)) return []
-    const shape = takes.at(steps)
-    return entriesOf(held).flatMap(([key, member]) => {
-      const [place, given] = [[...steps, key], memberOf(sent, key)]
-      if (given !== undefined) return omitted(member, given, place)
-      const mayGo = steps.length > 0 || (meaning !== "fields" && shape.sets(key))
-      return mayGo && member !== null && !isKept(write, edit, place) ? [place] : []
-    })
-  }
-  return meaning === "replace" || meaning === "fields" || meaning === "whole" ? omitted(base, body, []) : []
+  return takes.isReadOnlyAt(steps) || gives.isReadOnlyAt(steps)
 }

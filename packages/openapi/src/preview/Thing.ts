@@ -1,45 +1,63 @@
 // What an answer says of the thing that it describes.
 import {
-  canonicalJson,
   entriesOf,
   isList,
   isObject,
   type Json,
   type JsonObject,
+  keptWith,
+  keysOf,
   memberOf,
+  namingKeysOf,
   REDACTED,
+  type Steps,
+  WRAPPER,
 } from "@countersign/core"
 import { objectOf } from "../model/loose.ts"
 import { snakeCase } from "../model/names.ts"
 
-export type FieldPath = ReadonlyArray<string>
+function isEqual(a: Json | undefined, b: Json | undefined): boolean {
+  if (isList(a) && isList(b)) return a.length === b.length && a.every((item, at) => isSame(item, b[at]))
+  if (!isObject(a) || !isObject(b)) return a === b
+  const agree = (key: string) => isEqual(memberOf(a, key), memberOf(b, key))
+  return keysOf(a).every(agree) && keysOf(b).every((key) => Object.hasOwn(a, key) || agree(key))
+}
 
-export const isSame = (a: Json | undefined, b: Json | undefined): boolean =>
-  canonicalJson(a ?? null) === canonicalJson(b ?? null)
+/** A value that is absent counts as null, but a field that is absent differs from one that is null. */
+export const isSame = (a: Json = null, b: Json = null): boolean => a === b || isEqual(a, b)
 
 export const isScalar = (value: Json | undefined): value is string | number | boolean =>
   value !== undefined && typeof value !== "object"
 
-export const holdsMask = (value: Json | undefined): boolean =>
-  typeof value === "string"
-    ? value.includes(REDACTED)
-    : typeof value === "object" && value !== null && Object.values(value).some(holdsMask)
+export function holdsMask(value: Json | undefined): boolean {
+  if (isList(value)) return value.some(holdsMask)
+  if (isObject(value)) return keysOf(value).some((key) => holdsMask(value[key]))
+  return typeof value === "string" && value.includes(REDACTED)
+}
+
+const scalarsOf = keptWith((object: JsonObject) =>
+  namingKeysOf(object)
+    .filter((name) => isScalar(object[name]))
+    .map((name) => ({ name, plain: snakeCase(name), value: object[name] })),
+)
 
 /** The scalar members whose names, in snake case, match. */
-export const membersLike = (value: Json | undefined, names: RegExp): JsonObject =>
-  Object.fromEntries(
-    entriesOf(objectOf(value)).filter(([name, member]) => isScalar(member) && names.test(snakeCase(name))),
-  )
+export function membersLike(object: Json | undefined, names: RegExp): JsonObject {
+  const found = isObject(object) ? scalarsOf(object).filter(({ plain }) => names.test(plain)) : []
+  return Object.fromEntries(found.map(({ name, value }) => [name, value]))
+}
 
 const ID = /^(id|uid|uuid|guid)$/
 const BIRTH = /^(created(_at|_on|_time|_date)?|creation_(timestamp|time|date)|create_time|date_created)$/
 const ID_OR_NAME = new RegExp(`${ID.source}|^(name|title|key|slug|number)$`)
-const WRAPPER = /^(data|result|item|value|response|payload|d)$/
 
-/** The thing's own fields with those of its `metadata`, where Kubernetes and others keep its name. */
-export const headOf = (thing: Json | undefined): JsonObject => ({
-  ...objectOf(memberOf(thing, "metadata")),
-  ...objectOf(thing),
+/** A field of the thing or of its `metadata`, where Kubernetes and others keep its name. */
+export const headMemberOf = (thing: Json | undefined, name: string): Json | undefined =>
+  memberOf(thing, name) ?? memberOf(memberOf(thing, "metadata"), name)
+
+const headMembersLike = (thing: Json | undefined, names: RegExp): JsonObject => ({
+  ...membersLike(memberOf(thing, "metadata"), names),
+  ...membersLike(thing, names),
 })
 
 export const idsOf = (thing: Json | undefined): JsonObject => {
@@ -47,26 +65,28 @@ export const idsOf = (thing: Json | undefined): JsonObject => {
   return Object.keys(own).length > 0 ? own : membersLike(memberOf(thing, "metadata"), ID)
 }
 
-export const birthOf = (thing: Json | undefined): JsonObject => membersLike(headOf(thing), BIRTH)
+export const birthOf = (thing: Json | undefined): JsonObject => headMembersLike(thing, BIRTH)
 
 /** What differs for another thing under the same name. */
 export const identityOf = (thing: Json | undefined): JsonObject => ({ ...idsOf(thing), ...birthOf(thing) })
 
 export const hasIdentity = (thing: Json | undefined, identity: JsonObject): boolean => {
-  const fields = { ...headOf(thing), ...identityOf(thing) }
-  return entriesOf(identity).every(([name, value]) => isSame(memberOf(fields, name), value))
+  const own = identityOf(thing)
+  return entriesOf(identity).every(([name, value]) =>
+    isSame(memberOf(own, name) ?? headMemberOf(thing, name), value),
+  )
 }
 
 export const isNamed = (thing: Json | undefined): boolean =>
-  Object.keys(membersLike(headOf(thing), ID_OR_NAME)).length > 0
+  Object.keys(headMembersLike(thing, ID_OR_NAME)).length > 0
 
 /** The key under which an answer keeps the thing, as in `{data: …}` or `{ticket: …}`. */
 export function wrapperOf(answer: Json | undefined): string | undefined {
   if (!isObject(answer) || isNamed(answer)) return undefined
-  const members = entriesOf(answer)
-  const wraps = ([key, member]: [string, Json]) =>
-    isObject(member) && (WRAPPER.test(key) || (members.length === 1 && isNamed(member)))
-  return members.find(wraps)?.[0]
+  const keys = namingKeysOf(answer)
+  return keys.find(
+    (key) => isObject(answer[key]) && (WRAPPER.test(key) || (keys.length === 1 && isNamed(answer[key]))),
+  )
 }
 
 export function thingIn(answer: Json | undefined): Json | undefined {
@@ -120,38 +140,23 @@ export const isApisOwn = (steps: ReadonlyArray<string | number>): boolean =>
   /^(self|self_link)$/.test(ownNameAt(steps)) ||
   steps[0] === "_links"
 
+const isEmpty = (value: Json): boolean =>
+  isList(value) ? value.length === 0 : value === null || (isObject(value) && keysOf(value).length === 0)
+
 /** The value without the members that fail the test, at any depth, and without those that are empty. */
-export function keeping(value: Json, keeps: (name: string, member: Json) => boolean): Json {
-  if (isList(value)) return value.map((item) => keeping(item, keeps))
+export function* keeping(value: Json, keeps: (name: string, member: Json) => boolean): Steps<Json> {
+  yield
+  if (isList(value)) {
+    const items: Array<Json> = []
+    for (const item of value) items.push(yield* keeping(item, keeps))
+    return items
+  }
   if (!isObject(value)) return value
-  const kept = entriesOf(value)
-    .filter(([name, member]) => keeps(name, member))
-    .map(([name, member]) => [name, keeping(member, keeps)] as const)
-  return Object.fromEntries(
-    kept.filter(([, member]) => typeof member !== "object" || Object.keys(member ?? {}).length > 0),
-  )
-}
-
-/** The places of a value's scalars, lists and empty objects. */
-export function leavesOf(value: Json | undefined, steps: FieldPath = []): Array<FieldPath> {
-  const members = entriesOf(objectOf(value))
-  if (members.length > 0) return members.flatMap(([key, member]) => leavesOf(member, [...steps, key]))
-  return steps.length > 0 || !isObject(value) ? [steps] : []
-}
-
-const keysDownTo = (steps: ReadonlyArray<string | number>): Array<string> => [
-  "[]",
-  ...steps.map((_, at) => JSON.stringify(steps.slice(0, at + 1).map(String))),
-]
-
-/** Tells whether a place is one of these, or lies within or around one. */
-export function overlapping(
-  places: ReadonlyArray<FieldPath>,
-): (steps: ReadonlyArray<string | number>) => boolean {
-  const [exact, around] = [
-    new Set(places.map((place) => JSON.stringify(place))),
-    new Set(places.flatMap(keysDownTo)),
-  ]
-  return (steps) =>
-    around.has(JSON.stringify(steps.map(String))) || keysDownTo(steps).some((key) => exact.has(key))
+  const members: Array<[string, Json]> = []
+  for (const name of keysOf(value)) {
+    const member = value[name]
+    const kept = member !== undefined && keeps(name, member) ? yield* keeping(member, keeps) : null
+    if (!isEmpty(kept)) members.push([name, kept])
+  }
+  return Object.fromEntries(members)
 }

@@ -5,15 +5,19 @@ import {
   type Difference,
   differences,
   entriesOf,
+  filterInSteps,
   type Findings,
   groupedBy,
+  inRotation,
   isList,
   isObject,
   isTooLargeToCompare,
   type Json,
   looksRandom,
+  mapInSteps,
   memberOf,
   REDACTED,
+  type Steps,
   ToolRefused,
   valueAt,
   valueOf,
@@ -25,13 +29,14 @@ import { dryRunParameterOf } from "../model/Operation.ts"
 import { mayIgnoreDryRun } from "../model/request/methodOverride.ts"
 import { argumentOf } from "../model/schema/input.ts"
 import type { Write } from "../tool/write.ts"
-import { type Edit, editOf, omittedBy } from "./Edit.ts"
+import { type Edit, editOf } from "./Edit.ts"
+import { overlapping } from "./FieldPath.ts"
 import { queryChanges } from "./look.ts"
 import { outcomeOf, readsValues } from "./outcome.ts"
 import type { Place } from "./Place.ts"
 import { attempt } from "./read.ts"
 import { isKubernetes } from "./schemas.ts"
-import { holdsMask, idsOf, isApisOwn, isSame, movesByItself, overlapping, thingIn } from "./Thing.ts"
+import { holdsMask, idsOf, isApisOwn, isSame, movesByItself, thingIn } from "./Thing.ts"
 
 /** A rule may mask a read and not the write, whose dry run answers the same values. `seen` is what was read here. */
 function maskLike(seen: ReadonlyArray<Json>): (answer: Json) => Json {
@@ -58,14 +63,18 @@ function maskLike(seen: ReadonlyArray<Json>): (answer: Json) => Json {
 }
 
 /** What differs, if the dry run answered the thing itself or a pair of before and after. */
-function differencesIn(write: Write, edit: Edit | undefined, now: Json | undefined, then: Json | undefined) {
+function* differencesIn(
+  edit: Edit | undefined,
+  now: Json | undefined,
+  then: Json | undefined,
+): Steps<Array<Difference> | undefined> {
   if (!isObject(now) || !isObject(then)) return undefined
   if (isObject(then.before) && isObject(then.after) && !("after" in now))
-    return differences(then.before, then.after)
+    return yield* differences(then.before, then.after)
   const shared = Object.keys(then).filter((key) => key in now).length
   if (shared <= Object.keys(then).length / 2 || !isSame(idsOf(now), idsOf(then))) return undefined
   // An answer may be briefer than a read, so a field that it lacks is gone only if the request bears on it.
-  const touched = new Set(edit && [...edit.sent, ...omittedBy(write, edit)].map(([field]) => field))
+  const touched = new Set(edit && [...edit.sent, ...edit.omitted].map(([field]) => field))
   const isTold = ({ steps: [field = ""] }: Difference) => field in then || touched.has(String(field))
   const isSent = overlapping(edit?.sent ?? [])
   const isNoise = ({ steps, before }: Difference) =>
@@ -75,7 +84,10 @@ function differencesIn(write: Write, edit: Edit | undefined, now: Json | undefin
   )
   return lacksSent && edit?.meaning !== "merge-patch" && edit?.meaning !== "strategic"
     ? undefined
-    : differences(now, then).filter((one) => isTold(one) && !isApisOwn(one.steps) && !isNoise(one))
+    : yield* filterInSteps(
+        yield* differences(now, then),
+        (one) => isTold(one) && !isApisOwn(one.steps) && !isNoise(one),
+      )
 }
 
 const CHOSEN = "(chosen by the API)"
@@ -86,7 +98,7 @@ const scalarsIn = (value: Json | undefined): Array<Json> =>
   typeof value === "object" ? Object.values(value ?? {}).flatMap(scalarsIn) : [value ?? null]
 
 /** A dry run reserves nothing, so the write may be given another port or identifier than it was. */
-function withoutAssigned({ args }: Write, found: ReadonlyArray<Difference>): Array<Difference> {
+function withoutAssigned({ args }: Write, found: ReadonlyArray<Difference>): Steps<Array<Difference>> {
   const sent = new Set(scalarsIn(args).map(textOf))
   function certain(value: Json, name: string): Json {
     if (isList(value)) return value.map((item) => certain(item, name))
@@ -95,7 +107,7 @@ function withoutAssigned({ args }: Write, found: ReadonlyArray<Difference>): Arr
     if (!value || value === true || holdsMask(value) || sent.has(textOf(value))) return value
     return ASSIGNED.test(snakeCase(name)) || looksRandom(textOf(value)) ? CHOSEN : value
   }
-  return found.map((one) => {
+  return mapInSteps(found, (one) => {
     const name = one.steps.findLast((step) => typeof step === "string") ?? ""
     return one.after === undefined ? one : { ...one, after: certain(one.after, name) }
   })
@@ -122,10 +134,11 @@ export const foresee = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Findings, ToolRefused> {
   const { current, warnings = [] } = found
   // What it touches is not known, so it may be a masked value.
-  if (found.isUncompared || isTooLargeToCompare(write.args.body)) return found
-  const edit = own && editOf(write, own.operation, current)
+  if (!write.rehearse || found.isUncompared || isTooLargeToCompare(write.args.body)) return found
+  const edit = own && (yield* inRotation(() => editOf(write, own.operation, current)))
+  const outcome = edit && (yield* inRotation(() => outcomeOf(write, edit)))
   // Its answer, or its refusal, would tell what a masked value is.
-  if (!write.rehearse || (edit ? outcomeOf(write, edit).touchesMask : readsValues(write))) return found
+  if (outcome ? outcome.touchesMask : readsValues(write)) return found
 
   const { value, problem, reply, sample } = yield* attempt(context, write.rehearse(context))
   const status = reply?.status ?? 0
@@ -143,9 +156,16 @@ export const foresee = Effect.fnUntraced(function* (
   // What a delete answers is what goes, and that is shown already.
   if (value === undefined || (write.operation.method === "DELETE" && current !== undefined)) return found
 
-  const dryRun = maskLike([current ?? null])(value)
-  const differing = differencesIn(write, edit, thingIn(current), thingIn(dryRun))
-  if (!differing) return { ...found, dryRun }
-  const changes = [...asChanges(withoutAssigned(write, differing)), ...queryChanges(write, own)]
-  return { ...found, changes, isUncertain: false, mayLose: undefined }
+  return yield* inRotation(function* (): Steps<Findings> {
+    const dryRun = maskLike([current ?? null])(value)
+    const differing = yield* differencesIn(edit, thingIn(current), thingIn(dryRun))
+    if (!differing) return { ...found, dryRun }
+    const changes = yield* asChanges(yield* withoutAssigned(write, differing))
+    return {
+      ...found,
+      changes: [...changes, ...queryChanges(write, own)],
+      isUncertain: false,
+      mayLose: undefined,
+    }
+  })
 })

@@ -3,18 +3,22 @@ import { hash } from "node:crypto"
 import {
   entriesOf,
   fieldName,
+  filterInSteps,
   identifyingFields,
   isList,
   isObject,
   type Json,
   type JsonObject,
+  mapInSteps,
   memberOf,
+  type Steps,
   valueAt,
 } from "@countersign/core"
 import { objectOf } from "../model/loose.ts"
 import { snakeCase } from "../model/names.ts"
 import type { Write } from "../tool/write.ts"
-import { type Edit, isKept, omittedBy } from "./Edit.ts"
+import { type Edit, isKept } from "./Edit.ts"
+import { valuesAlong } from "./FieldPath.ts"
 import { nameOf } from "./naming.ts"
 import { identityOf, idsOf, keeping, movesByItself, stateOf } from "./Thing.ts"
 
@@ -38,16 +42,17 @@ const asReference = (value: Json): Json =>
   isObject(value) && Object.keys(idsOf(value)).length > 0 ? idsOf(value) : value
 
 /** What a thing holds, without its clocks and counters and what Kubernetes observes of it. */
-export function contentOf(thing: Json | undefined): JsonObject {
+export function* contentOf(thing: Json | undefined): Steps<JsonObject> {
   const { metadata, ...fields } = objectOf(thing)
-  const own = entriesOf(fields)
-    .filter(([name, value]) => !(name === "status" && isObject(value)))
-    .map(([name, value]) => [name, name === "data" || name === "spec" ? value : asReference(value)])
-  return objectOf(keeping({ ...Object.fromEntries(own), metadata }, isSteady))
+  const own = yield* mapInSteps(
+    entriesOf(fields).filter(([name, value]) => !(name === "status" && isObject(value))),
+    ([name, value]) => [name, name === "data" || name === "spec" ? value : asReference(value)],
+  )
+  return objectOf(yield* keeping({ ...Object.fromEntries(own), metadata }, isSteady))
 }
 
 /** Any other number may be a gauge or a counter under a name that we do not know. */
-const withoutGauges = (value: Json): Json =>
+const withoutGauges = (value: Json): Steps<Json> =>
   keeping(value, (name, member) => typeof member !== "number" || AMOUNT.test(snakeCase(name)))
 
 /** Which thing it is, what it is called, and where it stands. */
@@ -57,10 +62,10 @@ export const factsOfThing = (thing: Json | undefined): JsonObject => ({
   ...identityOf(thing),
 })
 
-export const factsOfDeleted = (thing: Json | undefined): JsonObject =>
-  isObject(thing)
-    ? { ...factsOfThing(thing), ...objectOf(withoutGauges(contentOf(thing))) }
-    : { value: withoutGauges(keeping(thing ?? null, isSteady)) }
+export function* factsOfDeleted(thing: Json | undefined): Steps<JsonObject> {
+  if (!isObject(thing)) return { value: yield* withoutGauges(yield* keeping(thing ?? null, isSteady)) }
+  return { ...factsOfThing(thing), ...objectOf(yield* withoutGauges(yield* contentOf(thing))) }
+}
 
 /** A digest of which things a collection holds, in whatever order they come. */
 export function membersDigest(): { add(item: Json): void; text(): string } {
@@ -75,28 +80,29 @@ export function membersDigest(): { add(item: Json): void; text(): string } {
 }
 
 /** What is held now in each field that an edit sends, and in each that it may empty. */
-export function factsOfEdit(write: Write, edit: Edit): JsonObject {
-  const { base, sent, meaning } = edit
+export function* factsOfEdit(write: Write, edit: Edit): Steps<JsonObject> {
+  const { base, sent, omitted, meaning } = edit
   const nameAt = (steps: ReadonlyArray<string>) => (steps.length > 0 ? fieldName(steps) : "value")
   // A PUT repeats all that it read, the clocks too. A patch names only what it means.
   const isRepeated = (steps: ReadonlyArray<string>) =>
     /^(replace|whole)$/.test(meaning) &&
-    steps.some((name, at) => movesByItself(name, valueAt(base, steps.slice(0, at + 1))))
-  const meant = sent.filter((steps) => !isKept(write, edit, steps) && !isRepeated(steps))
+    valuesAlong(base, steps)
+      .slice(1)
+      .some((value, at) => movesByItself(steps[at] ?? "", value))
+  const meant = yield* filterInSteps(sent, (steps) => !isKept(write, edit, steps) && !isRepeated(steps))
   // Things with an id of their own also have clocks of their own, under any name.
-  const steady = (value: Json): Json =>
+  const steady = (value: Json): Steps<Json> =>
     keeping(
       value,
       isList(value) && memberOf(value[0], "id") !== undefined
         ? isSteady
         : (name, member) => !movesByItself(name, member),
     )
-  const omitted = omittedBy(write, edit).flatMap((steps) => {
-    const kept = withoutGauges(keeping({ [nameAt(steps)]: valueAt(base, steps) }, isSteady))
-    return entriesOf(objectOf(kept))
-  })
-  return Object.fromEntries([
-    ...meant.map((steps) => [nameAt(steps), steady(valueAt(base, steps) ?? null)]),
-    ...omitted,
-  ])
+  const facts: Array<[string, Json]> = []
+  for (const steps of meant) facts.push([nameAt(steps), yield* steady(valueAt(base, steps) ?? null)])
+  for (const steps of omitted) {
+    const held = yield* keeping({ [nameAt(steps)]: valueAt(base, steps) }, isSteady)
+    facts.push(...entriesOf(objectOf(yield* withoutGauges(held))))
+  }
+  return Object.fromEntries(facts)
 }

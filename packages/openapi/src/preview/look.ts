@@ -6,13 +6,16 @@ import {
   differences,
   entriesOf,
   type Findings,
+  inRotation,
   inSlices,
   isObject,
   isTooLargeToCompare,
   type Json,
+  keysOf,
   memberOf,
   sampleOf,
   type Steps,
+  TOO_LARGE,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { objectOf, textOf } from "../model/loose.ts"
@@ -56,7 +59,7 @@ function ofSample(sample: Json): Findings {
   const thing = thingIn(sample)
   return {
     about: aboutOf(membersLike(thing, /./)),
-    facts: { ...factsOfThing(thing), size: "too large to compare" },
+    facts: { ...factsOfThing(thing), ...TOO_LARGE },
     warnings: [`${NOT_COMPARED}, and only the target's identity and state are checked again.`],
     isUncompared: true,
   }
@@ -65,8 +68,9 @@ function ofSample(sample: Json): Findings {
 /** A long value loses its end, and what a thing embeds says less about it than its own fields do. */
 function ownFieldsFirst(value: Json | undefined): Json | undefined {
   if (!isObject(value)) return value
-  const embeds = ([, member]: [string, unknown]) => Number(typeof member === "object")
-  return Object.fromEntries(Object.entries(value).sort((a, b) => embeds(a) - embeds(b)))
+  const [keys, embeds] = [keysOf(value), (key: string) => typeof value[key] === "object"]
+  const ordered = [...keys.filter((key) => !embeds(key)), ...keys.filter(embeds)]
+  return Object.fromEntries(ordered.map((key) => [key, value[key]]))
 }
 
 /** A query can change what a write does as much as its body can. What the read took too only says where it is. */
@@ -96,9 +100,9 @@ const nameByParent = (context: CallContext, write: Write, { parent }: Place): Ef
   )
 
 /** The fields of a new thing, where one is text that only a diff makes readable. */
-function newText(write: Write): Findings {
+function* newText(write: Write): Steps<Findings> {
   const isCompared = write.request.body?.isJson && !isTooLargeToCompare(write.args.body)
-  const changes = isCompared ? asChanges(differences({}, write.args.body)) : []
+  const changes = isCompared ? yield* asChanges(yield* differences({}, write.args.body)) : []
   const isEncoded = changes.some(({ diff }) => diff?.startsWith(" (decoded"))
   return isEncoded ? { changes: [...queryChanges(write, undefined), ...changes], isUncertain: true } : {}
 }
@@ -178,7 +182,7 @@ function* ofMany(
   }
 }
 
-function ofOne(write: Write, own: Address, reading: Reading): Findings {
+function* ofOne(write: Write, own: Address, reading: Reading): Steps<Findings> {
   const etag = etagIn(write, reading)
   if (reading.sample !== undefined)
     return { ...ofSample(reading.sample), etag, needsPerson: readsValues(write) }
@@ -188,32 +192,34 @@ function ofOne(write: Write, own: Address, reading: Reading): Findings {
   if (isTooLargeToCompare(write.args.body))
     return {
       ...found,
-      facts: factsOfDeleted(thing),
+      facts: yield* factsOfDeleted(thing),
       warnings: [`${NOT_COMPARED}.`],
       isUncompared: true,
       needsPerson: readsValues(write),
     }
-  if (write.operation.method === "DELETE") return { ...found, facts: factsOfDeleted(thing) }
-  const edit = editOf(write, own.operation, reading.value)
+  if (write.operation.method === "DELETE") return { ...found, facts: yield* factsOfDeleted(thing) }
+  const edit = yield* editOf(write, own.operation, reading.value)
   if (!edit) return { ...found, facts: factsOfThing(thing) }
-  const { found: differing, isUncertain, mayLose, warnings, needsPerson } = outcomeOf(write, edit)
+  const { found: differing, isUncertain, mayLose, warnings, needsPerson } = yield* outcomeOf(write, edit)
   return {
     ...found,
-    changes: differing && [...asChanges(differing), ...queryChanges(write, own)],
+    changes: differing && [...(yield* asChanges(differing)), ...queryChanges(write, own)],
     isUncertain,
     mayLose,
     warnings,
     needsPerson,
-    facts: { ...factsOfEdit(write, edit), ...factsOfThing(thing) },
+    facts: { ...(yield* factsOfEdit(write, edit)), ...factsOfThing(thing) },
   }
 }
 
-function ofUnread(write: Write, reading: Reading): Findings {
+function* ofUnread(write: Write, reading: Reading): Steps<Findings> {
   if (!reading.isAbsent) return { warnings: unread(reading) }
   const mayCreate = /^(POST|PUT)$/.test(write.operation.method) || mediaTypeOf(write).includes("apply-patch")
   return {
     facts: { exists: false },
-    ...(mayCreate ? { details: "Nothing is there yet.", ...newText(write) } : { warnings: unread(reading) }),
+    ...(mayCreate
+      ? { details: "Nothing is there yet.", ...(yield* newText(write)) }
+      : { warnings: unread(reading) }),
   }
 }
 
@@ -229,7 +235,7 @@ export const look = Effect.fnUntraced(function* (
   const values = pathValuesOf(write)
   const reading = yield* readTarget(own)
   if (reading.problem && reading.sample === undefined)
-    return { target: values.join("/"), ...ofUnread(write, reading) }
+    return { target: values.join("/"), ...(yield* inRotation(() => ofUnread(write, reading))) }
 
   const [thing, isPart] = [thingOf(reading), !isItem(shapeOf(operation))]
   const isCollection = isPart && itemsIn(write, reading) !== undefined
@@ -241,7 +247,8 @@ export const look = Effect.fnUntraced(function* (
 
   const isNamedByParent = isPart && parent && !qualifiedName(thing)
   const target = isNamedByParent ? yield* nameByParent(context, write, place) : targetOf(thing, values)
-  if (!isCollection || method !== "DELETE") return { target, ...ofOne(write, own, reading) }
+  if (!isCollection || method !== "DELETE")
+    return { target, ...(yield* inRotation(() => ofOne(write, own, reading))) }
   const all = yield* read(context, own, { pages: MOST_PAGES })
   const items = itemsIn(write, all)
   return items

@@ -8,6 +8,7 @@ import {
   type JsonObject,
   keptWith,
   memberOf,
+  namingKeysOf,
   plainJson,
   REDACTED,
 } from "@countersign/core"
@@ -54,8 +55,12 @@ export const actionOf = keptWith((operation: Operation): string => {
 const shown = (value: Json | undefined): string =>
   value === REDACTED ? "" : textOf(plainJson(value ?? null)).trim()
 
+/** JSON:API keeps a thing's fields under `attributes`. */
 const firstOf = (thing: Json | undefined, names: ReadonlyArray<RegExp>): string =>
-  names.flatMap((name) => Object.values(membersLike(thing, name)).map(shown)).find(Boolean) ?? ""
+  names
+    .map((name) => ({ ...membersLike(memberOf(thing, "attributes"), name), ...membersLike(thing, name) }))
+    .flatMap((fields) => Object.values(fields).map(shown))
+    .find(Boolean) ?? ""
 
 const NAMES = [
   /^(full_name|path_with_namespace)$/,
@@ -73,13 +78,12 @@ export function qualifiedName(thing: Json | undefined, namespace?: Json): string
 
 /** What a thing calls itself. Empty if it has no name. */
 export function nameOf(thing: Json | undefined): string {
-  const fields = { ...objectOf(memberOf(thing, "attributes")), ...objectOf(thing) }
-  const [name, path] = [firstOf(fields, NAMES), shown(fields.path)]
-  const number = firstOf(fields, [/^(number|iid)$/])
+  const [name, path] = [firstOf(thing, NAMES), firstOf(thing, [/^path$/])]
+  const number = firstOf(thing, [/^(number|iid)$/])
   if (name && number) return `#${number} ${name}`
   if (name) return path.endsWith(`/${name}`) ? path : name
-  const label = [firstOf(fields, [/(^|_)(code|reference|sku|number)$/]), firstOf(fields, [/_(name|title)$/])]
-  const prose = firstOf(fields, [/^(body|text|message|comment|description)$/])
+  const label = [firstOf(thing, [/(^|_)(code|reference|sku|number)$/]), firstOf(thing, [/_(name|title)$/])]
+  const prose = firstOf(thing, [/^(body|text|message|comment|description)$/])
   return qualifiedName(thing) || label.filter(Boolean).join(" ") || (prose && `"${clipped(prose, 40)}"`)
 }
 
@@ -93,7 +97,7 @@ export function targetOf(thing: Json | undefined, values: ReadonlyArray<string>)
   const outer = values.slice(0, -1).join("/")
   if (name.startsWith("#")) return within(name, outer)
   // What does not know its own address may be a bag of the caller's data, in which `name` is anything.
-  const knowsAddress = Object.values(objectOf(thing)).some(
+  const knowsAddress = Object.values(membersLike(thing, /^/)).some(
     (value) => shown(value).toLowerCase() === last.toLowerCase(),
   )
   if (!knowsAddress) return `${values.join("/")} (${name})`
@@ -153,5 +157,6 @@ const knownBy = (thing: Json | undefined): JsonObject =>
 export function aboutOf(thing: Json | undefined): JsonObject {
   const known = knownBy(thing)
   if (nameOf(thing) || Object.keys(known).length > 1) return known
-  return { ...known, ...Object.fromEntries(entriesOf(objectOf(thing)).slice(0, 4)) }
+  const first = namingKeysOf(objectOf(thing)).slice(0, 4)
+  return { ...known, ...Object.fromEntries(first.map((key) => [key, memberOf(thing, key)])) }
 }

@@ -4,16 +4,22 @@ import {
   differences,
   entriesOf,
   fieldName,
+  filterInSteps,
   isList,
   isObject,
   type Json,
+  mapInSteps,
   memberOf,
   REDACTED,
+  someInSteps,
+  type Steps,
   valueAt,
 } from "@countersign/core"
 import { listOf, objectOf, textOf } from "../model/loose.ts"
+import { withMembers } from "../model/paths.ts"
 import type { Write } from "../tool/write.ts"
-import { type Edit, isKept, omittedBy } from "./Edit.ts"
+import { type Edit, isKept } from "./Edit.ts"
+import { overlapping } from "./FieldPath.ts"
 import { jsonPatched, mergePatched, strategicallyPatched } from "./patches.ts"
 import { isKubernetes, isObserved, mediaTypeOf } from "./schemas.ts"
 import { holdsMask, isIdentity } from "./Thing.ts"
@@ -33,20 +39,21 @@ export interface Outcome {
 /** What is there with what is sent laid over it. An empty object is shown as sent, since it may empty the field. */
 function overlaid(held: Json | undefined, sent: Json, isRoot = true): Json {
   if (!isObject(sent) || !isObject(held) || (!isRoot && Object.keys(sent).length === 0)) return sent
-  const fields = entriesOf(sent).map(([key, member]) => [key, overlaid(memberOf(held, key), member, false)])
-  return { ...held, ...Object.fromEntries(fields) }
+  return withMembers(
+    held,
+    entriesOf(sent).map(([key, member]) => [key, overlaid(memberOf(held, key), member, false)]),
+  )
 }
 
-function looseDifferences({ base, body, sent }: Edit): Array<Difference> {
+function* looseDifferences({ base, body, sent }: Edit): Steps<Array<Difference>> {
   const isEmptied = (steps: ReadonlyArray<string>) =>
     isObject(valueAt(body, steps)) && Object.keys(objectOf(valueAt(base, steps))).length > 0
-  const emptied = sent.filter(isEmptied)
-  const names = new Set(emptied.map((steps) => JSON.stringify(steps)))
-  const isWithinEmptied = ({ steps }: Difference) =>
-    steps.some((_, at) => names.has(JSON.stringify(steps.slice(0, at))))
+  const emptied = yield* filterInSteps(sent, isEmptied)
+  const isWithinEmptied = overlapping(emptied)
+  const found = yield* differences(base, overlaid(base, body))
   return [
     ...emptied.map((steps) => ({ steps, before: valueAt(base, steps), after: {} })),
-    ...differences(base, overlaid(base, body)).filter((one) => names.size === 0 || !isWithinEmptied(one)),
+    ...(yield* filterInSteps(found, ({ steps }) => !isWithinEmptied(steps))),
   ]
 }
 
@@ -61,7 +68,7 @@ function isInDoubt(
   if (before === REDACTED && isObject(after)) return true
   if (isIdentity(steps) || isObserved(operation, steps)) return true
   if (isKubernetes(operation) && steps[0] === "stringData") return true
-  if (steps.some((_, at) => gives.at(steps.slice(0, at + 1)).says("readOnly") === true)) return true
+  if (gives.isReadOnlyAt(steps)) return true
   if (typeof last !== "string" || parent.isOpen) return false
   // A field that goes may come back as its default, and Kubernetes does not say which have one.
   if ((after ?? null) === null)
@@ -73,6 +80,9 @@ function isInDoubt(
     parent.at([last]).says("writeOnly") === true || !(isKnownField || parent.says("additionalProperties"))
   )
 }
+
+const anyInDoubt = (write: Write, edit: Edit, found: ReadonlyArray<Difference>): Steps<boolean> =>
+  someInSteps(found, (one) => isInDoubt(write, edit, one))
 
 /** Whether the body gives a value for something that is masked. */
 function writesOverMask(
@@ -89,8 +99,8 @@ export const readsValues = (write: Write): boolean =>
   mediaTypeOf(write).includes("json-patch") &&
   listOf(write.args.body).some((one) => /^(copy|move|test)$/.test(textOf(memberOf(one, "op"))))
 
-function ofJsonPatch(write: Write, edit: Edit): Outcome {
-  const { value, stoppedAt, onMasked } = jsonPatched(edit.base, listOf(edit.body))
+function* ofJsonPatch(write: Write, edit: Edit): Steps<Outcome> {
+  const { value, stoppedAt, onMasked } = yield* jsonPatched(edit.base, listOf(edit.body))
   const warnings = [
     ...(onMasked.length > 0
       ? [`The patch copies, moves or tests a masked value: ${onMasked.join(", ")}`]
@@ -102,11 +112,11 @@ function ofJsonPatch(write: Write, edit: Edit): Outcome {
   // What the rest of the patch would read is not known either.
   if (value === undefined)
     return { warnings, touchesMask: holdsMask(edit.base), needsPerson: holdsMask(edit.base) }
-  const found = differences(edit.base, value)
+  const found = yield* differences(edit.base, value)
   return {
     found,
     warnings,
-    isUncertain: onMasked.length > 0 || found.some((one) => isInDoubt(write, edit, one)),
+    isUncertain: onMasked.length > 0 || (yield* anyInDoubt(write, edit, found)),
     needsPerson: onMasked.length > 0,
     touchesMask: onMasked.length > 0 || writesOverMask(write, edit, found),
   }
@@ -121,35 +131,38 @@ function withOverwritten({ operation }: Write, { base }: Edit, one: Difference):
   return { ...one, before: holdsMask(held) ? held : Buffer.from(held, "base64").toString() }
 }
 
-export function outcomeOf(write: Write, edit: Edit): Outcome {
-  const outcome = outcomeByMeaning(write, edit)
-  return { ...outcome, found: outcome.found?.map((one) => withOverwritten(write, edit, one)) }
+export function* outcomeOf(write: Write, edit: Edit): Steps<Outcome> {
+  const { found, ...outcome } = yield* outcomeByMeaning(write, edit)
+  return {
+    ...outcome,
+    found: found && (yield* mapInSteps(found, (one) => withOverwritten(write, edit, one))),
+  }
 }
 
-function outcomeByMeaning(write: Write, edit: Edit): Outcome {
-  const { meaning, base, body, gives } = edit
+function* outcomeByMeaning(write: Write, edit: Edit): Steps<Outcome> {
+  const { meaning, base, body, omitted, gives } = edit
   const told = (found: Array<Difference>, isUncertain: boolean, lost: Array<Difference["steps"]> = []) => ({
     found,
     isUncertain,
     mayLose: lost.map(fieldName),
     touchesMask: writesOverMask(write, edit, found),
   })
-  const anyInDoubt = (found: Array<Difference>) => found.some((one) => isInDoubt(write, edit, one))
 
   switch (meaning) {
     case "json-patch":
-      return ofJsonPatch(write, edit)
+      return yield* ofJsonPatch(write, edit)
     case "merge-patch": {
-      const found = differences(base, mergePatched(base, body))
-      return told(found, anyInDoubt(found))
+      const found = yield* differences(base, mergePatched(base, body))
+      return told(found, yield* anyInDoubt(write, edit, found))
     }
     case "strategic":
-      return told(differences(base, strategicallyPatched(base, body, gives)), true)
+      return told(yield* differences(base, yield* strategicallyPatched(base, body, gives)), true)
     case "replace": {
-      const found = differences(base, body).filter(
+      const found = yield* filterInSteps(
+        yield* differences(base, body),
         ({ steps, after }) => !isKept(write, edit, steps) || (after !== undefined && isIdentity(steps)),
       )
-      if (!anyInDoubt(found)) return told(found, false)
+      if (!(yield* anyInDoubt(write, edit, found))) return told(found, false)
       // A list's item that is left out goes for certain. Only a field may be filled in again.
       const isLeftOut = ({ steps, after }: Difference) =>
         after === undefined && typeof steps.at(-1) === "string"
@@ -163,8 +176,8 @@ function outcomeByMeaning(write: Write, edit: Edit): Outcome {
     default: {
       const holdsSomething = (value: Json | undefined) =>
         value !== "" && !(isList(value) && value.length === 0)
-      const lost = omittedBy(write, edit).filter((steps) => holdsSomething(valueAt(base, steps)))
-      return told(looseDifferences(edit), true, lost)
+      const lost = omitted.filter((steps) => holdsSomething(valueAt(base, steps)))
+      return told(yield* looseDifferences(edit), true, lost)
     }
   }
 }

@@ -1,20 +1,33 @@
 // What each kind of patch makes of a value.
-import { entriesOf, isList, isObject, type Json, memberOf, valueAt } from "@countersign/core"
+import {
+  entriesOf,
+  isList,
+  isObject,
+  type Json,
+  MAX_DEPTH,
+  memberOf,
+  sizeOf,
+  type Steps,
+  valueAt,
+} from "@countersign/core"
 import { applyPatch, type Operation } from "rfc6902"
 import { listOf, objectOf, textOf } from "../model/loose.ts"
-import { pointerTo, stepsOfPointer } from "../model/paths.ts"
+import { type Member, pointerTo, stepsOfPointer, withMembers } from "../model/paths.ts"
+import { type FieldPath, valuesAlong } from "./FieldPath.ts"
 import type { Shape } from "./schemas.ts"
-import { holdsMask, isSame, type FieldPath } from "./Thing.ts"
+import { holdsMask, isSame } from "./Thing.ts"
 
 /** RFC 7396. */
-export function mergePatched(target: Json | undefined, patch: Json): Json {
-  if (!isObject(patch)) return patch
-  const patched = entriesOf(patch).map(([key, member]) => [
-    key,
-    member === null ? undefined : mergePatched(memberOf(target, key), member),
-  ])
-  return Object.fromEntries(entriesOf({ ...objectOf(target), ...Object.fromEntries(patched) }))
-}
+export const mergePatched = (target: Json | undefined, patch: Json): Json =>
+  isObject(patch)
+    ? withMembers(
+        target,
+        entriesOf(patch).map(([key, member]) => [
+          key,
+          member === null ? undefined : mergePatched(memberOf(target, key), member),
+        ]),
+      )
+    : patch
 
 /** The field by which Kubernetes matches the items of this list, if it merges them. */
 function mergeKeyOf(shape: Shape, items: ReadonlyArray<Json>): string | undefined {
@@ -23,7 +36,12 @@ function mergeKeyOf(shape: Shape, items: ReadonlyArray<Json>): string | undefine
 }
 
 /** About what Kubernetes makes of a strategic merge patch. Only its dry run knows. */
-export function strategicallyPatched(target: Json | undefined, patch: Json, shape: Shape): Json | undefined {
+export function* strategicallyPatched(
+  target: Json | undefined,
+  patch: Json,
+  shape: Shape,
+): Steps<Json | undefined> {
+  yield
   if (isList(patch)) {
     const key = mergeKeyOf(shape, patch)
     if (!isList(target)) return patch
@@ -32,31 +50,31 @@ export function strategicallyPatched(target: Json | undefined, patch: Json, shap
     if (key === undefined) return patch
     const byKey = (items: ReadonlyArray<Json>) => new Map(items.map((item) => [memberOf(item, key), item]))
     const [there, sent] = [byKey(target), byKey(patch)]
-    return [...patch.filter((item) => !there.has(memberOf(item, key))), ...target].flatMap((item) => {
+    const items: Array<Json> = []
+    for (const item of [...patch.filter((one) => !there.has(memberOf(one, key))), ...target]) {
       const [old, update] = [there.get(memberOf(item, key)), sent.get(memberOf(item, key))]
-      return update === undefined ? [item] : (strategicallyPatched(old, update, shape.at([0])) ?? [])
-    })
+      const patched = update === undefined ? item : yield* strategicallyPatched(old, update, shape.at([0]))
+      if (patched !== undefined) items.push(patched)
+    }
+    return items
   }
   if (!isObject(patch)) return patch ?? undefined
   const { $patch: directive, $retainKeys: retained, ...fields } = patch
   if (directive === "delete") return undefined
-  const stays = ([key]: [string, Json]) =>
-    directive !== "replace" && (!isList(retained) || retained.includes(key))
-  const kept = Object.fromEntries(entriesOf(objectOf(target)).filter(stays))
-  const patched = entriesOf(fields).map(([key, member]) => [
-    key,
-    strategicallyPatched(memberOf(kept, key), member, shape.at([key])),
-  ])
-  return Object.fromEntries(entriesOf({ ...kept, ...Object.fromEntries(patched) }))
+  const stays = isList(retained) ? new Set(retained) : undefined
+  const held = directive === "replace" ? [] : entriesOf(objectOf(target))
+  const kept = Object.fromEntries(held.filter(([key]) => stays?.has(key) ?? true))
+  const patched: Array<Member> = []
+  for (const [key, member] of entriesOf(fields))
+    patched.push([key, yield* strategicallyPatched(memberOf(kept, key), member, shape.at([key]))])
+  return withMembers(kept, patched)
 }
 
 /** Whether the value at this place is masked, holds a mask, or lies within one. */
-export const isMaskedAt = (root: Json | undefined, steps: FieldPath): boolean =>
-  holdsMask(valueAt(root, steps)) ||
-  steps.some((_, at) => {
-    const outer = valueAt(root, steps.slice(0, at))
-    return typeof outer === "string" && holdsMask(outer)
-  })
+export function isMaskedAt(root: Json | undefined, steps: FieldPath): boolean {
+  const values = valuesAlong(root, steps)
+  return holdsMask(values.find((value) => typeof value === "string") ?? values.at(-1))
+}
 
 /** Each copy can double a value, so there is a limit on the characters that a patch copies. */
 const MOST_COPIED = 1_000_000
@@ -71,13 +89,14 @@ export interface JsonPatched {
 }
 
 /** RFC 6902. The library does what changes a value. What reads one is done here, where a mask can be seen. */
-export function jsonPatched(target: Json, patch: ReadonlyArray<Json>): JsonPatched {
+export function* jsonPatched(target: Json, patch: ReadonlyArray<Json>): Steps<JsonPatched> {
   const holder = { root: structuredClone(target) }
   const onMasked: Array<string> = []
   let copied = 0
 
   function change(op: string, path: Json | undefined, value?: Json): boolean {
     const steps = stepsOfPointer(path)
+    if (steps.length > MAX_DEPTH) return false
     const parent = valueAt(holder, ["root", ...steps].slice(0, -1))
     // The library skips these names, and takes what a value inherits for its own.
     if (steps.some((step) => step in Object.prototype || step === "prototype")) return false
@@ -87,19 +106,22 @@ export function jsonPatched(target: Json, patch: ReadonlyArray<Json>): JsonPatch
   }
 
   for (const { op, path, from, value } of listOf(patch).map(objectOf)) {
+    yield
     const name = textOf(op)
     const source = stepsOfPointer(name === "test" ? path : from)
     const reads = /^(test|copy|move)$/.test(name)
     const found = reads ? valueAt(holder.root, source) : undefined
     const isMasked = reads && isMaskedAt(holder.root, source)
     if (isMasked) onMasked.push(`${name} ${pointerTo(source)}`)
-    copied += JSON.stringify(found ?? null).length
+    copied += sizeOf(found ?? null)
+    const stopped = { stoppedAt: `${name} ${textOf(path)}`, onMasked }
+    if (copied > MOST_COPIED) return stopped
     const isDone = !reads
       ? change(name, path, value)
       : name === "test"
         ? isMasked || isSame(found, value)
         : found !== undefined && (name === "copy" || change("remove", from)) && change("add", path, found)
-    if (!isDone || copied > MOST_COPIED) return { stoppedAt: `${name} ${textOf(path)}`, onMasked }
+    if (!isDone) return stopped
   }
   return { value: holder.root ?? null, onMasked }
 }

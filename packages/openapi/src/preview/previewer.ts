@@ -1,12 +1,12 @@
 import {
   didYouMean,
   type Findings,
+  inRotation,
   type Json,
   keysOf,
   mayFit,
-  pauseFor,
-  valueOf,
   type PreparedCall,
+  valueOf,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { objectOf } from "../model/loose.ts"
@@ -61,12 +61,11 @@ export function previewerOf(write: Write): Previewer {
           },
         ),
       )
-      yield* pauseFor([found.current ?? null, write.args.body ?? null])
       const named = { ...found, action: actionOf(write.operation), target: found.target || undefined }
       if (check) return named
       return {
         ...named,
-        undoable: isUndoable(write, place, found),
+        undoable: yield* inRotation(() => isUndoable(write, place, found)),
         warnings: [...(found.warnings ?? []), ...slipsIn(write)],
         ...(changesNothing && ONLY_TRIED),
       }

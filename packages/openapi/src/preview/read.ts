@@ -4,7 +4,6 @@ import {
   type Json,
   type JsonObject,
   type Reply,
-  pauseFor,
   sampleOf,
   timeLeft,
   type ToolRefused,
@@ -49,7 +48,6 @@ export const attempt = (
       duration: Math.min(READ_MS, timeLeft(deadline) / 2),
       orElse: () => Effect.succeed({ problem: "It took too long." }),
     }),
-    Effect.tap(({ value, sample }) => pauseFor(value ?? sample)),
   )
 
 /** Reads as the caller would, so under the same rules and masks. */

@@ -51,10 +51,17 @@ export class Shape {
   }
 
   at([step, ...deeper]: ReadonlyArray<string | number>): Shape {
-    if (step === undefined) return this
+    if (step === undefined || this.#parts.length === 0) return this
     const schema =
       typeof step === "number" ? this.says("items") : (this.#field(step) ?? this.says("additionalProperties"))
     return new Shape(this.#document, schema).at(deeper)
+  }
+
+  /** Whether this place, or any on the way to it, is read-only. */
+  isReadOnlyAt([step, ...deeper]: ReadonlyArray<string | number>): boolean {
+    if (step === undefined || this.#parts.length === 0) return false
+    const within = this.at([step])
+    return within.says("readOnly") === true || within.isReadOnlyAt(deeper)
   }
 
   /** Whether both describe the same fields, or the same list. */

@@ -1,7 +1,7 @@
 // What is kept of a write, for days and across versions, so that it can be taken back.
 import type { Json, JsonObject, StepDraft, Undoing } from "@countersign/core"
 import type { Meaning, View } from "../preview/Edit.ts"
-import type { FieldPath } from "../preview/Thing.ts"
+import type { FieldPath } from "../preview/FieldPath.ts"
 
 export interface ChangedField {
   readonly steps: FieldPath

@@ -27,7 +27,7 @@ import {
   variablesOf,
 } from "../preview/routes.ts"
 import { Shape } from "../preview/schemas.ts"
-import { birthOf, headOf, idsOf, isScalar } from "../preview/Thing.ts"
+import { birthOf, headMemberOf, idsOf, isScalar } from "../preview/Thing.ts"
 import type { Api } from "../tool/Api.ts"
 import type { Write } from "../tool/write.ts"
 
@@ -117,9 +117,8 @@ function guessedFrom(write: Write, thing: Json | undefined): Array<Address> {
   const reader = itemReaderOf(write.api, shapeOf(write.operation))
   const variable = reader && variablesOf(reader).at(-1)
   if (!reader || !variable) return []
-  const fields = headOf(thing)
   const values = [variable, "number", "iid", "id", "uuid", "name", "slug", "key"].map((name) =>
-    memberOf(fields, name),
+    headMemberOf(thing, name),
   )
   return [...new Set(values.filter(isScalar))].flatMap((value) =>
     addressWith(write, reader, { [variable]: value }),

@@ -1,9 +1,9 @@
 // The body that puts earlier values back, in each way that an API takes one.
 import { entriesOf, groupedBy, isList, isObject, type Json, memberOf, valueAt } from "@countersign/core"
-import { objectOf } from "../model/loose.ts"
-import { pointerTo } from "../model/paths.ts"
+import { type Member, pointerTo, withMembers } from "../model/paths.ts"
+import { type FieldPath, valuesAlong } from "../preview/FieldPath.ts"
 import type { Shape } from "../preview/schemas.ts"
-import { holdsMask, isBookkeeping, type FieldPath } from "../preview/Thing.ts"
+import { holdsMask, isBookkeeping } from "../preview/Thing.ts"
 import type { ChangedField, Way } from "./UndoRecord.ts"
 
 export interface Restoring {
@@ -23,8 +23,10 @@ export function restoredIn(base: Json, fields: ReadonlyArray<ChangedField>): Jso
     if (here) return here.before
     if (!isObject(held) && within.every(({ before }) => before === undefined)) return held
     const byKey = groupedBy(within, ({ steps }) => steps[depth] ?? "")
-    const members = [...byKey].map(([key, deeper]) => [key, restored(memberOf(held, key), deeper, depth + 1)])
-    return Object.fromEntries(entriesOf({ ...objectOf(held), ...Object.fromEntries(members) }))
+    return withMembers(
+      held,
+      [...byKey].map(([key, deeper]): Member => [key, restored(memberOf(held, key), deeper, depth + 1)]),
+    )
   }
   return restored(base, fields, 0) ?? null
 }
@@ -38,9 +40,9 @@ export const without = (value: Json, places: ReadonlyArray<FieldPath>): Json =>
 function jsonPatchFor(base: Json, fields: ReadonlyArray<ChangedField>): Json {
   const restored = restoredIn(base, fields)
   const operations = fields.map((field) => {
-    const missing = field.steps.findIndex(
-      (_, at) => (valueAt(base, field.steps.slice(0, at + 1)) ?? null) === null,
-    )
+    const missing = valuesAlong(base, field.steps)
+      .slice(1)
+      .findIndex((value) => (value ?? null) === null)
     const steps = missing < 0 ? field.steps : field.steps.slice(0, missing + 1)
     const [path, value] = [pointerTo(steps), valueAt(restored, steps)]
     const operation =
@@ -101,14 +103,11 @@ function wholeFor(
   // A store of any keys is written as a whole, while a form with named fields is often a partial update.
   const mayOmit = ({ steps }: ChangedField) => replaces || takes.at(steps.slice(0, -1)).isOpen
   const { sendable, refused } = withEmpties(takes, fields, mayOmit)
+  const body = restoredIn(base, [...sendable, { steps: ["metadata", "resourceVersion"] }])
   const isSent = (name: string, value: Json) =>
-    takes.isOpen ||
     takes.required.includes(name) ||
     (takes.sets(name) && !isBookkeeping(name) && (value !== null || takes.at([name]).isNullable))
-  return {
-    body: only(without(restoredIn(base, sendable), [["metadata", "resourceVersion"]]), isSent),
-    refused,
-  }
+  return { body: takes.isOpen ? body : only(body, isSent), refused }
 }
 
 function restoringBy(way: Way, takes: Shape, base: Json, fields: ReadonlyArray<ChangedField>): Restoring {

@@ -4,9 +4,10 @@ import { objectOf } from "../model/loose.ts"
 import type { Operation, UndoRule } from "../model/Operation.ts"
 import { withValue } from "../model/paths.ts"
 import { stepsOf } from "../model/schema/input.ts"
+import type { FieldPath } from "../preview/FieldPath.ts"
 import { withoutOptions } from "../preview/Place.ts"
 import { type Address, addressOf } from "../preview/routes.ts"
-import { type FieldPath, holdsMask } from "../preview/Thing.ts"
+import { holdsMask } from "../preview/Thing.ts"
 import type { Write } from "../tool/write.ts"
 
 export const undoerOf = ({ api }: Write, { tool }: UndoRule): Operation | undefined =>

@@ -3,12 +3,17 @@ import {
   type CallContext,
   type Difference,
   fieldName,
+  filterInSteps,
+  inRotation,
   isObject,
   type Json,
   type JsonObject,
+  mapInSteps,
   memberOf,
   type Reply,
   secrecyOf,
+  someInSteps,
+  type Steps,
   valueAt,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
@@ -16,23 +21,15 @@ import { objectOf, textOf } from "../model/loose.ts"
 import { essenceOf } from "../model/mediaTypes.ts"
 import type { Operation } from "../model/Operation.ts"
 import { withValue } from "../model/paths.ts"
-import { type Edit, isKept, omittedBy, viewed } from "../preview/Edit.ts"
+import { type Edit, isKept, viewed } from "../preview/Edit.ts"
+import { type FieldPath, outermost, overlapping } from "../preview/FieldPath.ts"
 import { outcomeOf } from "../preview/outcome.ts"
 import { isMaskedAt } from "../preview/patches.ts"
 import { branchOf, withoutOptions } from "../preview/Place.ts"
 import { read, readingOf, standsForRead } from "../preview/read.ts"
 import { type Address, addressOf, draftOf, operationAt, shapeOf, variablesOf } from "../preview/routes.ts"
-import { bodyShapeOf, isKubernetes, mediaTypeOf } from "../preview/schemas.ts"
-import {
-  holdsMask,
-  identityOf,
-  idsOf,
-  isSame,
-  isScalar,
-  overlapping,
-  type FieldPath,
-  thingIn,
-} from "../preview/Thing.ts"
+import { bodyShapeOf, isKubernetes, mediaTypeOf, type Shape } from "../preview/schemas.ts"
+import { holdsMask, identityOf, idsOf, isSame, isScalar, thingIn } from "../preview/Thing.ts"
 import type { Write } from "../tool/write.ts"
 import { bodyFor } from "./bodies.ts"
 import { type ChangedField, type Edited, irreversible, type UndoRecord, type Way } from "./UndoRecord.ts"
@@ -56,15 +53,22 @@ function writerOf(write: Write, { meaning }: Edit): Writer | undefined {
 }
 
 /** The places at which the two differ. A list is one place, and so is a record that came or went, but not a map. */
-function changedFields({ gives }: Edit, old: Json | undefined, next: Json | undefined): Array<ChangedField> {
-  function compare(before: Json | undefined, after: Json | undefined, steps: FieldPath): Array<ChangedField> {
-    if (isSame(before, after)) return []
-    const areMaps = isObject(before ?? {}) && isObject(after ?? {}) && gives.at(steps).isOpen
-    if (!areMaps && !(isObject(before) && isObject(after))) return [{ steps, before, after }]
-    const keys = new Set([...Object.keys(before ?? {}), ...Object.keys(after ?? {})])
-    return [...keys].flatMap((key) => compare(memberOf(before, key), memberOf(after, key), [...steps, key]))
-  }
-  return compare(old, next, [])
+function* changedFields(
+  gives: Shape,
+  before: Json | undefined,
+  after: Json | undefined,
+  steps: FieldPath = [],
+): Steps<Array<ChangedField>> {
+  yield
+  if (isSame(before, after)) return []
+  const areMaps = isObject(before ?? {}) && isObject(after ?? {}) && gives.isOpen
+  if (!areMaps && !(isObject(before) && isObject(after))) return [{ steps, before, after }]
+  const within: Array<Array<ChangedField>> = []
+  for (const key of new Set([...Object.keys(before ?? {}), ...Object.keys(after ?? {})]))
+    within.push(
+      yield* changedFields(gives.at([key]), memberOf(before, key), memberOf(after, key), [...steps, key]),
+    )
+  return within.flat()
 }
 
 /** A field by which a write says which version it means. It is sent as it is now, and never restored. */
@@ -74,14 +78,14 @@ const isVersionMark = ([name = "", ...deeper]: FieldPath, thing: Json): boolean 
     (/^(version|revision)$/.test(name) && typeof memberOf(thing, name) === "number"))
 
 /** Those that the request could have changed. Another field that differs was worked out by the API. */
-function ownFields(write: Write, edit: Edit, after: Json): Array<ChangedField> {
-  const { base, sent, takes, meaning } = edit
+function* ownFields(write: Write, edit: Edit, after: Json): Steps<Array<ChangedField>> {
+  const { base, sent, omitted, takes, gives, meaning } = edit
   const takesStringData = isKubernetes(write.operation) && sent.some(([name]) => name === "stringData")
-  const isSpoken = overlapping([...sent, ...omittedBy(write, edit), ...(takesStringData ? [["data"]] : [])])
+  const isSpoken = overlapping([...sent, ...omitted, ...(takesStringData ? [["data"]] : [])])
   // A plain PATCH may clear a field beside the ones that it names, as a new room type releases the room.
   const wasCleared = ({ steps: [name = ""], before, after: left = null }: ChangedField) =>
     meaning === "fields" && takes.declares(name) && isScalar(before) && left === null
-  return changedFields(edit, base, after).filter((field) => {
+  return yield* filterInSteps(yield* changedFields(gives, base, after), (field) => {
     const { steps } = field
     const isOurs = wasCleared(field) || isSpoken(steps)
     return isOurs && !isKept(write, edit, steps) && !isVersionMark(steps, base)
@@ -95,15 +99,16 @@ const isOption = ({ base, gives }: Edit, name: string): boolean =>
   !gives.declares(name)
 
 /** The places that the write bears on, whose earlier values we never saw. */
-function unseenBy(write: Write, edit: Edit, after?: Json): Array<FieldPath> {
-  const { base, body, sent, gives, takes, meaning } = edit
+function unseenBy(write: Write, edit: Edit, after?: Json): Steps<Array<FieldPath>> {
+  const { base, body, sent, omitted, gives, takes, meaning } = edit
   const isRead = ([name]: FieldPath) =>
     name === undefined ||
     [base, after].some((value) => memberOf(value, name) !== undefined) ||
     (gives.declares(name) ? !gives.at([name]).says("writeOnly") : takes.isOpen && name !== "stringData") ||
     isOption(edit, name) ||
     (meaning === "merge-patch" && memberOf(body, name) === null)
-  return [...sent, ...omittedBy(write, edit)].filter(
+  return filterInSteps(
+    [...sent, ...omitted],
     (steps) => !isKept(write, edit, steps) && (isMaskedAt(base, steps) || !isRead(steps)),
   )
 }
@@ -125,17 +130,21 @@ function willBeMasked({ operation }: Write, { base }: Edit, { steps, before, aft
 }
 
 /** Whether all that the edit is expected to change could be sent back. */
-export function canRestore(write: Write, edit: Edit): boolean {
+export function* canRestore(write: Write, edit: Edit): Steps<boolean> {
   const writer = writerOf(write, edit)
-  const { found } = outcomeOf(write, edit)
-  if (!writer || !found || unseenBy(write, edit).length > 0) return false
-  if (found.some((one) => willBeMasked(write, edit, one))) return false
+  const { found } = yield* outcomeOf(write, edit)
+  if (!writer || !found || (yield* unseenBy(write, edit)).length > 0) return false
+  if (yield* someInSteps(found, (one) => willBeMasked(write, edit, one))) return false
   const ofThing = found.filter(({ steps: [name] }) => !isOption(edit, String(name)))
-  const fields = ofThing.map(({ steps }) => {
+  const places = yield* mapInSteps(ofThing, ({ steps }) => {
     const list = steps.findIndex((step) => typeof step === "number")
-    const place = (list < 0 ? steps : steps.slice(0, list)).map(String)
-    return { steps: place, before: valueAt(edit.base, place), after: valueAt(edit.body, place) }
+    return (list < 0 ? steps : steps.slice(0, list)).map(String)
   })
+  const fields = yield* mapInSteps(outermost(places), (steps) => ({
+    steps,
+    before: valueAt(edit.base, steps),
+    after: valueAt(edit.body, steps),
+  }))
   const takes = bodyShapeOf(write.api.document, writer.operation, writer.mediaType)
   return bodyFor(writer.way, takes, edit.base, fields).refused.size === 0
 }
@@ -150,6 +159,19 @@ function renaming({ operation, args }: Write, { base, body }: Edit): JsonObject 
   return isAddress && isScalar(given) && given !== "" && given !== value
     ? objectOf(withValue(args, ["path", variable], given))
     : undefined
+}
+
+/** The fields that can be restored, and the names of those that were written and cannot. */
+function* changesLeft(write: Write, edit: Edit, after: Json): Steps<Pick<Edited, "fields" | "unseen">> {
+  const unseen = yield* unseenBy(write, edit, after)
+  const isUnseen = overlapping(unseen)
+  const fields: Array<ChangedField> = []
+  for (const field of yield* ownFields(write, edit, after)) {
+    if (holdsMask(field.before) || holdsMask(field.after) || isUnseen(field.steps)) unseen.push(field.steps)
+    else fields.push(field)
+    yield
+  }
+  return { fields, unseen: [...new Set(unseen.map(fieldName))] }
 }
 
 export const rememberEdit = Effect.fnUntraced(function* (
@@ -173,17 +195,9 @@ export const rememberEdit = Effect.fnUntraced(function* (
   if (value === undefined)
     return irreversible(`What it changed could not be read afterwards. ${problem ?? ""}`.trim())
 
-  const after = viewed(value, edit.view)
-  const unseen = unseenBy(write, edit, after)
-  const fields = ownFields(write, edit, after)
-  const isUnseen = overlapping(unseen)
-  const isSeen = ({ steps, before = null, after: written = null }: ChangedField) =>
-    !holdsMask([before, written]) && !isUnseen(steps)
+  const changed = yield* inRotation(() => changesLeft(write, edit, viewed(value, edit.view)))
   const [then, now] = [thingIn(current), thingIn(value)]
   const { args } = addressOf(api, withoutOptions(moved, own), writer.operation)
-  const names = [...unseen, ...fields.filter((field) => !isSeen(field)).map(({ steps }) => steps)].map(
-    fieldName,
-  )
   return {
     kind: "edited",
     reader: draftOf(reader),
@@ -197,7 +211,6 @@ export const rememberEdit = Effect.fnUntraced(function* (
     view: edit.view,
     // Where each write makes a new version, as in Vault, the time of its making tells nothing.
     identity: isSame(identityOf(then), identityOf(now)) ? identityOf(now) : idsOf(now),
-    fields: fields.filter(isSeen),
-    unseen: [...new Set(names)],
+    ...changed,
   } satisfies Edited
 })

@@ -3,10 +3,13 @@ import { hash } from "node:crypto"
 import {
   canonicalJson,
   distinctBy,
+  inRotation,
   type Json,
   type JsonObject,
+  mapInSteps,
   memberOf,
   type StepDraft,
+  type Steps,
   type ToolRefused,
   type UndoContext,
   type Undoing,
@@ -29,10 +32,9 @@ const MASKED = "It may have changed: what is masked in it could not be compared.
 
 const markOf = (value: Json = null): string => hash("sha256", canonicalJson(value), "base64url").slice(0, 11)
 
-function marksOf(thing: Json | undefined): Record<string, string> {
-  const content = contentOf(thing)
+function* marksOf(thing: Json | undefined, content: JsonObject): Steps<Record<string, string>> {
   const shown = Object.keys(objectOf(thing)).filter((name) => !holdsMask(memberOf(content, name)))
-  return Object.fromEntries(shown.map((name) => [name, markOf(memberOf(content, name))]))
+  return Object.fromEntries(yield* mapInSteps(shown, (name) => [name, markOf(memberOf(content, name))]))
 }
 
 /** The same place, for another method. */
@@ -70,29 +72,29 @@ export function identityOfNew(thing: Json | undefined): JsonObject {
 
 export const ruleAdvice = ({ api }: Write): string => (api.isProfiled ? "" : " A rule's undo can name one.")
 
-export function made(
+export const made = (
   write: Write,
   candidates: ReadonlyArray<Candidate>,
   thing: Json | undefined,
-): UndoRecord {
-  if (candidates.length === 0)
-    return irreversible(`No operation is known to delete what it made.${ruleAdvice(write)}`)
-  const takes = bodyShapeOf(write.api.document, write.operation, mediaTypeOf(write))
-  return {
-    kind: "made",
-    candidates,
-    identity: identityOfNew(thing),
-    marks: marksOf(thing),
-    settable: takes.isOpen
-      ? undefined
-      : takes.fields.filter((name) => takes.sets(name) && !takes.at([name]).says("writeOnly")),
-  }
-}
+): Effect.Effect<UndoRecord> =>
+  inRotation(function* (): Steps<UndoRecord> {
+    if (candidates.length === 0)
+      return irreversible(`No operation is known to delete what it made.${ruleAdvice(write)}`)
+    const takes = bodyShapeOf(write.api.document, write.operation, mediaTypeOf(write))
+    return {
+      kind: "made",
+      candidates,
+      identity: identityOfNew(thing),
+      marks: yield* marksOf(thing, yield* contentOf(thing)),
+      settable: takes.isOpen
+        ? undefined
+        : takes.fields.filter((name) => takes.sets(name) && !takes.at([name]).says("writeOnly")),
+    }
+  })
 
 /** The answer of a create and that of a read may have different fields, which is no change. */
-function changedIn(thing: Json | undefined, { marks, settable }: Made): Array<string> {
-  const now = marksOf(thing)
-  const content = contentOf(thing)
+function* changedIn(thing: Json, content: JsonObject, { marks, settable }: Made): Steps<Array<string>> {
+  const now = yield* marksOf(thing, content)
   return [...new Set([...Object.keys(marks), ...Object.keys(content)])].filter((name) => {
     const [then, mark] = [memberOf(marks, name), memberOf(now, name)]
     if (holdsMask(memberOf(content, name))) return false
@@ -107,8 +109,7 @@ function deleteOf(api: Api, { name, args }: StepDraft, thing: Json | undefined):
   const required = operation?.body?.required ? bodyShapeOf(api.document, operation, "").required : undefined
   const fields = required?.map((field) => [field, memberOf(thing, field)])
   const body = fields && { ...Object.fromEntries(fields), ...objectOf(args.body) }
-  const warnings = [CONTENTS_GO, ...(holdsMask(contentOf(thing)) ? [MASKED] : [])]
-  return { name, args: { ...args, ...(body && { body }) }, warnings }
+  return { name, args: { ...args, ...(body && { body }) } }
 }
 
 export const unmake = Effect.fnUntraced(function* (
@@ -126,11 +127,13 @@ export const unmake = Effect.fnUntraced(function* (
     if (present?.problem && !present.isAbsent) reason = `What it made could not be read. ${present.problem}`
     const thing = thingIn(present?.value)
     if (!present || thing === undefined || !hasIdentity(thing, record.identity)) continue
-    const changed = changedIn(thing, record)
+    const content = yield* inRotation(() => contentOf(thing))
+    const changed = yield* inRotation(() => changedIn(thing, content, record))
     if (changed.length > 0)
       return irreversible(`What it made has been changed since, in ${changed.join(", ")}.`)
     present.becomes(null)
-    return { drafts: [deleteOf(api, deleter, thing)], irreversible: [] }
+    const warnings = [CONTENTS_GO, ...(holdsMask(content) ? [MASKED] : [])]
+    return { drafts: [{ ...deleteOf(api, deleter, thing), warnings }], irreversible: [] }
   }
   return irreversible(reason)
 })

@@ -2,13 +2,16 @@
 import {
   type CallContext,
   type Findings,
+  inRotation,
   isList,
   isObject,
   isTooLargeToCompare,
   type Json,
+  mapInSteps,
   printJson,
   sampleOf,
   type StepDraft,
+  type Steps,
   valueAt,
   type Written,
 } from "@countersign/core"
@@ -16,11 +19,13 @@ import * as Effect from "effect/Effect"
 import { objectOf } from "../model/loose.ts"
 import type { UndoRule } from "../model/Operation.ts"
 import { editOf } from "../preview/Edit.ts"
+import type { FieldPath } from "../preview/FieldPath.ts"
 import { nameOf } from "../preview/naming.ts"
+import { mergePatched } from "../preview/patches.ts"
 import type { Place } from "../preview/Place.ts"
 import { read, type Reading, readingOf } from "../preview/read.ts"
 import { type Address, draftOf, readerAt, shapeOf } from "../preview/routes.ts"
-import { type FieldPath, isSame, keeping, thingIn } from "../preview/Thing.ts"
+import { isSame, keeping, thingIn } from "../preview/Thing.ts"
 import type { Write } from "../tool/write.ts"
 import { addressesOf, deleterOf, locatedBy, willHaveAddress } from "./addresses.ts"
 import { callByRule, restoredByRule, undoerOf } from "./byRule.ts"
@@ -38,29 +43,35 @@ const wasAbsent = (found: Findings | undefined): boolean => found?.facts?.exists
 
 const isKnowable = (thing: Json | undefined): boolean => Object.keys(identityOfNew(thing)).length > 0
 
+/** What a write leaves is read again, and a PATCH adds to what is there. */
+function mayLeaveTooMuch({ operation, args: { body = null } }: Write, current: Json = null): boolean {
+  if (isTooLargeToCompare(body)) return true
+  if (operation.method === "PUT") return false
+  return isTooLargeToCompare(isObject(body) ? mergePatched(current, body) : [current, body])
+}
+
 /** Whether the write is expected to leave what `remember` needs. */
-export function isUndoable(write: Write, { own, adds }: Place, found: Findings): boolean {
+export function* isUndoable(write: Write, { own, adds }: Place, found: Findings): Steps<boolean> {
   const { api, operation } = write
-  // What it leaves is read again, and a PATCH adds to what is there.
-  const left = [operation.method === "PUT" ? null : (found.current ?? null), write.args.body ?? null]
-  if (!adds && (found.isUncompared || isTooLargeToCompare(left))) return false
+  if (!adds && (found.isUncompared || mayLeaveTooMuch(write, found.current))) return false
   if (operation.undo) return undoerOf(write, operation.undo) !== undefined
   if (operation.method === "DELETE") return false
   if (adds) return "201" in objectOf(operation.source.responses) && willHaveAddress(write)
   // A warning says that the write is expected to fail, and so to make nothing.
   if (own && wasAbsent(found)) return !found.warnings && deleterOf(api, own.operation) !== undefined
-  const edit = own && editOf(write, own.operation, found.current)
-  return edit !== undefined && canRestore(write, edit)
+  const edit = own && (yield* editOf(write, own.operation, found.current))
+  return edit !== undefined && (yield* canRestore(write, edit))
 }
 
-function deleted(current: Json | undefined): UndoRecord {
+function* deleted(current: Json | undefined): Steps<UndoRecord> {
   if (current === undefined) return irreversible("A delete cannot be taken back.")
-  const held = isTooLargeToCompare(current) ? undefined : keeping(current, (name) => name !== "managedFields")
+  const held = isTooLargeToCompare(current)
+    ? undefined
+    : yield* keeping(current, (name) => name !== "managedFields")
   const reason = "A delete cannot be taken back. What was deleted held this."
   if (held !== undefined && printJson(held).length <= MOST_HELD) return irreversible(reason, held)
-  const names = (isList(current) ? current : [current])
-    .slice(0, MOST_NAMES)
-    .map((item) => nameOf(thingIn(sampleOf(item))))
+  const items = isList(current) ? current.slice(0, MOST_NAMES) : [current]
+  const names = yield* mapInSteps(items, (item) => nameOf(thingIn(sampleOf(item))))
   const kept = isList(current) && current.length > MOST_NAMES ? `its first ${MOST_NAMES} names` : "its names"
   return irreversible(
     `A delete cannot be taken back. What was deleted was too large to keep, but for ${kept}.`,
@@ -75,11 +86,11 @@ const madeAt = Effect.fnUntraced(function* (
   reader: Address,
   candidates: ReadonlyArray<Candidate> = candidatesAt(write, [reader]),
 ): Effect.fn.Return<UndoRecord> {
-  if (candidates.length === 0) return made(write, candidates, undefined)
+  if (candidates.length === 0) return yield* made(write, candidates, undefined)
   const { value, problem = "" } = yield* read(context, reader)
   const thing = thingIn(value)
   return isObject(thing)
-    ? made(write, candidates, thing)
+    ? yield* made(write, candidates, thing)
     : irreversible(`What it made could not be read. ${problem}`.trim())
 })
 
@@ -118,7 +129,7 @@ function rememberByRule(
   const reader = addressFor(write.api, call, readerOperation)
   const candidates = [{ reader: draftOf(reader), deleter: draftOf(call) }]
   return reply.status === 201 && isKnowable(thingIn(answer))
-    ? Effect.succeed(made(write, candidates, thingIn(answer)))
+    ? made(write, candidates, thingIn(answer))
     : madeAt(context, write, reader, candidates)
 }
 
@@ -132,12 +143,12 @@ export const remember = Effect.fnUntraced(function* (
   const { before, reply } = written
   const current = before?.current
   if (operation.undo) return yield* rememberByRule(context, write, operation.undo, own ?? parent, written)
-  if (operation.method === "DELETE") return deleted(current)
+  if (operation.method === "DELETE") return yield* inRotation(() => deleted(current))
   if (reply.status === 202) return irreversible("The API only accepted it, so what it did is not known.")
   if (own && wasAbsent(before)) return yield* madeAt(context, write, own)
 
   if (own && before?.isUncompared && reply.status !== 201) return irreversible(TOO_LARGE)
-  const edit = own && editOf(write, own.operation, current)
+  const edit = own && (yield* inRotation(() => editOf(write, own.operation, current)))
   if (edit && current !== undefined && !(operation.method === "POST" && reply.status === 201))
     return yield* rememberEdit(context, write, own, edit, { current, reply })
   if (operation.method !== "POST" || reply.status !== 201)
@@ -150,7 +161,7 @@ export const remember = Effect.fnUntraced(function* (
   const { value: answer, problem } = readingOf(reply)
   const thing = thingIn(answer)
   if (isKnowable(thing))
-    return made(write, candidatesAt(write, addressesOf(write, reply, answer, thing)), thing)
+    return yield* made(write, candidatesAt(write, addressesOf(write, reply, answer, thing)), thing)
   const [located] = locatedBy(write, reply)
   if (located) return yield* madeAt(context, write, located)
   return irreversible(

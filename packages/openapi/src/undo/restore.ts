@@ -1,9 +1,13 @@
 // The write that puts earlier values back, in the fields that still hold what we wrote.
 import {
   fieldName,
+  filterInSteps,
+  inRotation,
   isObject,
   type Json,
   type JsonObject,
+  mapInSteps,
+  type Steps,
   type ToolRefused,
   type UndoContext,
   type Undoing,
@@ -15,7 +19,7 @@ import { essenceOf } from "../model/mediaTypes.ts"
 import type { Operation } from "../model/Operation.ts"
 import { stepsOf, withheldArguments } from "../model/schema/input.ts"
 import { unviewed, viewed } from "../preview/Edit.ts"
-import { bodyShapeOf } from "../preview/schemas.ts"
+import { bodyShapeOf, type Shape } from "../preview/schemas.ts"
 import { hasIdentity, isSame, thingIn } from "../preview/Thing.ts"
 import type { Api } from "../tool/Api.ts"
 import { bodyFor, restoredIn, without } from "./bodies.ts"
@@ -39,16 +43,16 @@ const nameOf = ({ steps }: ChangedField): string => (steps.length > 0 ? fieldNam
 const holds = (base: Json, field: ChangedField, side: "before" | "after") =>
   isSame(valueAt(base, field.steps), field[side])
 
+type Part = Undoing["irreversible"][number]
+
 /** What has become of each field that no longer holds what we wrote. */
-const movedOn = (base: Json, fields: ReadonlyArray<ChangedField>): Array<string> =>
-  fields
-    .filter((field) => !holds(base, field, "after"))
-    .map((field) => {
-      const since = holds(base, field, "before")
-        ? "is back at its earlier value already"
-        : "has been changed again since"
-      return `${nameOf(field)} ${since}.`
-    })
+function* movedOn(base: Json, fields: ReadonlyArray<ChangedField>): Steps<Array<Part>> {
+  return yield* mapInSteps(yield* filterInSteps(fields, (field) => !holds(base, field, "after")), (field) =>
+    holds(base, field, "before")
+      ? { reason: `${nameOf(field)} is back at its earlier value already.`, isAlreadyUndone: true }
+      : { reason: `${nameOf(field)} has been changed again since.` },
+  )
+}
 
 const unread = ({ isAbsent, problem = "" }: Present): Undoing =>
   irreversible(isAbsent ? "It no longer exists." : `What it holds now could not be read. ${problem}`.trim())
@@ -59,19 +63,48 @@ export const restoreByRule = Effect.fnUntraced(function* (
   { reader, writer, fields }: Ruled,
 ): Effect.fn.Return<Undoing, ToolRefused> {
   const present = yield* presentAt(context, reader)
-  if (present.isAbsent || present.value === undefined) return unread(present)
-  const reasons = movedOn(present.value, fields)
-  if (reasons.length > 0) return irreversible(reasons.join(" "))
-  present.becomes(restoredIn(present.value, fields))
+  const { value, becomes } = present
+  if (present.isAbsent || value === undefined) return unread(present)
+  const moved = yield* inRotation(() => movedOn(value, fields))
+  if (moved.length > 0) {
+    const reason = moved.map((part) => part.reason).join(" ")
+    const isAlreadyUndone = fields.every((field) => holds(value, field, "before"))
+    return { drafts: [], irreversible: [{ reason, isAlreadyUndone }] }
+  }
+  becomes(restoredIn(value, fields))
   return { drafts: [writer], irreversible: [] }
 })
+
+interface Reversal {
+  readonly body: Json
+  /** What a read will give afterwards. Absent if no field can be restored. */
+  readonly result: Json | undefined
+  readonly parts: ReadonlyArray<Part>
+}
+
+function* reversalOf(value: Json, { view, way, fields, unseen }: Edited, takes: Shape): Steps<Reversal> {
+  const base = viewed(value, view)
+  const ours = yield* filterInSteps(fields, (field) => holds(base, field, "after"))
+  const { body, refused } = bodyFor(way, takes, base, ours)
+  const restored = yield* filterInSteps(ours, (field) => !refused.has(field))
+  const reasons = [
+    ...[...refused].map(([field, why]) => `${nameOf(field)} cannot be restored: ${why}.`),
+    ...(unseen.length > 0 ? [`What ${unseen.join(", ")} held before is masked or cannot be read.`] : []),
+    ...(fields.length + unseen.length === 0 ? ["It changed no field that can be read."] : []),
+  ]
+  return {
+    body,
+    parts: [...(yield* movedOn(base, fields)), ...reasons.map((reason) => ({ reason }))],
+    result: restored.length > 0 ? unviewed(value, view, restoredIn(base, restored)) : undefined,
+  }
+}
 
 export const restore = Effect.fnUntraced(function* (
   context: UndoContext,
   api: Api,
   record: Edited,
 ): Effect.fn.Return<Undoing, ToolRefused> {
-  const { reader, formerReader, writer, view, identity, fields, unseen } = record
+  const { reader, formerReader, writer, identity } = record
   const operation = api.operations.find(({ name }) => name === writer.name)
   if (!operation) return irreversible(`${writer.name}, which would restore it, is no longer offered.`)
   const present = yield* presentAt(context, reader)
@@ -79,22 +112,10 @@ export const restore = Effect.fnUntraced(function* (
   if (present.isAbsent || value === undefined) return unread(present)
   if (!hasIdentity(thingIn(value), identity)) return irreversible("Another object has taken its place.")
 
-  const base = viewed(value, view)
-  const ours = fields.filter((field) => holds(base, field, "after"))
   const takes = bodyShapeOf(api.document, operation, record.mediaType)
-  const { body, refused } = bodyFor(record.way, takes, base, ours)
-  const restored = ours.filter((field) => !refused.has(field))
-  const reasons = [
-    ...movedOn(base, fields),
-    ...[...refused].map(([field, why]) => `${nameOf(field)} cannot be restored: ${why}.`),
-    ...(unseen.length > 0 ? [`What ${unseen.join(", ")} held before is masked or cannot be read.`] : []),
-    ...(fields.length + unseen.length === 0 ? ["It changed no field that can be read."] : []),
-  ]
-  const parts = reasons.map((reason) => ({ reason }))
-  if (restored.length === 0) return { drafts: [], irreversible: parts }
-
-  const then = unviewed(value, view, restoredIn(base, restored))
-  becomes(then)
-  if (formerReader) context.seen.set(yield* placeKeyOf(context, formerReader), then)
+  const { parts, body, result } = yield* inRotation(() => reversalOf(value, record, takes))
+  if (result === undefined) return { drafts: [], irreversible: parts }
+  becomes(result)
+  if (formerReader) context.seen.set(yield* placeKeyOf(context, formerReader), result)
   return { drafts: [{ name: writer.name, args: argumentsFor(operation, record, body) }], irreversible: parts }
 })
