@@ -22,7 +22,7 @@ export const items = (bytes) => range(bytes / ITEM_BYTES, item)
 
 export const BIG_INTEGER = "9007199254740993"
 
-const asJson = (text) => ({ headers: { "content-type": "application/json" }, body: Buffer.from(text) })
+export const asJson = (text) => ({ headers: { "content-type": "application/json" }, body: Buffer.from(text) })
 const list = (bytes) => asJson(JSON.stringify({ items: items(bytes) }))
 
 /** The kinds of answer, each as a function of its size. */

@@ -43,6 +43,7 @@ export const READS = ["get_answer", "get_redacted", "get_revealed"]
 export const RULES = [
   { match: "get_redacted", redact: ["$..login", "$.items[*].note", "$[?@.status == 'closed'].name"] },
   { match: "get_revealed", reveal: "$..[?@.status == 'open'].secret" },
+  { match: "put_rehearsed", "dry-run": { parameter: "dry" } },
 ]
 
 const filesIn = (path) =>
@@ -94,20 +95,29 @@ export function fuzzDocument(random, corpus) {
   const parameters = [{ name: "name", in: "path", required: true, schema: text }]
   const writing = (operationId, type) => ({
     operationId,
-    parameters,
+    parameters: [...parameters, { name: "dry", in: "query", schema: { type: "boolean" } }],
     requestBody: type && { content: { [type]: { schema: {} } } },
     responses,
   })
+  const reading = (operationId) => ({ get: { operationId, parameters, responses } })
   const paths = {
     "/things/{name}": {
-      get: { operationId: "get_thing", parameters, responses },
+      ...reading("get_thing"),
       put: writing("put_thing", "application/json"),
       patch: writing("patch_thing", "application/merge-patch+json"),
       delete: writing("delete_thing"),
     },
-    ...Object.fromEntries(
-      READS.map((tool) => [`/${tool}/{name}`, { get: { operationId: tool, parameters, responses } }]),
-    ),
+    "/things/{name}/items": { ...reading("get_items"), delete: writing("delete_items") },
+    "/rehearsed/{name}": {
+      ...reading("get_rehearsed"),
+      put: writing("put_rehearsed", "application/json"),
+      patch: writing("patch_strategic", "application/strategic-merge-patch+json"),
+    },
+    "/pointed/{name}": {
+      ...reading("get_pointed"),
+      patch: writing("patch_pointed", "application/json-patch+json"),
+    },
+    ...Object.fromEntries(READS.map((tool) => [`/${tool}/{name}`, reading(tool)])),
     ...Object.fromEntries([...bodies.hard, ...bodies.real].map(sending)),
   }
   return {

@@ -3,9 +3,11 @@ import { items, KB, MB, range } from "../inputs.js"
 import { READS } from "./document.js"
 import { expression } from "./expressions.js"
 import { script } from "./scripts.js"
+import { heldAt, SHARES, THINGS } from "./things.js"
 import { valueFor } from "./values.js"
 
 const LARGEST_BODY = 3.9 * MB
+const EDITORS = ["put_thing", "patch_thing", "put_rehearsed", "patch_strategic"]
 
 const reading = (random, name, options) => ({
   name: random.pick(READS),
@@ -37,7 +39,7 @@ export const GENERATORS = {
     const body = flood(random, scale)
     return [{ name: random.pick(bodies.hard).tool, arguments: { body } }]
   },
-  /** Each is previewed against any of the answers, and then confirmed. */
+  /** Each is previewed against any of the answers, and then confirmed and undone. */
   writes(random, { answers, scale }) {
     const bytes = random.size(LARGEST_BODY * scale)
     const body = random.pick([
@@ -47,10 +49,23 @@ export const GENERATORS = {
       () => ({ content: "a line of a file\n".repeat(bytes / 20) }),
     ])()
     const [name, path] = [
-      random.pick(["put_thing", "patch_thing", "delete_thing"]),
+      random.pick([...EDITORS, "delete_thing", "delete_items"]),
       { name: random.pick(answers).name },
     ]
-    return [{ name, arguments: name === "delete_thing" ? { path } : { path, body } }]
+    return [{ name, arguments: name.startsWith("delete") ? { path } : { path, body } }]
+  },
+  /** Each changes few or many values of a target that is small enough to compare. */
+  edits(random, { scale }) {
+    const [kind, size] = [random.pick(Object.keys(THINGS)), random.below(SHARES.length)]
+    const [share, every] = [SHARES[size] * scale, random.pick([1, 3, 100, 100_000])]
+    const path = { name: `${kind}-${size}.${random.below(1e9)}` }
+    if (random.chance(0.8)) {
+      const body = THINGS[kind](share, (n) => (n % every === 0 ? `sent ${n}` : heldAt(n)))
+      return [{ name: random.pick(EDITORS), arguments: { path, body } }]
+    }
+    const op = random.pick(["add", "remove", "copy", "test"])
+    const body = range(random.size(9000 * share), (n) => ({ op, from: "/id", path: "/items/0", value: n }))
+    return [{ name: "patch_pointed", arguments: { path, body } }]
   },
   /** Each step has a target of its own, and all of them together hold little more than the largest answer. */
   plans(random, { answers, scale }) {

@@ -1,16 +1,14 @@
 // One caller sends costly calls, while another keeps reading. docs/performance.md describes the options.
-import { once } from "node:events"
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
-import { createServer } from "node:http"
 import { tmpdir } from "node:os"
-import { basename, join } from "node:path"
+import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { parseArgs } from "node:util"
 import { Worker } from "node:worker_threads"
-import { gzipSync } from "node:zlib"
-import { ANSWERS, KB, MB } from "../inputs.js"
+import { KB } from "../inputs.js"
 import { COMMAND, listeningUrl } from "../interfaces.js"
 import { startMeasured } from "../Measured.js"
+import { makeAnswers, startApi } from "./api.js"
 import { fuzzDocument, RULES } from "./document.js"
 import { GENERATORS } from "./generators.js"
 import { post } from "./post.js"
@@ -32,59 +30,9 @@ const { values } = parseArgs({
 })
 const [seed, scale] = [Number(values.seed), values.short ? 0.04 : 1]
 
-const filled = (piece) => (bytes) => piece.repeat(bytes / piece.length)
-
-/** One text each, which masking has to search. */
-const LONG_TEXTS = {
-  base64: (bytes) => Buffer.alloc(0.75 * bytes, "some bytes of a file").toString("base64"),
-  log: filled("12:00:01 ann@example.com asked for https://db:hunter2@example.com/café\n"),
-  xml: filled("<item><id>1</id><password>hunter2</password></item>"),
-  events: filled('data: {"id":1,"password":"hunter2"}\n\n'),
-  quote: (bytes) => `It was refused: ${String(ANSWERS.list(bytes).body)}`,
-}
-
-/** By name, each with its size once it is decompressed. */
-function makeAnswers() {
-  const packed = (text) => ({
-    headers: { "content-type": "application/json", "content-encoding": "gzip" },
-    body: gzipSync(text, { level: 1 }),
-  })
-  const sized = (kind, bytes, answer) => [`${kind}-${bytes}`, { ...answer, bytes }]
-  const [large, largest] = [20 * MB * scale, 60 * MB * scale]
-  return new Map([
-    ...Object.entries(ANSWERS).flatMap(([kind, make]) =>
-      [KB, 200 * KB, large].map((bytes) => sized(kind, bytes, make(bytes, "hostile"))),
-    ),
-    sized("gzip", largest, ANSWERS.gzip(largest)),
-    sized("empties", largest, packed(`[${"{},".repeat(largest / 3)}{}]`)),
-    sized("nested", largest, packed("[".repeat(largest))),
-    sized("lines", large, packed('{"id":1}\n'.repeat(large / 9))),
-    ...Object.entries(LONG_TEXTS).flatMap(([kind, make]) => [
-      sized(`${kind}-alone`, large, {
-        headers: { "content-type": "text/xml" },
-        body: Buffer.from(make(large)),
-      }),
-      sized(`${kind}-in-json`, large, packed(JSON.stringify({ content: make(large) }))),
-    ]),
-  ])
-}
-
-async function startApi(answers) {
-  const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
-    const [name, page = 1] = basename(request.url).split("?page=")
-    const { headers, body } = answers.get(name.split(".")[0]) ?? {}
-    const link = `<?page=${Number(page) + 1}>; rel="next"`
-    request
-      .resume()
-      .on("end", () => response.writeHead(body ? 200 : 204, body && { link, ...headers }).end(body))
-  })
-  await once(server.listen(0, "127.0.0.1"), "listening")
-  return `http://127.0.0.1:${server.address().port}`
-}
-
 const folder = mkdtempSync(join(tmpdir(), "countersign-fuzz-"))
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }))
-const [answers, { document, bodies }] = [makeAnswers(), fuzzDocument(makeRandom(seed), values.corpus)]
+const [answers, { document, bodies }] = [makeAnswers(scale), fuzzDocument(makeRandom(seed), values.corpus)]
 writeFileSync(join(folder, "openapi.json"), JSON.stringify(document))
 writeFileSync(
   join(folder, "countersign.yaml"),

@@ -2,7 +2,18 @@ import { once } from "node:events"
 import { request } from "node:http"
 import { json } from "node:stream/consumers"
 
-/** Makes one call, given as the JSON of its parameters, confirms it if asked, and says in a word how it ended. */
+const callOf = (name, args) => JSON.stringify({ name, arguments: args })
+
+/** What a model may do next: confirm the write, ask for its undo, and apply that. */
+function callAfter(call, { confirmation_token: token, plan, id, state, _response: facts } = {}) {
+  if (token) return `${call.slice(0, -"}}".length)},"confirmation_token":"${token}"}}`
+  if (call.startsWith('{"name":"plan_undo"')) return plan && callOf("apply_plan", { plan: plan.id })
+  if (call.startsWith('{"name":"apply_plan","arguments":{"plan"')) return undefined
+  const outcome = facts?.outcome?.id ?? (state === "succeeded" && id)
+  return outcome && callOf("plan_undo", { id: outcome })
+}
+
+/** Makes one call, given as the JSON of its parameters, and those that follow from it. Says in a word how they ended. */
 export async function post(url, key, call) {
   const headers = {
     authorization: `Bearer ${key}`,
@@ -21,8 +32,8 @@ export async function post(url, key, call) {
       result?.structuredContent?.code === "internal_error"
     )
       return "broken"
-    const token = result?.structuredContent?.confirmation_token
-    if (token) return await post(url, key, `${call.slice(0, -"}}".length)},"confirmation_token":"${token}"}}`)
+    const next = callAfter(call, result?.structuredContent)
+    if (next) return await post(url, key, next)
     return result && !result.isError ? "answered" : "refused"
   } catch {
     return "broken"
