@@ -268,6 +268,16 @@ describe("reveal", () => {
   })
 })
 
+it("holds a rule for what an own tool gives, and withholds no word of ours", async () => {
+  const tools = Object.entries({ json: { pin: "1234" }, text: "pin 1234", nothing: undefined }).map(
+    ([name, given]) => defineTool({ name, description: name, effect: "read", handler: () => given }),
+  )
+  const { call } = await serve(undefined, { tools, rules: [{ match: "*", redact: ["$.pin"] }] })
+  expect((await call("json")).structured).toEqual({ pin: MASK })
+  expect((await call("text")).text).toContain("withheld")
+  expect((await call("nothing")).text).toBe("Done.")
+})
+
 it("holds a rule for each line of JSON with one value to a line", async () => {
   const lines = `{"pin":"1","password":"a"}\n{"pin":"2","password":"b"}\n`
   const { call } = await serve(

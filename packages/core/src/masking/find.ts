@@ -1,8 +1,9 @@
 // Finds the secrets in a JSON value, in one walk that can pause.
 import { isObject, type Json, type JsonObject } from "../json.ts"
+import { JsonTooLarge, parseInSteps } from "../parseInSteps.ts"
 import { REDACTED } from "../result/Reply.ts"
 import { eachMatch, findInSteps } from "../searchInSteps.ts"
-import { atOnce, type Steps } from "../turns.ts"
+import type { Steps } from "../turns.ts"
 import { type Location, locationOf, type Place, walk } from "../walk.ts"
 import { mayHoldQuote, type QuoteMask, withQuotesMasked } from "./quotes.ts"
 import {
@@ -48,11 +49,11 @@ const isKubernetesSecret = (place: Place | undefined): boolean =>
   kindOf(place) === "Secret" || (place?.outer?.step === "items" && kindOf(place.outer.outer) === "SecretList")
 
 /** `kubectl apply` keeps a copy of the whole object as text. */
-function copyHoldsSecrets(text: string): boolean {
+function* copyHoldsSecrets(text: string): Steps<boolean> {
   try {
-    return atOnce(secretsIn(JSON.parse(text))).length > 0
-  } catch {
-    return false
+    return (yield* secretsIn(yield* parseInSteps(text, JSON.parse))).length > 0
+  } catch (error) {
+    return error instanceof JsonTooLarge
   }
 }
 
@@ -61,7 +62,7 @@ function isSecretText(holder: Place, name: string, text: string, { isPublic, isE
   const isValue = name === "value" || name === "Value"
   if ((step === "data" || step === "stringData") && (isEcho || isKubernetesSecret(outer))) return text !== ""
   if (isEcho && (isValue || name === LAST_APPLIED)) return text !== ""
-  if (name === LAST_APPLIED) return isKubernetesSecret(outer?.outer) || copyHoldsSecrets(text)
+  if (name === LAST_APPLIED) return isKubernetesSecret(outer?.outer)
   if (name.length <= 2 && record.kty !== undefined) return PRIVATE_IN_JWK.test(name)
   // As an environment variable is listed.
   const label = isValue ? (record.name ?? record.key ?? record.Name) : name
@@ -134,11 +135,16 @@ export function* secretsIn(root: Json, hints: Hints = {}): Steps<Array<Secret>> 
       (declared?.isSecret && isDeclarable(step, value)) ||
       (isText && outer && typeof step === "string" && isSecretText(outer, step, value, hints))
     if (isSecret && value !== REDACTED) found.push({ value, step, outer, shown: REDACTED })
-    else if (isText && (mayHoldSecretPart(value) || mayHoldQuote(value))) toSearch.push(place)
+    else if (isText && (step === LAST_APPLIED || mayHoldSecretPart(value) || mayHoldQuote(value)))
+      toSearch.push(place)
     return isSecret ? "skip" : undefined
   })
   for (const { value, step, outer } of toSearch) {
-    const shown = yield* withoutSecretParts(yield* withoutPrivateKeys(value as string), hints)
+    const text = value as string
+    const shown =
+      step === LAST_APPLIED && (yield* copyHoldsSecrets(text))
+        ? REDACTED
+        : yield* withoutSecretParts(yield* withoutPrivateKeys(text), hints)
     if (shown !== value) found.push({ value, step, outer, shown })
     yield
   }

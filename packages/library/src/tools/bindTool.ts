@@ -1,6 +1,5 @@
 import {
   anyOneOf,
-  atOnce,
   type CallContext,
   correctionsBy,
   didYouMean,
@@ -17,7 +16,9 @@ import {
   type PreparedCall,
   type Reply,
   rulesFor,
+  type Steps,
   type Tool,
+  type ToolEffect,
   type ToolRefused,
   type Toolset,
   wholeMask,
@@ -25,7 +26,7 @@ import {
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import type { Input, InputSchema } from "./input.ts"
-import { attempt, bodyOf, jsonOf } from "./outcome.ts"
+import { attempt, bodyOf, DONE, jsonOf } from "./outcome.ts"
 import type { Hosting } from "./OwnTool.ts"
 import { type Run, runOwn } from "./run.ts"
 import { sealedInput } from "./sealedInput.ts"
@@ -33,19 +34,15 @@ import type { PlannedWrite, ToolDefinition } from "./ToolDefinition.ts"
 
 export type Definition = Omit<ToolDefinition<InputSchema, never, unknown>, "input">
 
-function replyOf(value: unknown, refusedParts: ReadonlyArray<JsonObject>, { mask }: CallContext): Reply {
-  const body = bodyOf(value)
-  return {
-    body: mask && value !== undefined ? atOnce(mask(body)) : body,
-    facts: refusedParts.length > 0 ? { refused_parts: refusedParts } : undefined,
-  }
-}
+const replyOf = (value: unknown, refusedParts: ReadonlyArray<JsonObject>): Reply => ({
+  body: bodyOf(value),
+  facts: refusedParts.length > 0 ? { refused_parts: refusedParts } : undefined,
+})
 
-const keepingSecrets = (reply: Reply, { secrecy }: CallContext): Effect.Effect<Reply> =>
-  Effect.map(
-    inSlices(() => withoutSecrets(reply.body, secrecy)),
-    (body) => ({ ...reply, body }),
-  )
+function* masked(reply: Reply, { mask, secrecy }: CallContext, effect: ToolEffect): Steps<Reply> {
+  const body = mask && reply.body !== DONE ? yield* mask(reply.body) : reply.body
+  return { ...reply, body: mayIssueSecret(effect) ? body : yield* withoutSecrets(body, secrecy) }
+}
 
 function findingsOf(value: unknown, context: CallContext): Findings {
   const given: Findings = typeof value === "string" ? { details: value } : (jsonOf(value ?? {}) as Findings)
@@ -115,12 +112,8 @@ export function bindTool(
         running(context, {
           discards: false,
           body: (given) => handler(decoded, given),
-          finish: (value, refused) => replyOf(value, refused, context),
-        }).pipe(
-          Effect.flatMap((reply) =>
-            mayIssueSecret(tool.effect) ? Effect.succeed(reply) : keepingSecrets(reply, context),
-          ),
-        ),
+          finish: replyOf,
+        }).pipe(Effect.flatMap((reply) => inSlices(() => masked(reply, context, tool.effect)))),
     }
   })
 

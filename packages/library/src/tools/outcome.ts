@@ -52,9 +52,12 @@ export function jsonOf(value: unknown): Json {
   return JSON.parse(text)
 }
 
+/** For a handler that returns nothing. They are our own words, so no rule withholds them. */
+export const DONE: Body = { kind: "text", text: "Done." }
+
 /** A string is text, and any other value its JSON. Throws for a value that JSON cannot encode. */
 export function bodyOf(value: unknown): Body {
   if (typeof value === "string") return { kind: "text", text: value }
-  if (value === undefined) return { kind: "text", text: "Done." }
+  if (value === undefined) return DONE
   return { kind: "json", value: jsonOf(value), unwrapped: true }
 }

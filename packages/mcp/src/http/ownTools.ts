@@ -1,8 +1,8 @@
 // The tools of an application's own server as tools of the pipeline, for those that the policy has a say in.
 import {
-  atOnce,
   type Body,
   type CallContext,
+  inSlices,
   isList,
   isObject,
   type Json,
@@ -100,8 +100,10 @@ function replyOf({ result, error }: JsonObject, { mask }: CallContext): Effect.E
       : Effect.die(new Error(JSON.stringify(error)))
   }
   const [body, isError] = [bodyOf(result), result.isError === true]
-  return Effect.succeed(
-    mask ? { body: atOnce(mask(structuredClone(body))), isError } : { body, isError, verbatim: result },
+  if (!mask) return Effect.succeed({ body, isError, verbatim: result })
+  return Effect.map(
+    inSlices(() => mask(structuredClone(body))),
+    (masked) => ({ body: masked, isError }),
   )
 }
 
