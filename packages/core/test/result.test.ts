@@ -92,6 +92,14 @@ describe("shape", () => {
     fc.assert(property, SEEDED)
   })
 
+  test("the rest of a text begins where the select that it names does", async () => {
+    const reply: Reply = { body: { kind: "text", text: "a😀é".repeat(BUDGET) } }
+    const { text, cut } = shaped(reply)
+    const [slice = ""] = /\[\d+:\]/.exec(JSON.stringify(cut)) ?? []
+    const rest = await Effect.runPromise(Effect.flatMap(compileSelect(slice), (project) => project(reply)))
+    expect(text + (valueOf(rest) as string)).toBe(valueOf(reply))
+  })
+
   test("the cursor and every id of a page survive whatever is beside them", () => {
     const property = fc.property(
       fc.array(texts, { maxLength: 20 }),

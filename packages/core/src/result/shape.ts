@@ -96,7 +96,8 @@ function shapeText(
     ...(kept === text ? [] : [`the last ${text.length - kept.length} of ${text.length} characters`]),
     ...(losses.length > 0 ? [`parts of ${FACTS}`] : []),
   ]
-  const howToGet = `Call again with select "[${kept.length}:]", after a | if you gave a select already, or ask for less.`
+  // A slice counts an emoji as one character.
+  const howToGet = `Call again with select "[${Array.from(kept).length}:]", after a | if you gave a select already, or ask for less.`
   const cut = { left_out: leftOut, how_to_get: wrote ? NOT_AGAIN : howToGet }
   const { text: note, plain } = allForms({ [FACTS]: leftOut.length > 0 ? { ...told, cut } : told })
   return { text: kept, mediaType, note, structured: { text: kept, ...plain }, isError }
