@@ -146,6 +146,9 @@ function* outlineOf(bytes: Buffer, start: number, step: number, count: Counter, 
   }
 }
 
+/** A list of millions that grew item by item would be copied many times, and be hard on the garbage collector. */
+const joined = (runs: ReadonlyArray<Json>): Array<Json> => new Array<Json>().concat(...runs)
+
 function* parseOutlined(bytes: Buffer, { start, parts }: Outline, parse: Parse): Steps<Json> {
   // An empty list stands in for a long member, so that its key is read and checked too.
   const textOf = ({ from, to, long }: Part) => bytes.toString("utf8", from, to) + (long ? "[]" : "")
@@ -166,8 +169,7 @@ function* parseOutlined(bytes: Buffer, { start, parts }: Outline, parse: Parse):
       yield
       runs.push(part.long ? [yield* parseOutlined(bytes, part.long, parse)] : run)
     }
-    // Growing one list of millions would copy it many times.
-    return new Array<Json>().concat(...runs)
+    return joined(runs)
   }
 
   const [members, allKeys]: [Record<string, Json>, Array<string>] = [{}, []]
@@ -202,14 +204,25 @@ export function* parseInSteps(text: string | Buffer, parse: Parse, step = PARSE_
 
 /** The same for one value to a line. Blank lines are skipped. */
 export function* parseLinesInSteps(text: string, parse: Parse): Steps<Array<Json>> {
-  const [values, count] = [new Array<Json>(), counter()]
-  for (const [line] of text.matchAll(/\S[^\n]*/g)) {
-    if (line.length > PARSE_STEP) values.push(yield* parseLong(Buffer.from(line), parse, PARSE_STEP, count))
-    else {
-      values.push(parse(line))
-      count(runFrom(Buffer.from(`${line}]`), 0, Infinity, true).values)
-    }
-    yield
+  const [runs, count] = [new Array<Array<Json>>(), counter()]
+  let [lines, size] = [new Array<string>(), 0]
+
+  function parseRun(): void {
+    const values = lines.map((line) => parse(line))
+    if (lines.length > 0) count(runFrom(Buffer.from(`${lines.join()}]`), 0, Infinity, true).values)
+    runs.push(values)
+    lines = []
+    size = 0
   }
-  return values
+
+  for (const [line] of text.matchAll(/\S[^\n]*/g)) {
+    if (size + line.length > PARSE_STEP) yield parseRun()
+    if (line.length > PARSE_STEP) runs.push([yield* parseLong(Buffer.from(line), parse, PARSE_STEP, count)])
+    else {
+      lines.push(line)
+      size += line.length
+    }
+  }
+  parseRun()
+  return joined(runs)
 }

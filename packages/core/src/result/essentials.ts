@@ -19,11 +19,11 @@ export function rankOf(key: string): number {
 /** A cursor stands at one end of a huge collection, and far fewer members than this fit in a result. */
 const SEARCHED_AT_EACH_END = 20_000
 
-/** Of a huge collection, only the keys at its two ends. */
-export function essentialsFirst(all: ReadonlyArray<string>): Array<string> {
+/** Of a huge collection, only the keys at its two ends, and the fewer the less `room` it has. */
+export function essentialsFirst(all: ReadonlyArray<string>, room: number): Array<string> {
   const essential: Array<{ key: string; rank: number }> = []
   const others: Array<string> = []
-  for (const key of keysAtEnds(all, SEARCHED_AT_EACH_END)) {
+  for (const key of keysAtEnds(all, Math.min(room + MAX_RECORD_MEMBERS, SEARCHED_AT_EACH_END))) {
     const rank = rankOf(key)
     if (rank > LAST_RANK) others.push(key)
     else essential.push({ key, rank })

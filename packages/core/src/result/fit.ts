@@ -124,7 +124,7 @@ export function fit(whole: Json, budget: number, root = ""): Fitted {
       const size = overhead + Math.min(sizeOf(value, room, depth, atLeast), room + 1)
       return { key, value, overhead, size, floor: 0, path: stepTo(path, isRecord ? quoted(key) : "*") }
     }
-    const parts = isRecord ? keys.map(partOf) : leading(essentialsFirst(keys), room, partOf)
+    const parts = isRecord ? keys.map(partOf) : leading(essentialsFirst(keys, room), room, partOf)
     if (isRecord) reserveEssentials(parts, room)
     share(parts, room, depth)
     const kept = parts.filter(({ fitted }) => fitted !== undefined)

@@ -71,14 +71,14 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
   const { dryRun } = operation
   const dryRunParameter = dryRunParameterOf(operation)
 
-  function rehearsalOf({ args, media }: Checked, request: ApiRequest): ApiRequest | undefined {
+  function rehearsalOf({ args, media }: Checked, request: ApiRequest, json?: string): ApiRequest | undefined {
     if (!dryRunParameter || mayIgnoreDryRun(request)) return undefined
     const steps = argumentOf(dryRunParameter, api.headerArguments).filter((step) => step !== undefined)
     // A dry run must not use the real call's idempotency key up.
     const rehearsed = objectOf(
       withValue({ ...args, idempotency_key: undefined }, steps, dryRun?.value ?? true),
     )
-    return { ...build(rehearsed, media), kind: "rehearsal" }
+    return { ...build(rehearsed, media, false, json), kind: "rehearsal" }
   }
 
   function prepared(
@@ -99,7 +99,7 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
     const run = (context: CallContext) => sender.call(context, request)
     if (operation.effect === "read") return { args, request, upstream, run }
     // A dry run goes out before anyone has agreed, so it must hold nothing that needs their yes.
-    const rehearsal = isUnchecked || uploads ? undefined : rehearsalOf(checked, request)
+    const rehearsal = isUnchecked || uploads ? undefined : rehearsalOf(checked, request, json)
     const rehearse = rehearsal && ((context: CallContext) => sender.call(context, rehearsal))
     return {
       args,
