@@ -389,6 +389,28 @@ describe("what is too large to compare", () => {
     expect((await call("put", { ...argumentsWith(body), confirmation_token })).text).toContain(told)
   })
 
+  it("is not so for a wide target, whose state is checked wherever it stands", async () => {
+    const { call, meddle } = await store({ ...fields(1500), state: "draft", ...fields(3000) })
+    const { confirmation_token } = (await call("patch", argumentsWith({ k1: 2 }))).structured
+    meddle({ state: "live" })
+    expect((await call("patch", { ...argumentsWith({ k1: 2 }), confirmation_token })).text).toContain(
+      'state is now "live"',
+    )
+  })
+
+  it("checks a counter that a patch sets, within an object that it names too", async () => {
+    const { call, meddle } = await store({ id: 1, limits: { a: 1, requests: 100 } }, { patch: JSON_PATCH })
+    const args = argumentsWith([
+      { op: "copy", from: "/limits", path: "/backup" },
+      { op: "replace", path: "/limits/requests", value: 200 },
+    ])
+    const { confirmation_token } = (await call("patch", args)).structured
+    meddle({ limits: { requests: 900 } })
+    expect((await call("patch", { ...args, confirmation_token })).text).toContain(
+      "limits.requests is now 900",
+    )
+  })
+
   it("says so when a target has become small enough", async () => {
     const { call, meddle } = await store(large)
     const { confirmation_token } = (await call("delete", argumentsWith(undefined))).structured

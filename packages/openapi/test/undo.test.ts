@@ -1,6 +1,8 @@
 import { valueAt } from "@countersign/core"
 import { type Json, type JsonObject, parseOpenApiDocument, toolCatalog } from "@countersign/library"
+import type { Received } from "@countersign/testing"
 import { describe, expect, it } from "vitest"
+import { mergePatched } from "../src/preview/patches.ts"
 import { JSON_PATCH, MERGE_PATCH, ONE, store, type StoreOptions } from "./store.ts"
 import { documentOf, INTEGER, jsonBody, STRING, undoWith } from "./support.ts"
 
@@ -108,16 +110,39 @@ describe("the undo of an edit", () => {
     expect((await api.call("apply_plan", { plan })).text.includes("1 earlier change stays")).toBe(isPartial)
   })
 
-  it("takes back the writes to very large things in several plans", async () => {
-    const api = await store(undefined)
-    const ids = Array.from({ length: 17 }, (_, at) => `${at}`)
-    const text = "some words ".repeat(50_000)
-    for (const id of ids) api.things.set(`/things/${id}`, { id, text })
-    const steps = ids.map((id) => ({ name: "patch", arguments: { path: { id }, body: { text: "" } } }))
-    const done = await api.confirm("apply_plan", { steps })
-    expect(await undoWith(api, done)).toMatchObject({ steps: 16, irreversible: lasting("The plan is full") })
-    expect(await undoWith(api, done)).toMatchObject({ steps: 1, state: "succeeded" })
-    expect([...api.things.values()].filter((one) => valueAt(one, ["text"]) === text)).toHaveLength(17)
+  /** Takes a plain PATCH as a merge patch, while its undo has to send each top-level field whole. */
+  function merging({ method, path, text }: Received, things: Map<string, Json>) {
+    if (method !== "PATCH") return undefined
+    things.set(path, mergePatched(things.get(path), JSON.parse(text)))
+    return {}
+  }
+
+  it("takes back very large writes in several plans, each going on where the last that ran has ended", async () => {
+    const api = await store(thing, { intercept: merging })
+    const texts = ["a", "b"].map((letter) => `${letter} `.repeat(1_400_000))
+    api.things.set("/things/2", { id: 2, part: { text: texts[0] ?? "", on: false } })
+    api.things.set("/things/3", { id: 3, part: { text: texts[1] ?? "", on: false } })
+    const before = structuredClone(api.things)
+    const patch = (id: string, body: Json) => ({ name: "patch", arguments: { path: { id }, body } })
+    const toggles = ["2", "3"].flatMap((id) => [true, false].map((on) => patch(id, { part: { on } })))
+    const done = await api.confirm("apply_plan", {
+      steps: [patch("1", { size: 2 }), patch("1", { size: 3 }), ...toggles],
+    })
+    expect(await undoWith(api, done)).toMatchObject({ steps: 3, irreversible: lasting("The plan is full") })
+    expect(await undoWith(api, done)).toEqual({ ...UNDONE, steps: 3 })
+    expect(api.things).toEqual(before)
+  })
+
+  it("knows a large number again, however the API spells it", async () => {
+    const spelt = ({ method }: Received, things: Map<string, Json>) =>
+      method === "GET"
+        ? new Response(JSON.stringify(things.get("/things/1")).replace(/10{18}/, "1e+18"), {
+            headers: { "content-type": "application/json" },
+          })
+        : undefined
+    const api = await store({ tiers: [1e18] }, { patch: JSON_PATCH, intercept: spelt })
+    const done = await api.write("patch", [{ op: "add", path: "/tiers/0", value: 5 }])
+    expect(await undoWith(api, done)).toEqual(UNDONE)
   })
 
   it("empties a field only where the API says how", async () => {

@@ -1,33 +1,19 @@
 // Turns what the ledger recorded into a new plan, in reverse order. It only reads.
-import { chunksOf } from "effect/Array"
 import * as Effect from "effect/Effect"
-import * as Result from "effect/Result"
-import { type CallScope, CurrentCall, readContext, toolNamed } from "../CallScope.ts"
+import { type CallScope, CurrentCall, toolNamed } from "../CallScope.ts"
 import { prefixOf } from "../Catalog.ts"
 import { asToolRefused, type LedgerUnavailable, ToolRefused } from "../errors.ts"
 import { groupedBy } from "../groupedBy.ts"
-import { isList, isObject, type Json, type JsonObject } from "../json.ts"
+import type { JsonObject } from "../json.ts"
 import { type DetailedEntry, stepEntriesOf } from "../ledger/Details.ts"
 import { downNote, isOwn, ownEntry } from "../ledger/history.ts"
-import type { Stored } from "../ledger/LedgerStore.ts"
-import { keptWith } from "../memo.ts"
-import { withSharedReads } from "../plan/inspect.ts"
 import { SIDE_BY_SIDE } from "../plan/Plan.ts"
-import { undoShelfOf } from "../plan/record.ts"
 import { jsonReply, type Reply } from "../result/Reply.ts"
-import { sizeOf } from "../result/size.ts"
-import type { Step, Tool, UndoContext } from "../Tool.ts"
-import { MOST_STEPS, type StepDraft, type Undoing } from "./Draft.ts"
-import { prepareDraft } from "./prepareDraft.ts"
+import type { Tool } from "../Tool.ts"
+import { draftUndo, type Lasting, type Write } from "./draftUndo.ts"
 import { storePlan } from "./shelf.ts"
 
 type Refusal = ToolRefused | LedgerUnavailable
-
-/** A write that may have changed something. */
-interface Write {
-  readonly entry: DetailedEntry
-  readonly tool: Tool | undefined
-}
 
 /** A name may since have been given to a tool of another API. */
 function toolOf({ toolset }: CallScope, { tool: name, upstream }: DetailedEntry): Tool | undefined {
@@ -53,31 +39,6 @@ const writesOf = Effect.fnUntraced(function* (
   return [{ entry, tool }]
 })
 
-const irreversible = (reason: string): Undoing => ({ drafts: [], irreversible: [{ reason }] })
-
-function undoingOf(
-  scope: CallScope,
-  { entry, tool }: Write,
-  record: Json | undefined,
-  seen: UndoContext["seen"],
-): Effect.Effect<Undoing> {
-  if (entry.state === "unknown")
-    return Effect.succeed(irreversible("It is not known whether it took effect."))
-  if (!tool)
-    return Effect.succeed(
-      irreversible("Its tool is not offered here, or it was made with another credential."),
-    )
-  if (!tool.undo) return Effect.succeed(irreversible("Its tool has no way to take a call back."))
-  if (record === undefined)
-    return Effect.succeed(irreversible("Nothing was kept by which to take it back, or that has expired."))
-  return Effect.catch(tool.undo(record, { ...readContext(scope, { tool }), seen }), ({ message }) =>
-    Effect.succeed(irreversible(message)),
-  )
-}
-
-/** A write, or a part of one, that an undo leaves as it is. */
-type Lasting = Undoing["irreversible"][number] & { readonly step?: number; readonly action?: string }
-
 /** Writes that stay for the same reason are listed under it together. */
 function byReason(lasting: ReadonlyArray<Lasting>): Array<JsonObject> {
   const told = ({ step, action, held }: Lasting) => ({ step, action, held })
@@ -86,69 +47,38 @@ function byReason(lasting: ReadonlyArray<Lasting>): Array<JsonObject> {
   )
 }
 
-/** Only so many records and readings are held at a time. */
-const WRITES_IN_A_BATCH = 2 * SIDE_BY_SIDE.concurrency
-/** The most characters of an undo's arguments, of the things that it changes, and of the deleted ones that it lists. */
-const ROOM = { sent: 8_000_000, changed: 32_000_000, listed: 4_000_000 }
-
 const FULL = "The plan is full. Apply it, and ask for the undo again."
-const NOT_LISTED =
-  "(Too much to list here. Ask for the undo of this step, by its id from confirmation_status.)"
 
-const sizeOfObject = keptWith((value: JsonObject | ReadonlyArray<Json>) => sizeOf(value))
-const sizeOfAll = (values: ReadonlyArray<Json>): number =>
-  values.reduce<number>(
-    (sum, one) => sum + (isObject(one) || isList(one) ? sizeOfObject(one) : sizeOf(one)),
-    0,
-  )
+/** Which of an entry's writes a full plan takes back, counted from the last. */
+interface Part {
+  readonly plan: string
+  readonly from: number
+  readonly to: number
+}
 
-/** Each write is judged after the later ones, so a first pass sends their reads side by side. */
-const fetchAhead = (
-  scope: CallScope,
-  batch: ReadonlyArray<Write>,
-  seen: UndoContext["seen"],
-): Stored<Array<Json | undefined>> =>
-  Effect.forEach(
-    batch,
-    (write) =>
-      Effect.tap(scope.services.safe.fetch<Json>(undoShelfOf(write.entry.id)), (record) =>
-        undoingOf(scope, write, record, new Map(seen)),
-      ),
-    SIDE_BY_SIDE,
-  )
+const partShelfOf = (id: string) => `undo part ${id}`
 
-const draftUndo = Effect.fnUntraced(function* (given: CallScope, writes: ReadonlyArray<Write>) {
-  const seen = new Map<string, Json>()
-  const [drafts, steps, lasting]: [Array<StepDraft>, Array<Step>, Array<Lasting>] = [[], [], []]
-  let listed = 0
-  for (const batch of chunksOf(writes, WRITES_IN_A_BATCH)) {
-    const scope = withSharedReads(given)
-    const records = yield* fetchAhead(scope, batch, seen)
-    const isFull =
-      sizeOfAll(drafts.map(({ args }) => args)) > ROOM.sent || sizeOfAll([...seen.values()]) > ROOM.changed
-    for (const [index, write] of batch.entries()) {
-      const { number: step, action } = write.entry
-      const undoing = yield* undoingOf(scope, write, records[index], isFull ? new Map(seen) : seen)
-      for (const { held, ...part } of undoing.irreversible) {
-        const isListed = held === undefined || (listed += sizeOf(held)) <= ROOM.listed
-        lasting.push({ step, action, ...part, held: isListed ? held : NOT_LISTED })
-      }
-      for (const draft of undoing.drafts) {
-        const prepared = yield* Effect.result(prepareDraft(given, draft))
-        if (Result.isFailure(prepared)) lasting.push({ step, action, reason: prepared.failure.message })
-        else if (isFull || drafts.length === MOST_STEPS) lasting.push({ step, action, reason: FULL })
-        else steps[drafts.push(draft) - 1] = prepared.success
-      }
-    }
-  }
-  return { drafts, steps, lasting }
+/** Writes that cancel each other out would be drafted again, and might fill each further plan too. */
+const countUndone = Effect.fnUntraced(function* (
+  { services: { ledger, safe } }: CallScope,
+  id: string,
+): Effect.fn.Return<number, LedgerUnavailable> {
+  const part = yield* safe.fetch<Part>(partShelfOf(id))
+  if (!part) return 0
+  return (yield* ledger.find(part.plan))?.state === "succeeded" ? part.to : part.from
 })
 
 const planUndo = Effect.fnUntraced(function* (
   scope: CallScope,
+  id: string,
   writes: ReadonlyArray<Write>,
 ): Effect.fn.Return<JsonObject, Refusal> {
-  const { drafts, steps, lasting } = yield* draftUndo(scope, writes)
+  const { safe, settings } = scope.services
+  const from = yield* countUndone(scope, id)
+  const { drafts, steps, lasting, covered } = yield* draftUndo(scope, writes.slice(from))
+  const to = from + covered
+  for (const { entry } of writes.slice(to))
+    lasting.push({ step: entry.number, action: entry.action, reason: FULL })
   if (drafts.length === 0) {
     const message =
       writes.length > 0 ? "Nothing can be undone." : "It changed nothing, so there is nothing to undo."
@@ -157,15 +87,18 @@ const planUndo = Effect.fnUntraced(function* (
   const count = lasting.filter(({ isAlreadyUndone }) => !isAlreadyUndone).length
   const staying = count === 1 ? "1 earlier change stays" : `${count} earlier changes stay`
   const warnings = count > 0 ? [`Only a partial undo: ${staying}.`] : []
+  const plan = yield* storePlan(scope, { drafts, warnings }, steps)
+  if (to < writes.length)
+    yield* safe.keep<Part>(partShelfOf(id), { plan: plan.id, from, to }, settings.keepUndoMs)
   return {
-    plan: yield* storePlan(scope, { drafts, warnings }, steps),
+    plan,
     message: "Nothing has been sent. To undo, give the plan's id to apply_plan.",
     irreversible: byReason(lasting),
   }
 })
 
 export const answerUndo = Effect.fnUntraced(function* ({ id }: JsonObject): Effect.fn.Return<Reply, Refusal> {
-  const scope = withSharedReads(yield* CurrentCall)
+  const scope = yield* CurrentCall
   const entry = yield* ownEntry(scope, id as string)
   if (!entry)
     return yield* new ToolRefused({
@@ -183,7 +116,7 @@ export const answerUndo = Effect.fnUntraced(function* ({ id }: JsonObject): Effe
     Object.keys(scope.toolset.unavailable).some((api) => name.startsWith(prefixOf(api)))
   const waiting = writes.find((write) => isDown(write.entry.tool))
   if (waiting) yield* toolNamed(scope, waiting.entry.tool)
-  const planned = yield* planUndo(scope, writes)
+  const planned = yield* planUndo(scope, entry.id, writes)
   return {
     ...jsonReply(planned),
     howToGet: "Ask for the undo of one step, by its id from confirmation_status.",

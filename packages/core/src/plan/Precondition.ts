@@ -43,8 +43,8 @@ export function* changeSince(sealed: string, facts: JsonObject): Steps<string | 
   if (facts.exists === false) return "it no longer exists"
   const marks = new Set(sealed.slice(WHOLE_LENGTH).match(new RegExp(`.{${MARK_LENGTH}}`, "g")))
   if (marks.has(yield* digestOf(["exists", false], MARK_LENGTH))) return "it exists now, and did not then"
-  if (marks.has(yield* digestOf(["size", TOO_LARGE.size], MARK_LENGTH)) && facts.size !== TOO_LARGE.size)
-    return "it was too large to compare, and no longer is"
+  const wasTooLarge = marks.has(yield* digestOf(["size", TOO_LARGE.size], MARK_LENGTH))
+  if (wasTooLarge && facts.size !== TOO_LARGE.size) return "it was too large to compare, and no longer is"
   const told: Array<string> = []
   for (const [field, value] of markedOf(facts))
     if (!marks.has(yield* digestOf([field, value], MARK_LENGTH)))

@@ -7,7 +7,7 @@ import { firstSentence } from "../firstSentence.ts"
 import { entriesOf, isList, isObject, type Json, printJson } from "../json.ts"
 import { mayFit } from "../result/size.ts"
 import type { Step } from "../Tool.ts"
-import { mapInSteps, type Steps } from "../turns.ts"
+import type { Steps } from "../turns.ts"
 import type { Change, Findings } from "./Findings.ts"
 import { isTooLargeToCompare, shortenedJson } from "./size.ts"
 import { clipped, shortened, UNSEEN_BUT_SENT, visible } from "./visible.ts"
@@ -125,15 +125,15 @@ function* rowsOf(changes: ReadonlyArray<Change>, share: number): Steps<Array<Cha
   let left = ROOM.part * Math.max(0.1, share)
   for (const { field, before, after, diff } of changes) {
     if (left <= 0) break
-    const [old, next] = yield* mapInSteps([before, after], side)
+    yield
     const lines = diff?.split("\n")
     const kept = lines?.slice(0, Math.ceil(cell / 10)).map((line) => shortened(line, cell))
     const more =
       lines && kept && lines.length > kept.length ? [`… ${lines.length - kept.length} more lines`] : []
     const row = {
       field: clipped(field, 200),
-      before: old,
-      after: next,
+      before: side(before),
+      after: side(after),
       diff: kept?.concat(more).join("\n"),
     }
     rows.push(row)

@@ -160,7 +160,7 @@ function* diffOf({ steps, before, after }: Difference, allowance: Allowance): St
     return undefined
   const mayBeEncoded =
     Math.max(old.length, next.length) >= PLAINLY_BASE64 || /content|data|base64/i.test(steps.join())
-  const [plainOld, plainNext] = mayBeEncoded ? yield* mapInSteps([old, next], decoded) : []
+  const [plainOld, plainNext] = mayBeEncoded ? [old, next].map(decoded) : []
   if (plainOld !== undefined && plainNext !== undefined && plainOld !== plainNext)
     return ` (decoded from base64)\n${yield* lineDiff(plainOld, plainNext, allowance)}`
   return old !== next && (old.includes("\n") || next.includes("\n"))

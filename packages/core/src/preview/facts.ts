@@ -1,6 +1,6 @@
 import { isList, isObject, type Json, type JsonObject } from "../json.ts"
+import { keysOf } from "../parseInSteps.ts"
 import type { Findings } from "./Findings.ts"
-import { namingKeysOf } from "./size.ts"
 
 /** The fields that say which thing this is and where it stands. Clocks and counters are not among them. */
 const IDENTIFYING =
@@ -11,7 +11,7 @@ const isScalar = (value: Json | undefined): boolean =>
 
 export function identifyingFields(thing: Json | undefined): JsonObject {
   if (!isObject(thing)) return {}
-  const fields = namingKeysOf(thing).filter((field) => IDENTIFYING.test(field) && isScalar(thing[field]))
+  const fields = keysOf(thing).filter((field) => IDENTIFYING.test(field) && isScalar(thing[field]))
   return Object.fromEntries(fields.map((field) => [field, thing[field]]))
 }
 

@@ -1,5 +1,5 @@
 // A preview keeps several copies of what it compares, and cannot pause within each, so it takes only so much.
-import { isList, isObject, type Json, type JsonObject, printJson } from "../json.ts"
+import { isList, isObject, type Json, printJson } from "../json.ts"
 import { keysAtEnds, keysOf } from "../parseInSteps.ts"
 import { printInPieces } from "../printInSteps.ts"
 import { outweighs } from "../result/size.ts"
@@ -12,12 +12,17 @@ const weightOf = (text: string): number => 1 + (text.length >> 6)
 /** Outside of lists. Each such field can be written, checked and restored by itself, while a list counts as a whole. */
 const MOST_FIELDS = 12_000
 
-/** One with a long path counts as several, since an undo keeps the path of each. */
+/** An undo keeps the path of each field, so one counts again for every so many characters of it. */
+const PATH_OF_A_FIELD = 128
+
 function fieldsIn(value: Json | undefined, pathLength = 0): number {
-  if (!isObject(value)) return 0
-  const weigh = (key: string, length = pathLength + key.length + 4) =>
-    1 + (length >> 7) + fieldsIn(value[key], length)
-  return keysOf(value).reduce((count, key) => count + weigh(key), 0)
+  let count = 0
+  if (!isObject(value)) return count
+  for (const key of keysOf(value)) {
+    const length = pathLength + key.length + '"":,'.length
+    count += Math.ceil(length / PATH_OF_A_FIELD) + fieldsIn(value[key], length)
+  }
+  return count
 }
 
 export const isTooLargeToCompare = (value: Json | undefined): boolean =>
@@ -26,15 +31,13 @@ export const isTooLargeToCompare = (value: Json | undefined): boolean =>
 /** Stands among the facts of such a target for all that could not be compared. */
 export const TOO_LARGE = { size: "too large to compare" } as const
 
-/** The keys among which a thing's name, identity and state are looked for. An object of more is a map. */
-export const namingKeysOf = (object: JsonObject): ReadonlyArray<string> => keysAtEnds(keysOf(object), 1000)
-
 /** The keys under which an answer keeps the thing. */
 export const WRAPPER = /^(data|result|item|value|response|payload|d)$/
 
+const KEYS_AT_EACH_END = 1000
 const LONGEST_TEXT = 2000
-/** Where an answer keeps the thing, and the thing its name and state. In an object of few members it may be any. */
-const HEAD = new RegExp(`${WRAPPER.source}|^(metadata|attributes|status|head)$`)
+/** Where a thing keeps its name and state. In an object of few members it may be anywhere. */
+const HEAD = /^(metadata|attributes|status|head)$/
 const FEW_MEMBERS = 12
 
 function pruned(value: Json | undefined, levels: number): Json | undefined {
@@ -42,8 +45,8 @@ function pruned(value: Json | undefined, levels: number): Json | undefined {
     return value.length > LONGEST_TEXT ? `${value.slice(0, LONGEST_TEXT).toWellFormed()}…` : value
   if (isList(value)) return value.slice(0, 1).map((item) => pruned(item, 0) ?? null)
   if (!isObject(value)) return value
-  const keys = levels > 0 ? namingKeysOf(value) : []
-  const opens = (key: string) => keys.length <= FEW_MEMBERS || HEAD.test(key)
+  const keys = levels > 0 ? keysAtEnds(keysOf(value), KEYS_AT_EACH_END) : []
+  const opens = (key: string) => keys.length <= FEW_MEMBERS || WRAPPER.test(key) || HEAD.test(key)
   return Object.fromEntries(keys.map((key) => [key, pruned(value[key], opens(key) ? levels - 1 : 0)]))
 }
 

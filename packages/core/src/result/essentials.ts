@@ -1,5 +1,5 @@
 import { isObject, type Json } from "../json.ts"
-import { keysAtEnds, keysOf } from "../parseInSteps.ts"
+import { keysOf } from "../parseInSteps.ts"
 import { keySize, sizeOf } from "./size.ts"
 
 const CURSOR = /cursor|continu|next|token$|marker|has_?more|^(after|before|offset|page|total.*|count)$/i
@@ -16,14 +16,10 @@ export function rankOf(key: string): number {
   return rank < 0 ? Infinity : rank
 }
 
-/** A cursor stands at one end of a huge collection, and far fewer members than this fit in a result. */
-const SEARCHED_AT_EACH_END = 20_000
-
-/** Of a huge collection, only the keys at its two ends, and the fewer the less `room` it has. */
-export function essentialsFirst(all: ReadonlyArray<string>, room: number): Array<string> {
+export function essentialsFirst(keys: ReadonlyArray<string>): Array<string> {
   const essential: Array<{ key: string; rank: number }> = []
   const others: Array<string> = []
-  for (const key of keysAtEnds(all, Math.min(room + MAX_RECORD_MEMBERS, SEARCHED_AT_EACH_END))) {
+  for (const key of keys) {
     const rank = rankOf(key)
     if (rank > LAST_RANK) others.push(key)
     else essential.push({ key, rank })

@@ -1,5 +1,5 @@
 import { exactDigits, isList, isObject, type Json, type JsonObject } from "../json.ts"
-import { keysOf } from "../parseInSteps.ts"
+import { keysAtEnds, keysOf } from "../parseInSteps.ts"
 import {
   essentialsFirst,
   essentialSize,
@@ -27,6 +27,11 @@ const USEFUL = 40
 const SAMPLE_ITEM = 240
 /** The least room for an item that has no identifier to stand for it. */
 const NAMELESS_ITEM = 1000
+
+/** A cursor stands at one end of a huge collection, and far fewer members than this fit in a result. */
+const SEARCHED_AT_EACH_END = 20_000
+/** After so many keys in all, a collection is searched only as far as it has room. */
+const MOST_SEARCHED = 100_000
 
 /** A member of an object or a list. `size` and `floor` include the `overhead` of its key and comma. */
 interface Part {
@@ -88,6 +93,13 @@ export function fit(whole: Json, budget: number, root = ""): Fitted {
   const atLeast = new Map<object, number>()
   const losses = new Map<string, Loss>()
   const lose = (loss: Loss) => losses.set(`${loss.kind} ${loss.path}`, loss)
+  let searched = 0
+
+  function worthSearching(keys: ReadonlyArray<string>, room: number): ReadonlyArray<string> {
+    const ends = keysAtEnds(keys, searched < MOST_SEARCHED ? SEARCHED_AT_EACH_END : Math.max(1, room))
+    searched += ends.length
+    return ends
+  }
 
   function fitValue(value: Json, room: number, path: string, depth: number): Json | undefined {
     if (sizeOf(value, room, depth, atLeast) <= room) return value
@@ -124,7 +136,9 @@ export function fit(whole: Json, budget: number, root = ""): Fitted {
       const size = overhead + Math.min(sizeOf(value, room, depth, atLeast), room + 1)
       return { key, value, overhead, size, floor: 0, path: stepTo(path, isRecord ? quoted(key) : "*") }
     }
-    const parts = isRecord ? keys.map(partOf) : leading(essentialsFirst(keys, room), room, partOf)
+    const parts = isRecord
+      ? keys.map(partOf)
+      : leading(essentialsFirst(worthSearching(keys, room)), room, partOf)
     if (isRecord) reserveEssentials(parts, room)
     share(parts, room, depth)
     const kept = parts.filter(({ fitted }) => fitted !== undefined)

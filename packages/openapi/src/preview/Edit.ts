@@ -1,5 +1,6 @@
 // A write's body, laid beside what the GET of the same path gives.
 import {
+  distinctBy,
   entriesOf,
   filterInSteps,
   isList,
@@ -14,10 +15,10 @@ import {
 } from "@countersign/core"
 import { listOf, objectOf, textsOf } from "../model/loose.ts"
 import type { Operation } from "../model/Operation.ts"
-import { stepsOfPointer } from "../model/paths.ts"
+import { pointerTo, stepsOfPointer } from "../model/paths.ts"
 import { answerOf } from "../model/responses.ts"
 import type { Write } from "../tool/write.ts"
-import { type FieldPath, leavesOf, outermost, valuesAlong } from "./FieldPath.ts"
+import { type FieldPath, leavesOf, valuesAlong } from "./FieldPath.ts"
 import { bodyShapeOf, isKubernetes, isObserved, mediaTypeOf, Shape } from "./schemas.ts"
 import { isApisOwn, isScalar, wrapperOf } from "./Thing.ts"
 
@@ -43,7 +44,7 @@ export interface Edit {
   readonly view: View
   /** What is there now, in the form of the body. */
   readonly base: Json
-  /** The places that the body speaks of, none within another. A list is one place, since its items shift. */
+  /** The places that the body speaks of. A list is one place, since its items shift. */
   readonly sent: ReadonlyArray<FieldPath>
   /** The places that hold something now, and that the write may empty by leaving them out. */
   readonly omitted: ReadonlyArray<FieldPath>
@@ -168,14 +169,15 @@ export function* editOf(write: Write, reader: Operation, answer: Json | undefine
   const base = viewed(answer, view)
 
   if (meaning === "json-patch") {
-    const sent = outermost(yield* mapInSteps(pointersIn(body), (steps) => upToList(base, steps)))
+    const sent = distinctBy(yield* mapInSteps(pointersIn(body), (steps) => upToList(base, steps)), pointerTo)
     return isList(body) ? { meaning, body, view, base, sent, omitted: [], takes, gives } : undefined
   }
   if (typeof base !== typeof body || isList(base) !== isList(body)) return undefined
   const isKnown = (field: string) => memberOf(base, field) !== undefined || gives.declares(field)
   const isAction = meaning === "whole" && isObject(body) && !takes.isOpen && !Object.keys(body).some(isKnown)
   if (isAction) return undefined
-  const sent = meaning === "strategic" ? outermost(leavesOf(body).map(upToDirective)) : leavesOf(body)
+  const sent =
+    meaning === "strategic" ? distinctBy(leavesOf(body).map(upToDirective), pointerTo) : leavesOf(body)
   const edit = { meaning, body, view, base, sent, takes, gives }
   yield
   const omitted = yield* filterInSteps(leftOutBy(edit), (steps) => !isKept(write, edit, steps))

@@ -48,10 +48,10 @@ export const outermost = (places: ReadonlyArray<FieldPath>): Array<FieldPath> =>
 
 /** Tells whether a place is one of these, or lies within or around one. */
 export function overlapping(places: ReadonlyArray<FieldPath>): (steps: Location) => boolean {
-  const root = treeOf(places)
+  const root = places.length > 0 ? treeOf(places) : undefined
   return (steps) => {
-    let tree: Tree | undefined = root
+    let tree = root
     for (const step of steps) if (tree && !tree.place) tree = tree.branches.get(String(step))
-    return tree !== undefined && places.length > 0
+    return tree !== undefined
   }
 }

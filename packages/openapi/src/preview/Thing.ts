@@ -8,7 +8,7 @@ import {
   keptWith,
   keysOf,
   memberOf,
-  namingKeysOf,
+  printJson,
   REDACTED,
   type Steps,
   WRAPPER,
@@ -16,15 +16,19 @@ import {
 import { objectOf } from "../model/loose.ts"
 import { snakeCase } from "../model/names.ts"
 
-function isEqual(a: Json | undefined, b: Json | undefined): boolean {
+/** A value or an item that is absent counts as null, but a field that is absent differs from one that is null. */
+export function isSame(a: Json = null, b: Json = null): boolean {
+  if (a === b) return true
   if (isList(a) && isList(b)) return a.length === b.length && a.every((item, at) => isSame(item, b[at]))
-  if (!isObject(a) || !isObject(b)) return a === b
-  const agree = (key: string) => isEqual(memberOf(a, key), memberOf(b, key))
-  return keysOf(a).every(agree) && keysOf(b).every((key) => Object.hasOwn(a, key) || agree(key))
+  if (isObject(a) && isObject(b)) {
+    const fieldsOf = (object: JsonObject) => keysOf(object).filter((key) => object[key] !== undefined)
+    const fields = fieldsOf(a)
+    const agrees = (key: string) => memberOf(b, key) !== undefined && isSame(a[key], b[key])
+    return fields.length === fieldsOf(b).length && fields.every(agrees)
+  }
+  // 1e18 is stored as its digits, and so is read back as an exact number.
+  return isScalar(a) && isScalar(b) && typeof a !== typeof b && printJson(a) === printJson(b)
 }
-
-/** A value that is absent counts as null, but a field that is absent differs from one that is null. */
-export const isSame = (a: Json = null, b: Json = null): boolean => a === b || isEqual(a, b)
 
 export const isScalar = (value: Json | undefined): value is string | number | boolean =>
   value !== undefined && typeof value !== "object"
@@ -36,7 +40,7 @@ export function holdsMask(value: Json | undefined): boolean {
 }
 
 const scalarsOf = keptWith((object: JsonObject) =>
-  namingKeysOf(object)
+  keysOf(object)
     .filter((name) => isScalar(object[name]))
     .map((name) => ({ name, plain: snakeCase(name), value: object[name] })),
 )
@@ -83,7 +87,7 @@ export const isNamed = (thing: Json | undefined): boolean =>
 /** The key under which an answer keeps the thing, as in `{data: …}` or `{ticket: …}`. */
 export function wrapperOf(answer: Json | undefined): string | undefined {
   if (!isObject(answer) || isNamed(answer)) return undefined
-  const keys = namingKeysOf(answer)
+  const keys = keysOf(answer)
   return keys.find(
     (key) => isObject(answer[key]) && (WRAPPER.test(key) || (keys.length === 1 && isNamed(answer[key]))),
   )

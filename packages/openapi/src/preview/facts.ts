@@ -18,7 +18,7 @@ import { objectOf } from "../model/loose.ts"
 import { snakeCase } from "../model/names.ts"
 import type { Write } from "../tool/write.ts"
 import { type Edit, isKept } from "./Edit.ts"
-import { valuesAlong } from "./FieldPath.ts"
+import { outermost, valuesAlong } from "./FieldPath.ts"
 import { nameOf } from "./naming.ts"
 import { identityOf, idsOf, keeping, movesByItself, stateOf } from "./Thing.ts"
 
@@ -98,8 +98,13 @@ export function* factsOfEdit(write: Write, edit: Edit): Steps<JsonObject> {
         ? isSteady
         : (name, member) => !movesByItself(name, member),
     )
-  const facts: Array<[string, Json]> = []
-  for (const steps of meant) facts.push([nameAt(steps), yield* steady(valueAt(base, steps) ?? null)])
+  const [facts, outer] = [new Array<[string, Json]>(), new Set(outermost(meant))]
+  for (const steps of meant) {
+    const held = valueAt(base, steps) ?? null
+    // A list or an object within another is in that one's fact. A scalar may have been left out of it as a counter.
+    if (outer.has(steps) || !(isList(held) || isObject(held)))
+      facts.push([nameAt(steps), yield* steady(held)])
+  }
   for (const steps of omitted) {
     const held = yield* keeping({ [nameAt(steps)]: valueAt(base, steps) }, isSteady)
     facts.push(...entriesOf(objectOf(yield* withoutGauges(held))))

@@ -7,8 +7,8 @@ import {
   type Json,
   type JsonObject,
   keptWith,
+  keysOf,
   memberOf,
-  namingKeysOf,
   plainJson,
   REDACTED,
 } from "@countersign/core"
@@ -157,6 +157,6 @@ const knownBy = (thing: Json | undefined): JsonObject =>
 export function aboutOf(thing: Json | undefined): JsonObject {
   const known = knownBy(thing)
   if (nameOf(thing) || Object.keys(known).length > 1) return known
-  const first = namingKeysOf(objectOf(thing)).slice(0, 4)
+  const first = keysOf(objectOf(thing)).slice(0, 4)
   return { ...known, ...Object.fromEntries(first.map((key) => [key, memberOf(thing, key)])) }
 }

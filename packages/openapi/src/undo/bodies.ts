@@ -28,13 +28,13 @@ export function restoredIn(base: Json, fields: ReadonlyArray<ChangedField>): Jso
       [...byKey].map(([key, deeper]): Member => [key, restored(memberOf(held, key), deeper, depth + 1)]),
     )
   }
-  return restored(base, fields, 0) ?? null
+  return fields.length > 0 ? (restored(base, fields, 0) ?? null) : base
 }
 
 export const without = (value: Json, places: ReadonlyArray<FieldPath>): Json =>
   restoredIn(
     value,
-    places.map((steps) => ({ steps })),
+    places.filter((steps) => valueAt(value, steps) !== undefined).map((steps) => ({ steps })),
   )
 
 function jsonPatchFor(base: Json, fields: ReadonlyArray<ChangedField>): Json {
@@ -103,7 +103,7 @@ function wholeFor(
   // A store of any keys is written as a whole, while a form with named fields is often a partial update.
   const mayOmit = ({ steps }: ChangedField) => replaces || takes.at(steps.slice(0, -1)).isOpen
   const { sendable, refused } = withEmpties(takes, fields, mayOmit)
-  const body = restoredIn(base, [...sendable, { steps: ["metadata", "resourceVersion"] }])
+  const body = without(restoredIn(base, sendable), [["metadata", "resourceVersion"]])
   const isSent = (name: string, value: Json) =>
     takes.required.includes(name) ||
     (takes.sets(name) && !isBookkeeping(name) && (value !== null || takes.at([name]).isNullable))

@@ -25,6 +25,7 @@ import { mergePatched } from "../preview/patches.ts"
 import type { Place } from "../preview/Place.ts"
 import { read, type Reading, readingOf } from "../preview/read.ts"
 import { type Address, draftOf, readerAt, shapeOf } from "../preview/routes.ts"
+import { isKubernetes } from "../preview/schemas.ts"
 import { isSame, keeping, thingIn } from "../preview/Thing.ts"
 import type { Write } from "../tool/write.ts"
 import { addressesOf, deleterOf, locatedBy, willHaveAddress } from "./addresses.ts"
@@ -47,7 +48,9 @@ const isKnowable = (thing: Json | undefined): boolean => Object.keys(identityOfN
 function mayLeaveTooMuch({ operation, args: { body = null } }: Write, current: Json = null): boolean {
   if (isTooLargeToCompare(body)) return true
   if (operation.method === "PUT") return false
-  return isTooLargeToCompare(isObject(body) ? mergePatched(current, body) : [current, body])
+  // Kubernetes may add to a list too.
+  const replacesFields = isObject(body) && !isKubernetes(operation)
+  return isTooLargeToCompare(replacesFields ? mergePatched(current, body) : [current, body])
 }
 
 /** Whether the write is expected to leave what `remember` needs. */
