@@ -11,6 +11,7 @@ import { shiftedTimeline } from "../../core/test/support/harness.ts"
 import { claimOf, ledgerContract } from "../../core/test/support/ledgerContract.ts"
 import { checkModel } from "../../core/test/support/model.ts"
 import { makeDatabase } from "../src/database.ts"
+import { databaseFile } from "../src/files.ts"
 import { layerLocalLedger } from "../src/index.ts"
 
 const root = mkdtempSync(join(tmpdir(), "countersign-"))
@@ -38,6 +39,22 @@ test("no random history breaks the promise", () =>
     const store = makeSqlStore(yield* makeDatabase({ folder: join(root, "model") }))
     expect(yield* Effect.promise(() => checkModel(shiftedTimeline(store), 8))).toBeGreaterThan(8)
   }).pipe(Effect.scoped, Effect.runPromise))
+
+test("leaves no part of a long record that was replaced or removed", async () => {
+  const { records } = ledgerIn("parts")
+  const keep = (id: string, length: number) => records.putFor({ id, content: "x".repeat(length) }, 60_000)
+  await Effect.runPromise(
+    Effect.all([
+      keep("replaced", 600_000),
+      keep("replaced", 1),
+      keep("removed", 600_000),
+      records.remove("removed"),
+    ]),
+  )
+  const database = new Libsql(databaseFile(join(root, "parts")))
+  expect(database.prepare("select id from countersign_records").all()).toEqual([{ id: "replaced" }])
+  database.close()
+})
 
 test("makes nothing until it is used, and then files that only the owner can read, which others share", async () => {
   const [first, second, folder] = [ledgerIn("lazy"), ledgerIn("lazy"), join(root, "lazy")]

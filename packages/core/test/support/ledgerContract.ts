@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto"
+import { randomBytes, randomUUID } from "node:crypto"
 import { Effect } from "effect"
 import { expect, test } from "vitest"
 import type { Claim, Ledger } from "../../src/index.ts"
@@ -141,6 +141,25 @@ export function ledgerContract(current: () => Ledger["Service"]): void {
     ])
     yield* records.remove(id)
     expect(yield* records.content(id)).toBeUndefined()
+  })
+
+  check("treats a record of megabytes as any other", function* ({ records }) {
+    const [id, owner, expiresAt] = [randomUUID(), randomUUID(), Date.now() + HOUR]
+    const [first = "", second = ""] = [1, 2].map(() => randomBytes(800_000).toString("base64url"))
+    yield* records.putFor({ id, owner, content: first }, HOUR)
+    const [during] = yield* Effect.all(
+      [records.content(id), records.put({ id, owner, content: second, expiresAt })],
+      { concurrency: 2 },
+    )
+    expect(during === first || during === second).toBe(true)
+    const listed = yield* records.list(owner, 9)
+    expect([listed.map(({ content }) => content === second), yield* records.count(owner)]).toEqual([
+      [true],
+      1,
+    ])
+    const short = { id, owner, content: "short", expiresAt }
+    expect([yield* records.swap(short, first), yield* records.swap(short, second)]).toEqual([false, true])
+    expect(yield* records.content(id)).toBe("short")
   })
 
   check("keeps a record for a time, on its own clock", function* (ledger) {
