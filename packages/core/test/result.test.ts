@@ -92,12 +92,26 @@ describe("shape", () => {
     fc.assert(property, SEEDED)
   })
 
-  test("the rest of a text begins where the select that it names does", async () => {
-    const reply: Reply = { body: { kind: "text", text: "a😀é".repeat(BUDGET) } }
-    const { text, cut } = shaped(reply)
-    const [slice = ""] = /\[\d+:\]/.exec(JSON.stringify(cut)) ?? []
-    const rest = await Effect.runPromise(Effect.flatMap(compileSelect(slice), (project) => project(reply)))
-    expect(text + (valueOf(rest) as string)).toBe(valueOf(reply))
+  const text = "a😀é".repeat(BUDGET)
+  const numbers = Array.from({ length: BUDGET }, (_, at) => at)
+
+  test.each<[string, Reply, string | undefined, string]>([
+    ["a text", { body: { kind: "text", text } }, undefined, text],
+    ["a text in JSON", jsonReply({ log: text }), "log", text],
+    ["a list", jsonReply({ a: { b: numbers } }), "a.b[0:]", numbers.join("")],
+    ["what is picked from a list", jsonReply(numbers.map((id) => ({ id }))), "[].id", numbers.join("")],
+  ])("following the select that a cut names reads %s to its end", async (_, reply, first, whole) => {
+    let [select, read, longest] = [first, "", 0]
+    do {
+      const projected = select
+        ? Effect.flatMap(compileSelect(select), (project) => project(reply))
+        : Effect.succeed(reply)
+      const { text: shown, structured, cut } = shaped(await Effect.runPromise(projected))
+      read += ([structured.data ?? shown].flat() as Array<string | number>).join("").replace(/…$/, "")
+      select = cut ? /(?:: |select \\")([^":]*\[\d+:\])/.exec(JSON.stringify(cut))?.[1] : undefined
+      longest = Math.max(longest, select?.length ?? 0)
+    } while (select)
+    expect([read, longest < 20]).toEqual([whole, true])
   })
 
   test("the cursor and every id of a page survive whatever is beside them", () => {

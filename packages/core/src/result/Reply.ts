@@ -46,6 +46,8 @@ export interface Reply {
   readonly howToGet?: string | undefined
   /** The reply that `select` made this one of. */
   readonly whole?: Reply | undefined
+  /** The expression that did so. */
+  readonly select?: string | undefined
   /** What the model needs beside the body. */
   readonly facts?: JsonObject | undefined
 }

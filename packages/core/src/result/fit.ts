@@ -13,7 +13,8 @@ import { keySize, MAX_DEPTH, sizeOf, startOf } from "./size.ts"
 
 /** What was lost at one place. A path is a JMESPath expression, with `[]` or `*` for every member. */
 export type Loss =
-  | { readonly kind: "field" | "text"; readonly path: string }
+  | { readonly kind: "field"; readonly path: string }
+  | { readonly kind: "text"; readonly path: string; readonly start: string }
   | { readonly kind: "items" | "keys"; readonly path: string; readonly kept: number; readonly of: number }
 
 export interface Fitted {
@@ -108,8 +109,9 @@ export function fit(whole: Json, budget: number, root = ""): Fitted {
     if (room < USEFUL) return undefined
     if (isList(value)) return fitList(value, room - 2, path, depth + 1)
     if (typeof value !== "string") return undefined
-    lose({ kind: "text", path })
-    return `${startOf(exactDigits(value) ?? value, room - 1)}…`
+    const start = startOf(exactDigits(value) ?? value, room - 1)
+    lose({ kind: "text", path, start })
+    return `${start}…`
   }
 
   /** Fits each part in its reserved room plus an even share of the rest. Small parts go first, so large ones get what they leave. */

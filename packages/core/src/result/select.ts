@@ -20,13 +20,13 @@ const isNothing = (value: Json): boolean => value === null || (isList(value) && 
 
 const withNote = (reply: Reply, select: string): Reply => ({ ...reply, facts: { ...reply.facts, select } })
 
-function replyWith(reply: Reply, selection: Selection): Reply {
+function replyWith(reply: Reply, select: string, selection: Selection): Reply {
   if ("problem" in selection)
     return withNote(reply, `Not applied, so this is the whole answer: ${selection.problem}`)
   const [{ body }, { value }] = [reply, selection]
   if (body.kind === "text" && typeof value === "string")
-    return { ...reply, whole: reply, body: { ...body, text: value } }
-  const chosen: Reply = { ...reply, whole: reply, body: { kind: "json", value } }
+    return { ...reply, whole: reply, select, body: { ...body, text: value } }
+  const chosen: Reply = { ...reply, whole: reply, select, body: { kind: "json", value } }
   return isNothing(value) ? withNote(chosen, "Nothing matched. A misspelt field matches nothing.") : chosen
 }
 
@@ -54,6 +54,6 @@ export const compileSelect = Effect.fnUntraced(function* (
       (yield* inSlices(() => search.inSteps(subject))) ??
       (yield* inTurn(elsewhere(expression, subject))) ??
       search.alone(subject)
-    return replyWith(reply, selection)
+    return replyWith(reply, expression, selection)
   })
 })

@@ -1,5 +1,6 @@
 import { allForms, isObject, type Json, type JsonObject, printJson } from "../json.ts"
-import { fit, type Loss } from "./fit.ts"
+import { type Advice, charactersIn, cutNotice, selectForRest } from "./cut.ts"
+import { fit } from "./fit.ts"
 import type { Attachment, Reply, ToolResult } from "./Reply.ts"
 import { mayFit, sizeOf, startOf } from "./size.ts"
 
@@ -12,31 +13,6 @@ const NOT_AGAIN = "This call wrote data, so do not repeat it for more: read the 
 
 /** For the words of a cut's notice, and the keys around it. */
 const WORDING = 360
-
-function describeLoss(loss: Loss): string {
-  const path = loss.path.length > 120 ? `${loss.path.slice(0, 120).toWellFormed()}…` : loss.path
-  if (!("kept" in loss)) return loss.kind === "field" ? path : `the end of ${path || "the text"}`
-  if (/\[\]|\*/.test(path)) return `some ${loss.kind} of ${path}`
-  const count = `${loss.of - loss.kept} of the ${loss.of} ${loss.kind} of ${path || "the answer"}`
-  return loss.kind === "items" ? `${count}: ${path}[${loss.kept}:]` : count
-}
-
-function cutNotice(losses: ReadonlyArray<Loss>, room: number, advice: string | undefined): JsonObject {
-  const isRepeated = ({ path }: Loss) => path.includes("[]")
-  const weight = (loss: Loss) => ("kept" in loss && !isRepeated(loss) ? 0 : loss.path.split(".").length)
-  const listed: Array<string> = []
-  let left = room
-  for (const line of losses.toSorted((a, b) => weight(a) - weight(b)).map(describeLoss)) {
-    left -= sizeOf(line) + 1
-    if (left >= 0) listed.push(line)
-  }
-  if (listed.length < losses.length) listed.push(`and ${losses.length - listed.length} more`)
-  const skipsItems = losses.some((loss) => loss.kind === "items" && !isRepeated(loss))
-  const howToGet =
-    "Call again with `select` (JMESPath over the whole answer) for the parts that you need, or ask for less." +
-    (skipsItems ? " A next page starts after the items that were left out." : "")
-  return { left_out: listed, how_to_get: advice ?? howToGet }
-}
 
 /** The facts in a quarter of the budget. */
 function fitFacts(facts: JsonObject | undefined, budget: number) {
@@ -51,7 +27,7 @@ function withFacts(value: Json, facts: JsonObject | undefined): JsonObject {
 
 function shapeJson(
   value: Json,
-  { facts, howToGet, isError = false }: Reply,
+  { facts, select, howToGet, isError = false }: Reply,
   budget: number,
   wrote: boolean,
 ): ToolResult {
@@ -61,16 +37,13 @@ function shapeJson(
   const { text, plain, plainText } =
     printed && printed.plainText.length <= budget
       ? printed
-      : allForms(shortened(value, facts, budget, howToGet ?? (wrote ? NOT_AGAIN : undefined)))
+      : allForms(
+          shortened(value, facts, budget, { select, howToGet: howToGet ?? (wrote ? NOT_AGAIN : undefined) }),
+        )
   return { text, structured: plain, structuredJson: plainText, isError }
 }
 
-function shortened(
-  value: Json,
-  facts: JsonObject | undefined,
-  budget: number,
-  advice: string | undefined,
-): JsonObject {
+function shortened(value: Json, facts: JsonObject | undefined, budget: number, advice: Advice): JsonObject {
   const noticeRoom = Math.min(1500, budget / 8)
   const { told, losses } = fitFacts(facts, budget)
   const fitted = fit(value, budget - noticeRoom - sizeOf(told) - WORDING)
@@ -96,8 +69,7 @@ function shapeText(
     ...(kept === text ? [] : [`the last ${text.length - kept.length} of ${text.length} characters`]),
     ...(losses.length > 0 ? [`parts of ${FACTS}`] : []),
   ]
-  // A slice counts an emoji as one character.
-  const howToGet = `Call again with select "[${Array.from(kept).length}:]", after a | if you gave a select already, or ask for less.`
+  const howToGet = `Call again with select "${selectForRest(reply.select, "", charactersIn(kept))}", or ask for less.`
   const cut = { left_out: leftOut, how_to_get: wrote ? NOT_AGAIN : howToGet }
   const { text: note, plain } = allForms({ [FACTS]: leftOut.length > 0 ? { ...told, cut } : told })
   return { text: kept, mediaType, note, structured: { text: kept, ...plain }, isError }
