@@ -4,11 +4,11 @@ import { json } from "node:stream/consumers"
 
 const callOf = (name, args) => JSON.stringify({ name, arguments: args })
 
-/** What a model may do next: confirm the write, ask for its undo, and apply that. */
+/** What a model may do next: confirm the write, ask for its undo, or apply the plan that it was given. */
 function callAfter(call, { confirmation_token: token, plan, id, state, _response: facts } = {}) {
   if (token) return `${call.slice(0, -"}}".length)},"confirmation_token":"${token}"}}`
-  if (call.startsWith('{"name":"plan_undo"')) return plan && callOf("apply_plan", { plan: plan.id })
   if (call.startsWith('{"name":"apply_plan","arguments":{"plan"')) return undefined
+  if (plan?.id) return callOf("apply_plan", { plan: plan.id })
   const outcome = facts?.outcome?.id ?? (state === "succeeded" && id)
   return outcome && callOf("plan_undo", { id: outcome })
 }

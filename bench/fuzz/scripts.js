@@ -5,6 +5,9 @@ export function script(random, { answers, scale }) {
   const count = random.size(10_000_000 * scale)
   const { name } = random.pick(answers.filter(({ bytes }) => bytes <= count * 10 || bytes <= 1000))
   const read = `api.get_answer({ path: { name: "${name}" } })`
+  const writes = 1 + random.size(999 * scale)
+  const member = random.pick(['"some words"', "{ n }", "[n, n]"])
+  const body = `Array.from({ length: ${Math.floor(Math.min(count, 600_000) / writes)} }, (_, n) => (${member}))`
   const statement = () =>
     random.pick([
       `value = await ${read}`,
@@ -14,6 +17,7 @@ export function script(random, { answers, scale }) {
       `for (let n = 0; n < ${random.size(30)}; n++) value = [value, value]`,
       `for (let n = 0; n < ${random.size(10_000)}; n++) value = { value }`,
       `for (let n = 0; n < ${random.size(2000)}; n++) await api.send_hard7({ body: "Secret12" + n })`,
+      `for (let n = 0; n < ${writes}; n++) await api.put_thing({ path: { name: "new." + n }, body: ${body} })`,
       `await api.send_hard4({ body: value })`,
       `console.log(value)`,
       `value = (function deeper(n) { return n && deeper(n - 1) + 1 })(${count})`,

@@ -43,10 +43,15 @@ export function withPauses<A>(steps: Steps<A>, heldMs = 0): Effect.Effect<A> {
   return Effect.flatMap(turnstile.withPermit(pauseAfter(heldMs)), () => goOn(steps))
 }
 
+/** How long sliced work has held the thread since the sockets were last read. */
+let heldInThisTurnMs = 0
+
 function goOn<A>(steps: Steps<A>): Effect.Effect<A> {
+  if (heldInThisTurnMs === 0) setImmediate(() => (heldInThisTurnMs = 0))
   const began = performance.now()
   const step = slice(steps)
-  return step.done ? Effect.succeed(step.value) : withPauses(steps, performance.now() - began)
+  heldInThisTurnMs += performance.now() - began
+  return step.done ? Effect.succeed(step.value) : withPauses(steps, heldInThisTurnMs)
 }
 
 /** As `inSlices`, but the work begins now, so what it gives is to be run once. */
@@ -62,8 +67,12 @@ export function beginInSlices<A>(steps: Steps<A>): Effect.Effect<A> {
 export const inSlices = <A>(start: () => Steps<A>): Effect.Effect<A> =>
   Effect.suspend(() => beginInSlices(start()))
 
-/** As `inSlices`, for work of a limited size. It needs no turn, so it runs between the slices of heavy work. */
-export const inRotation = <A>(start: () => Steps<A>): Effect.Effect<A> => Effect.suspend(() => goOn(start()))
+/**
+ * As `inSlices`, for work of a limited size. It needs no turn, so it runs between the slices of heavy work. Many short
+ * pieces in a row, such as those of a plan, pause as one long one does.
+ */
+export const inRotation = <A>(start: () => Steps<A>): Effect.Effect<A> =>
+  Effect.suspend(() => (heldInThisTurnMs < SLICE_MS ? goOn(start()) : withPauses(start(), heldInThisTurnMs)))
 
 export function* mapInSteps<A, B>(items: Iterable<A>, change: (item: A) => B): Steps<Array<B>> {
   const changed: Array<B> = []

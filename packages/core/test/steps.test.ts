@@ -120,6 +120,16 @@ it("runs work of a limited size while heavy work has the turn", async () => {
   expect(await Effect.runPromise(inTurn(inRotation(() => lasting(20))))).toBe("done")
 })
 
+it("pauses within many short pieces of such work", async () => {
+  let hasPaused = false
+  setImmediate(() => (hasPaused = true))
+  const piece = inRotation(function* () {
+    for (const end = performance.now() + 0.5; performance.now() < end;) yield
+    return hasPaused
+  })
+  expect(await Effect.runPromise(Effect.all(Array.from({ length: 30 }, () => piece)))).toContain(true)
+})
+
 it("sorts in steps as a stable sort does", () => {
   const items = Array.from({ length: 20_001 }, (_, n) => ({ n, key: (n * 7919) % 1009 }))
   const byKey = (a: { key: number }, b: { key: number }) => a.key - b.key
