@@ -133,6 +133,35 @@ describe("the undo of an edit", () => {
     expect(api.things).toEqual(before)
   })
 
+  it("leaves another's value that equals an earlier one of the plan's", async () => {
+    const api = await store(thing)
+    const steps = [2, 3, 4].map((size) => ({ name: "patch", arguments: { path: ONE, body: { size } } }))
+    const done = await api.confirm("apply_plan", { steps })
+    api.meddle({ size: 2 })
+    expect((await undoWith(api, done)).steps).toBe(0)
+  })
+
+  it("is not promised for an earlier value that cannot be sent", async () => {
+    const api = await store({ id: 1, note: "cut \ud83d" })
+    expect(await api.preview("patch", { note: "new" })).toContain("cannot undo")
+    expect((await undoWith(api, await api.write("patch", { note: "new" }))).irreversible).toMatchObject(
+      lasting("note cannot be restored: a value that would have to be sent holds half of a surrogate pair"),
+    )
+  })
+
+  it("compares an object that only Kubernetes' record of its fields makes too large", async () => {
+    const managedFields = Array.from({ length: 60_000 }, (_, at) => at)
+    const api = await store(
+      { metadata: { name: "a", managedFields }, data: { key: "old" } },
+      { patch: MERGE_PATCH },
+    )
+    expect(await api.preview("patch", { data: { key: "new" } })).toMatch(
+      /data.key: old -> new.*Can be undone/s,
+    )
+    expect(await undoWith(api, await api.write("patch", { data: { key: "new" } }))).toEqual(UNDONE)
+    expect(api.held()).toEqual({ metadata: { name: "a", managedFields }, data: { key: "old" } })
+  })
+
   it("knows a large number again, however the API spells it", async () => {
     const spelt = ({ method }: Received, things: Map<string, Json>) =>
       method === "GET"

@@ -255,7 +255,7 @@ export const CHANGE_HEADINGS: Readonly<Record<StepPreview["changesAre"], string>
 
 export const NO_CHANGE: Readonly<Record<StepPreview["changesAre"], string | undefined>> = {
   known: "No field will differ from what the API holds now.",
-  asked: "What will be sent equals what is there now.",
+  asked: "Each field that will be sent equals what is there now.",
   sent: undefined,
 }
 

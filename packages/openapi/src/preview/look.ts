@@ -58,7 +58,7 @@ const thingOf = ({ value, sample }: Reading): Json | undefined => thingIn(value 
 function ofSample(sample: Json): Findings {
   const thing = thingIn(sample)
   return {
-    about: aboutOf(membersLike(thing, /./)),
+    about: aboutOf(qualifiedName(thing) ? thing : membersLike(thing, /./)),
     facts: { ...factsOfThing(thing), ...TOO_LARGE },
     warnings: [`${NOT_COMPARED}, and only the target's identity and state are checked again.`],
     isUncompared: true,

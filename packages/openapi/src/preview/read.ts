@@ -3,14 +3,17 @@ import {
   isTooLargeToCompare,
   type Json,
   type JsonObject,
+  REDACTED,
   type Reply,
   sampleOf,
   timeLeft,
   type ToolRefused,
+  valueAt,
   valueOf,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
-import { objectOf } from "../model/loose.ts"
+import { objectOf, textOf } from "../model/loose.ts"
+import { withValue } from "../model/paths.ts"
 import type { Address } from "./routes.ts"
 import { holdsMask, identityOf, idsOf, isSame, thingIn } from "./Thing.ts"
 
@@ -27,12 +30,20 @@ export interface Reading {
   readonly sample?: Json | undefined
 }
 
+const MANAGED_FIELDS = ["metadata", "managedFields"]
+
+/** Kubernetes names each field again in there, and so can make an object too large to compare. */
+const withoutManagedFields = (value: Json | undefined): Json | undefined =>
+  valueAt(value, MANAGED_FIELDS) === undefined ? value : withValue(value, MANAGED_FIELDS, REDACTED)
+
 export function readingOf(reply: Reply): Reading {
   const { isError, status, facts } = reply
+  if (facts?.incomplete && (status ?? 200) < 300) return { reply, problem: textOf(facts.incomplete) }
   if (isError)
     return { reply, problem: `The API answered ${status}.`, isAbsent: status === 404 || status === 410 }
-  if (facts?.incomplete) return { reply, problem: "The answer did not arrive whole." }
-  const value = valueOf(reply) ?? undefined
+  const whole = valueOf(reply) ?? undefined
+  if (!isTooLargeToCompare(whole)) return { reply, value: whole }
+  const value = withoutManagedFields(whole)
   return isTooLargeToCompare(value)
     ? { reply, problem: "It is too large to compare.", sample: sampleOf(value) }
     : { reply, value }

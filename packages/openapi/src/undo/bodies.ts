@@ -1,5 +1,15 @@
 // The body that puts earlier values back, in each way that an API takes one.
-import { entriesOf, groupedBy, isList, isObject, type Json, memberOf, valueAt } from "@countersign/core"
+import {
+  entriesOf,
+  groupedBy,
+  isList,
+  isObject,
+  type Json,
+  memberOf,
+  type Steps,
+  unusableValues,
+  valueAt,
+} from "@countersign/core"
 import { type Member, pointerTo, withMembers } from "../model/paths.ts"
 import { type FieldPath, valuesAlong } from "../preview/FieldPath.ts"
 import type { Shape } from "../preview/schemas.ts"
@@ -125,11 +135,17 @@ function restoringBy(way: Way, takes: Shape, base: Json, fields: ReadonlyArray<C
   }
 }
 
-export function bodyFor(way: Way, takes: Shape, base: Json, fields: ReadonlyArray<ChangedField>): Restoring {
+export function* bodyFor(
+  way: Way,
+  takes: Shape,
+  base: Json,
+  fields: ReadonlyArray<ChangedField>,
+): Steps<Restoring> {
   const restoring = restoringBy(way, takes, base, fields)
-  if (!holdsMask(restoring.body)) return restoring
-  return {
-    body: null,
-    refused: new Map(fields.map((field) => [field, "a masked value would have to be sent with it"])),
-  }
+  yield
+  const [unusable] = yield* unusableValues({ body: restoring.body })
+  const why = holdsMask(restoring.body)
+    ? "a masked value would have to be sent with it"
+    : unusable && `a value that would have to be sent ${unusable.problem}`
+  return why ? { body: null, refused: new Map(fields.map((field) => [field, why])) } : restoring
 }

@@ -146,7 +146,7 @@ export function* canRestore(write: Write, edit: Edit): Steps<boolean> {
     after: valueAt(edit.body, steps),
   }))
   const takes = bodyShapeOf(write.api.document, writer.operation, writer.mediaType)
-  return bodyFor(writer.way, takes, edit.base, fields).refused.size === 0
+  return (yield* bodyFor(writer.way, takes, edit.base, fields)).refused.size === 0
 }
 
 /** The path's last value as it is after a write that gave the thing another name. */

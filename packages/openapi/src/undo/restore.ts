@@ -6,7 +6,6 @@ import {
   isObject,
   type Json,
   type JsonObject,
-  mapInSteps,
   type Steps,
   type ToolRefused,
   type UndoContext,
@@ -19,6 +18,7 @@ import { essenceOf } from "../model/mediaTypes.ts"
 import type { Operation } from "../model/Operation.ts"
 import { stepsOf, withheldArguments } from "../model/schema/input.ts"
 import { unviewed, viewed } from "../preview/Edit.ts"
+import { type FieldPath, overlapping } from "../preview/FieldPath.ts"
 import { bodyShapeOf, type Shape } from "../preview/schemas.ts"
 import { hasIdentity, isSame, thingIn } from "../preview/Thing.ts"
 import type { Api } from "../tool/Api.ts"
@@ -45,13 +45,22 @@ const holds = (base: Json, field: ChangedField, side: "before" | "after") =>
 
 type Part = Undoing["irreversible"][number]
 
-/** What has become of each field that no longer holds what we wrote. */
-function* movedOn(base: Json, fields: ReadonlyArray<ChangedField>): Steps<Array<Part>> {
-  return yield* mapInSteps(yield* filterInSteps(fields, (field) => !holds(base, field, "after")), (field) =>
-    holds(base, field, "before")
-      ? { reason: `${nameOf(field)} is back at its earlier value already.`, isAlreadyUndone: true }
-      : { reason: `${nameOf(field)} has been changed again since.` },
-  )
+/** The fields that still hold what we wrote, and what has become of each other one. */
+function* byOwner(base: Json, fields: ReadonlyArray<ChangedField>, { disputed, dispute }: Present) {
+  const [ours, theirs, parts] = [new Array<ChangedField>(), new Array<FieldPath>(), new Array<Part>()]
+  const isDisputed = overlapping(disputed)
+  for (const field of fields) {
+    if (holds(base, field, "after") && !isDisputed(field.steps)) ours.push(field)
+    else if (holds(base, field, "before"))
+      parts.push({ reason: `${nameOf(field)} is back at its earlier value already.`, isAlreadyUndone: true })
+    else {
+      parts.push({ reason: `${nameOf(field)} has been changed again since.` })
+      theirs.push(field.steps)
+    }
+    yield
+  }
+  if (theirs.length > 0) dispute(theirs)
+  return { ours, parts }
 }
 
 const unread = ({ isAbsent, problem = "" }: Present): Undoing =>
@@ -65,10 +74,10 @@ export const restoreByRule = Effect.fnUntraced(function* (
   const present = yield* presentAt(context, reader)
   const { value, becomes } = present
   if (present.isAbsent || value === undefined) return unread(present)
-  const moved = yield* inRotation(() => movedOn(value, fields))
-  if (moved.length > 0) {
-    const reason = moved.map((part) => part.reason).join(" ")
-    const isAlreadyUndone = fields.every((field) => holds(value, field, "before"))
+  const { ours, parts } = yield* inRotation(() => byOwner(value, fields, present))
+  if (parts.length > 0) {
+    const reason = parts.map((part) => part.reason).join(" ")
+    const isAlreadyUndone = ours.length === 0 && parts.every((part) => part.isAlreadyUndone)
     return { drafts: [], irreversible: [{ reason, isAlreadyUndone }] }
   }
   becomes(restoredIn(value, fields))
@@ -82,10 +91,15 @@ interface Reversal {
   readonly parts: ReadonlyArray<Part>
 }
 
-function* reversalOf(value: Json, { view, way, fields, unseen }: Edited, takes: Shape): Steps<Reversal> {
+function* reversalOf(
+  value: Json,
+  { view, way, fields, unseen }: Edited,
+  takes: Shape,
+  present: Present,
+): Steps<Reversal> {
   const base = viewed(value, view)
-  const ours = yield* filterInSteps(fields, (field) => holds(base, field, "after"))
-  const { body, refused } = bodyFor(way, takes, base, ours)
+  const { ours, parts } = yield* byOwner(base, fields, present)
+  const { body, refused } = yield* bodyFor(way, takes, base, ours)
   const restored = yield* filterInSteps(ours, (field) => !refused.has(field))
   const reasons = [
     ...[...refused].map(([field, why]) => `${nameOf(field)} cannot be restored: ${why}.`),
@@ -94,7 +108,7 @@ function* reversalOf(value: Json, { view, way, fields, unseen }: Edited, takes: 
   ]
   return {
     body,
-    parts: [...(yield* movedOn(base, fields)), ...reasons.map((reason) => ({ reason }))],
+    parts: [...parts, ...reasons.map((reason) => ({ reason }))],
     result: restored.length > 0 ? unviewed(value, view, restoredIn(base, restored)) : undefined,
   }
 }
@@ -113,7 +127,7 @@ export const restore = Effect.fnUntraced(function* (
   if (!hasIdentity(thingIn(value), identity)) return irreversible("Another object has taken its place.")
 
   const takes = bodyShapeOf(api.document, operation, record.mediaType)
-  const { parts, body, result } = yield* inRotation(() => reversalOf(value, record, takes))
+  const { parts, body, result } = yield* inRotation(() => reversalOf(value, record, takes, present))
   if (result === undefined) return { drafts: [], irreversible: parts }
   becomes(result)
   if (formerReader) context.seen.set(yield* placeKeyOf(context, formerReader), result)
