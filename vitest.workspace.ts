@@ -1,6 +1,4 @@
-import { readdirSync } from "node:fs"
 import { availableParallelism } from "node:os"
-import { basename } from "node:path"
 import { defineConfig } from "vitest/config"
 
 // Vitest prints failures with `Map.groupBy`, which Node 20 lacks.
@@ -14,17 +12,16 @@ if (typeof Map.groupBy !== "function")
     return groups
   }
 
-const project = (root: string) => ({
-  // Many tests start real processes, which a busy machine slows down.
-  // Loading Effect anew for each file would take a third of the run, so a worker keeps its modules.
-  test: { name: basename(root), root, isolate: false, testTimeout: 30_000, hookTimeout: 60_000 },
-})
-
-const roots = [...readdirSync("packages").map((name) => `packages/${name}`), "examples"]
-
-// Tests mostly wait for other processes, so even two cores can keep three workers busy.
-const maxWorkers = Math.max(3, availableParallelism() - 1)
-
 export default defineConfig({
-  test: { projects: roots.map(project), maxWorkers, globalSetup: "scripts/testScratch.ts" },
+  test: {
+    include: ["packages/*/test/**/*.test.ts", "examples/test/**/*.test.ts"],
+    globalSetup: "scripts/testScratch.ts",
+    // Loading Effect anew for each file or package would take much of the run, so a worker keeps its modules.
+    isolate: false,
+    // Tests mostly wait for other processes, so even two cores can keep three workers busy.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
+    // Many tests start real processes, which a busy machine slows down.
+    testTimeout: 30_000,
+    hookTimeout: 60_000,
+  },
 })

@@ -17,6 +17,7 @@ await Effect.runPromise(
 )
 const issuer = fakeIssuer()
 vi.stubGlobal("fetch", issuer.fetch)
+afterAll(() => void vi.unstubAllGlobals())
 const app = ordersApp({ sql, issuer: issuer.url })
 afterAll(() => app.close().then(() => database.dispose()))
 

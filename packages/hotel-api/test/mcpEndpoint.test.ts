@@ -13,6 +13,7 @@ const issuer = await startIssuer()
 afterAll(issuer.close)
 // The issuer grants the hotel's permissions as scopes.
 vi.spyOn(issuer.provider.ResourceServer.prototype, "scopes", "get").mockReturnValue(new Set(permissions))
+afterAll(() => void vi.restoreAllMocks())
 const hotel = await startTestHotel({ now, issuer: issuer.url, databaseUrl: await freshDatabase() })
 afterAll(hotel.close)
 
