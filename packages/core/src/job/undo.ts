@@ -50,22 +50,22 @@ function byReason(lasting: ReadonlyArray<Lasting>): Array<JsonObject> {
 const FULL = "The plan is full. Apply it, and ask for the undo again."
 
 /** Which of an entry's writes a full plan takes back, counted from the last. */
-interface Part {
+interface Portion {
   readonly plan: string
   readonly from: number
   readonly to: number
 }
 
-const partShelfOf = (id: string) => `undo part ${id}`
+const portionShelfOf = (id: string) => `undo portion ${id}`
 
 /** Writes that cancel each other out would be drafted again, and might fill each further plan too. */
 const countUndone = Effect.fnUntraced(function* (
   { services: { ledger, safe } }: CallScope,
   id: string,
 ): Effect.fn.Return<number, LedgerUnavailable> {
-  const part = yield* safe.fetch<Part>(partShelfOf(id))
-  if (!part) return 0
-  return (yield* ledger.find(part.plan))?.state === "succeeded" ? part.to : part.from
+  const portion = yield* safe.fetch<Portion>(portionShelfOf(id))
+  if (!portion) return 0
+  return (yield* ledger.find(portion.plan))?.state === "succeeded" ? portion.to : portion.from
 })
 
 const planUndo = Effect.fnUntraced(function* (
@@ -89,7 +89,7 @@ const planUndo = Effect.fnUntraced(function* (
   const warnings = count > 0 ? [`Only a partial undo: ${staying}.`] : []
   const plan = yield* storePlan(scope, { drafts, warnings }, steps)
   if (to < writes.length)
-    yield* safe.keep<Part>(partShelfOf(id), { plan: plan.id, from, to }, settings.keepUndoMs)
+    yield* safe.keep<Portion>(portionShelfOf(id), { plan: plan.id, from, to }, settings.keepUndoMs)
   return {
     plan,
     message: "Nothing has been sent. To undo, give the plan's id to apply_plan.",

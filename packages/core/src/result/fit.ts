@@ -94,7 +94,17 @@ export function fit(whole: Json, budget: number, root = ""): Fitted {
   const atLeast = new Map<object, number>()
   const losses = new Map<string, Loss>()
   const lose = (loss: Loss) => losses.set(`${loss.kind} ${loss.path}`, loss)
+  /** Of what has been shortened. Measuring it again at each level would take long for a deep value. */
+  const sizes = new Map<Json, number>()
   let searched = 0
+
+  const roomOf = ({ overhead, fitted }: Part): number =>
+    fitted === undefined ? 0 : overhead + (sizes.get(fitted) ?? sizeOf(fitted))
+
+  function madeOf(parts: ReadonlyArray<Part>, shortened: Json): Json {
+    sizes.set(shortened, Math.max(2, 1 + sum(parts.map(roomOf))))
+    return shortened
+  }
 
   function worthSearching(keys: ReadonlyArray<string>, room: number): ReadonlyArray<string> {
     const ends = keysAtEnds(keys, searched < MOST_SEARCHED ? SEARCHED_AT_EACH_END : Math.max(1, room))
@@ -124,7 +134,7 @@ export function fit(whole: Json, budget: number, root = ""): Fitted {
       if (size <= allowed) part.fitted = value
       else if (floor > 0 || allowed - overhead >= USEFUL)
         part.fitted = fitValue(value, allowed - overhead, path, depth)
-      spare += floor - (part.fitted === undefined ? 0 : overhead + sizeOf(part.fitted))
+      spare += floor - roomOf(part)
     }
   }
 
@@ -148,7 +158,7 @@ export function fit(whole: Json, budget: number, root = ""): Fitted {
       for (const part of parts) if (part.fitted === undefined) lose({ kind: "field", path: part.path })
     if (!isRecord && kept.length < keys.length)
       lose({ kind: "keys", path, kept: kept.length, of: keys.length })
-    return Object.fromEntries(kept.map(({ key, fitted }) => [key, fitted]))
+    return madeOf(kept, Object.fromEntries(kept.map(({ key, fitted }) => [key, fitted])))
   }
 
   function fitList(list: ReadonlyArray<Json>, room: number, path: string, depth: number): Json {
@@ -164,7 +174,7 @@ export function fit(whole: Json, budget: number, root = ""): Fitted {
       kept.push(fitted)
     }
     if (kept.length < list.length) lose({ kind: "items", path, kept: kept.length, of: list.length })
-    return kept
+    return madeOf(parts.slice(0, kept.length), kept)
   }
 
   // One level is left for the object that the value may be wrapped in.

@@ -43,11 +43,11 @@ const nameOf = ({ steps }: ChangedField): string => (steps.length > 0 ? fieldNam
 const holds = (base: Json, field: ChangedField, side: "before" | "after") =>
   isSame(valueAt(base, field.steps), field[side])
 
-type Part = Undoing["irreversible"][number]
+type Remark = Undoing["irreversible"][number]
 
 /** The fields that still hold what we wrote, and what has become of each other one. */
 function* byOwner(base: Json, fields: ReadonlyArray<ChangedField>, { disputed, dispute }: Present) {
-  const [ours, theirs, parts] = [new Array<ChangedField>(), new Array<FieldPath>(), new Array<Part>()]
+  const [ours, theirs, parts] = [new Array<ChangedField>(), new Array<FieldPath>(), new Array<Remark>()]
   const isDisputed = overlapping(disputed)
   for (const field of fields) {
     if (holds(base, field, "after") && !isDisputed(field.steps)) ours.push(field)
@@ -88,7 +88,7 @@ interface Reversal {
   readonly body: Json
   /** What a read will give afterwards. Absent if no field can be restored. */
   readonly result: Json | undefined
-  readonly parts: ReadonlyArray<Part>
+  readonly parts: ReadonlyArray<Remark>
 }
 
 function* reversalOf(
