@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest"
 import * as z from "zod"
+import { documentOf, jsonBody } from "../../openapi/test/support.ts"
 import { defineTool } from "../src/index.ts"
 import { everyone } from "./support.ts"
 import { CLOSE_ALL, trackerOf } from "./tracker.ts"
@@ -148,12 +149,50 @@ describe("a script that fails makes no plan, and names its line", () => {
     ],
     ["the stack", "const f = () => f() + 1; f()", /stack/i],
     ["steps", "for (;;) await api.open({ body: {} }).catch(() => {})", /over 1000 writes/],
+    ["calls that nobody awaits", "for (;;) api.nothing({}).catch(() => {})", /over 5000 calls/],
+    ["arguments", "await api.open({ body: { title: 'a'.repeat(9e6) } })", /arguments come to over 8 MB/],
+    ["the result", "return 'a'.repeat(9e6)", /returns over 8 MB/],
+    ["memory to hand a text over", "return 'é€'.repeat(1e7)", /memory/],
+    ["placeholders", `${OPEN}return Array(10_001).fill(made.number)`, /over 10000 placeholders/],
+    [
+      "placeholders in calls",
+      `${OPEN}await api.open({ body: Array(10_001).fill(made.number) })`,
+      /10000 placeholders/,
+    ],
     ["a wait without end", "await new Promise(() => {})", /nothing will settle/],
   ])("the limit of %s ends it, and the next one runs", async (limit, code, cause) => {
     const { script } = await trackerOf().serve({ callTimeoutMs: /time|search/.test(limit) ? 1200 : 45_000 })
     expect(await script(code)).toMatchObject({ code: "script_failed", error: expect.stringMatching(cause) })
     expect(await (await trackerOf().serve()).script("return 1")).toEqual({ result: 1 })
   })
+})
+
+it("gives a script long answers whole, however their pieces cross", async () => {
+  const tracker = trackerOf()
+  tracker.meddle = ({ path }) => Array.from({ length: 20_000 }, (_, n) => `${path} ${n} 😀`)
+  const { result } = await (
+    await tracker.serve()
+  ).script(`
+    const lists = await Promise.all([1, 2, 3].map((number) => api.get({ path: { number } })))
+    return lists.map((list, at) => list.filter((item, n) => item === \`/issues/\${at + 1} \${n} 😀\`).length)`)
+  expect(result).toEqual([20_000, 20_000, 20_000])
+})
+
+it("fills thousands of placeholders in one write, under any key", async () => {
+  const openapi = documentOf({
+    "POST /things": { operationId: "make", "x-effect": "create", ...jsonBody({}) },
+  })
+  const tracker = trackerOf()
+  tracker.meddle = () => ({ id: 7 })
+  const { plan, apply } = await tracker.serve({ openapi })
+  await apply(
+    await plan(`
+      const { id } = await api.make({ body: {} })
+      await api.make({ body: { ids: Array(5000).fill(id), ["__proto__"]: [{ id, n: 1 }] } })`),
+  )
+  expect(tracker.writes()[1]).toBe(
+    `POST /things {"ids":[${Array(5000).fill(7).join()}],"__proto__":[{"id":7,"n":1}]}`,
+  )
 })
 
 it("warns of pages only where the document shows some", async () => {

@@ -3,6 +3,7 @@ import {
   asToolRefused,
   auditRefusal,
   type CallScope,
+  distinctBy,
   fieldName,
   inSlices,
   isObject,
@@ -11,13 +12,14 @@ import {
   JsonTooLarge,
   keptWith,
   labelOf,
+  letOthersRun,
   type Link,
   memberOf,
   MOST_STEPS,
   parseInSteps,
   prepareDraft,
   prepareStep,
-  printInSteps,
+  printInPieces,
   printJson,
   printPlainJson,
   type Reply,
@@ -25,20 +27,23 @@ import {
   splitQuery,
   type Step,
   type StepDraft,
+  type Steps,
   type Tool,
   toolNamed,
   ToolRefused,
   valueOf,
-  withValueAt,
+  withFewNames,
+  withLinked,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
 import { inMb, LIMITS } from "./limits.ts"
 import type { Answer, Asked } from "./sandbox/messages.ts"
+import type { Asker } from "./sandbox/Sandbox.ts"
 import { makeWritings } from "./Writings.ts"
 
 export interface Session {
-  answer(asked: Asked): Effect.Effect<Answer>
+  answer(asked: Asked, sendAhead: Asker["sendAhead"]): Effect.Effect<Answer>
   readonly drafts: ReadonlyArray<StepDraft>
   readonly steps: ReadonlyArray<Step>
   calls(): number
@@ -96,7 +101,7 @@ export function makeSession(given: CallScope): Session {
   /** By list, whether its last read left pages unread. */
   const lists = new Map<string, { readonly name: string; readonly more: Json | undefined }>()
   const [inOrder, reading] = [Semaphore.makeUnsafe(1), Semaphore.makeUnsafe(LIMITS.readsAtOnce)]
-  let [calls, argumentBytes, answerBytes] = [0, 0, 0]
+  let [calls, answerBytes] = [0, 0]
 
   /** Refuses the reads that one of the first `written` steps bears on, also from within a composed tool. */
   function scopeAfter(written: number): CallScope {
@@ -124,18 +129,30 @@ export function makeSession(given: CallScope): Session {
     if (lists.get(key)?.more !== false) lists.set(key, { name: tool.name, more })
   }
 
+  /** Sends all of it ahead but the last piece, which it gives. */
+  function* printBody(value: Json, sendAhead: Asker["sendAhead"]): Steps<string> {
+    let last = ""
+    yield* printInPieces(value, printPlainJson, (piece) => {
+      if (last && answerBytes <= LIMITS.answerBytes) sendAhead(last)
+      answerBytes += piece.length
+      last = piece
+    })
+    return last
+  }
+
   const read = Effect.fnUntraced(function* (
     scope: CallScope,
     step: Step,
     args: JsonObject,
+    sendAhead: Asker["sendAhead"],
   ): Effect.fn.Return<Answer, ToolRefused> {
     const reply = yield* runTracedRead(scope, step)
     if (reply.isError) return apiErrorAnswer(step.tool, reply)
     const flaw = flawOf(reply, args)
     if (flaw) return yield* new ToolRefused({ code: "api_error", message: flaw })
     noteList(step, reply)
-    const text = yield* inSlices(() => printInSteps(valueOf(reply), printPlainJson))
-    if ((answerBytes += text.length) <= LIMITS.answerBytes) return { kind: "body", text }
+    const text = yield* inSlices(() => printBody(valueOf(reply), sendAhead))
+    if (answerBytes <= LIMITS.answerBytes) return { kind: "body", text }
     return yield* fatal(
       `It read over ${inMb(LIMITS.answerBytes)}, which is the limit. Use select to read less.`,
     )
@@ -161,9 +178,8 @@ export function makeSession(given: CallScope): Session {
       return yield* fatal(
         `It makes over ${MOST_STEPS} writes, which is the limit of a plan. Do the job in parts.`,
       )
-    yield* Effect.forEach(links, checkLink)
-    const labelled = links.reduce((so, link) => withValueAt(so, link, labelOf(link)), args)
-    const draft = { name: tool.name, args: labelled, links }
+    yield* Effect.forEach(distinctBy(links, labelOf), checkLink)
+    const draft = { name: tool.name, args: withLinked(args, links, labelOf), links }
     const step = yield* prepareDraft(given, draft)
     const number = drafts.push(draft)
     steps.push(step)
@@ -172,11 +188,13 @@ export function makeSession(given: CallScope): Session {
   })
 
   /** Gives the rest of the work, which may run beside that of other calls. */
-  const admit = Effect.fnUntraced(function* ({ name, args: text, links }: Asked) {
-    if (++calls > LIMITS.calls)
-      return yield* fatal(`It makes over ${LIMITS.calls} calls, which is the limit.`)
-    if ((argumentBytes += text.length) > LIMITS.argumentBytes)
-      return yield* fatal(`Its arguments come to over ${inMb(LIMITS.argumentBytes)}, which is the limit.`)
+  const admit = Effect.fnUntraced(function* (
+    { name, args: text, links }: Asked,
+    sendAhead: Asker["sendAhead"],
+  ) {
+    calls++
+    // A script that awaits nothing hands over thousands of calls at once.
+    yield* letOthersRun
     const [tool, args] = [yield* toolNamed(given, name), yield* fromScript(text)]
     if (tool.builtIn || !isObject(args)) {
       const message = tool.builtIn
@@ -184,6 +202,7 @@ export function makeSession(given: CallScope): Session {
         : "It takes one object, such as {path, query, body}."
       return yield* new ToolRefused({ code: "invalid_arguments", message })
     }
+    yield* withFewNames(args)
     if (tool.effect !== "read") return Effect.succeed(yield* write(tool, args, links))
 
     const [link] = links
@@ -195,15 +214,15 @@ export function makeSession(given: CallScope): Session {
     const paged = tool.endpoint?.method === "GET" ? { ...args, pages: args.pages ?? 1 } : args
     const scope = scopeAfter(drafts.length)
     const step = yield* Effect.mapError(prepareStep(scope, tool, paged), asToolRefused)
-    return reading.withPermit(read(scope, step, args))
+    return reading.withPermit(read(scope, step, args, sendAhead))
   })
 
   return {
     drafts,
     steps,
     calls: () => calls,
-    answer: (asked) =>
-      Effect.catch(Effect.flatten(inOrder.withPermit(admit(asked))), (refusal) =>
+    answer: (asked, sendAhead) =>
+      Effect.catch(Effect.flatten(inOrder.withPermit(admit(asked, sendAhead))), (refusal) =>
         Effect.as(
           auditRefusal(given, given.toolset.find(asked.name)?.name ?? "run_script", refusal),
           refusedAnswer(asked.name, refusal),

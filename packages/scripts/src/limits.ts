@@ -14,6 +14,8 @@ export const LIMITS = {
   answerBytes: 128 * MB,
   /** Of all the arguments that it gives, and of what it returns. */
   argumentBytes: 8 * MB,
+  /** In its arguments and in what it returns. */
+  placeholders: 10_000,
   logCharacters: 100_000,
   scriptsPerCaller: 4,
   scripts: 12,

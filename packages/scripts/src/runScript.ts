@@ -14,7 +14,7 @@ import {
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import * as FiberSet from "effect/FiberSet"
-import { inMb, LIMITS } from "./limits.ts"
+import { LIMITS } from "./limits.ts"
 import type { Answer, Ending } from "./sandbox/messages.ts"
 import { runInSandbox } from "./sandbox/Sandbox.ts"
 import { fromScript, makeSession, type Session } from "./Session.ts"
@@ -54,8 +54,10 @@ const evaluate = Effect.fnUntraced(function* (
     })
   const sandboxed = runInSandbox(code, {
     onLog: (text) => logs.push(text),
-    onCall: (asked, answer) =>
-      fork(Effect.map(Effect.catchDefect(session.answer(asked), answerDefect(asked.name)), answer)),
+    onCall: (asked, { sendAhead, answer }) =>
+      fork(
+        Effect.map(Effect.catchDefect(session.answer(asked, sendAhead), answerDefect(asked.name)), answer),
+      ),
   })
   // The rest of the call's time is for looking at the plan's targets.
   const ms = Math.min(LIMITS.seconds * 1000, (timeLeft(scope.deadline) * 2) / 3)
@@ -105,12 +107,7 @@ export const runScript = Effect.fnUntraced(function* (
   const ending = yield* evaluate(scope, code, session, lines)
   const logs = lines.length > 0 ? lines.map((line) => line.toWellFormed()) : undefined
   if (ending.kind === "failed") return yield* failed(code, ending, { logs })
-  const { text = "null" } = ending
-  if (text.length > LIMITS.argumentBytes) {
-    const message = `It returns over ${inMb(LIMITS.argumentBytes)}, which is the limit.`
-    return yield* failed(code, { kind: "failed", message }, { logs })
-  }
-  const result = yield* Effect.mapError(fromScript(text), ({ message }) =>
+  const result = yield* Effect.mapError(fromScript(ending.text ?? "null"), ({ message }) =>
     failed(code, { kind: "failed", message }, { logs }),
   )
 

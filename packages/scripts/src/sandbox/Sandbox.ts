@@ -10,9 +10,16 @@ const WORKER_FILE = new URL(`${DIST}/sandbox/scriptWorker.js`, import.meta.url)
 const HEAP_MB = 512
 const IDLE_MS = 60_000
 
+/** The way back to one call. After the script's end it leads nowhere. */
+export interface Asker {
+  /** Sends the next piece of a body ahead of its answer, since copying a long text to a thread cannot pause. */
+  readonly sendAhead: (piece: string) => void
+  /** To be called once. */
+  readonly answer: (answer: Answer) => void
+}
+
 export interface Listeners {
-  /** `answer` is to be called once. After the script's end it does nothing. */
-  readonly onCall: (asked: Asked, answer: (answer: Answer) => void) => void
+  readonly onCall: (asked: Asked, asker: Asker) => void
   readonly onLog: (text: string) => void
 }
 
@@ -45,6 +52,11 @@ export const runInSandbox = (code: string, { onCall, onLog }: Listeners): Effect
     let isOver = false
     const post = (message: ToWorker) => isOver || worker.postMessage(message)
 
+    const askerOf = ({ id }: Asked): Asker => ({
+      sendAhead: (text) => post({ kind: "piece", id, text }),
+      answer: (answer) => post({ ...answer, id }),
+    })
+
     function end(isReusable: boolean): void {
       if (isOver) return
       isOver = true
@@ -53,7 +65,7 @@ export const runInSandbox = (code: string, { onCall, onLog }: Listeners): Effect
       else void worker.terminate()
     }
     function onMessage(message: FromWorker): void {
-      if (message.kind === "call") return onCall(message, (answer) => post({ ...answer, id: message.id }))
+      if (message.kind === "call") return onCall(message, askerOf(message))
       if (message.kind === "log") return onLog(message.text)
       end(!message.isSpent)
       resume(Effect.succeed(message))

@@ -3,7 +3,7 @@ import type { Answer } from "./messages.ts"
 
 /** A script's only ways out. */
 export interface Host {
-  call(id: number, name: string, args: string, links: string): void
+  call(id: number, name: string, args: string, links: string, stack: string): void
   log(text: string): void
   returned(text: string | undefined, returns: string): void
   failed(message: string, stack: string): void
@@ -123,7 +123,7 @@ export function guest(host: Host): Guest {
       const links: Array<Link> = []
       const text = printed(args, links) ?? "null"
       waiting.set(++calls, { origin, resolve, reject })
-      host.call(calls, name, text, stringify(links))
+      host.call(calls, name, text, stringify(links), origin.stack ?? "")
     })
   }
 

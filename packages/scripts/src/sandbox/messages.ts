@@ -27,7 +27,11 @@ export type Ending =
     }
   | { readonly kind: "failed"; readonly message: string; readonly line?: number | undefined }
 
-export type ToWorker = { readonly kind: "run"; readonly code: string } | (Answer & { readonly id: number })
+export type ToWorker =
+  | { readonly kind: "run"; readonly code: string }
+  /** More of the start of a long body. Its answer holds the end. */
+  | { readonly kind: "piece"; readonly id: number; readonly text: string }
+  | (Answer & { readonly id: number })
 
 export type FromWorker =
   | Asked

@@ -6,6 +6,7 @@ import { transform } from "sucrase"
 import { inMb, LIMITS } from "../limits.ts"
 import { guest, type Host } from "./guest.ts"
 import type { Ending, FromWorker, ToWorker } from "./messages.ts"
+import { makeTally } from "./Tally.ts"
 
 // Only the DOM's types declare these, which the rest of the project must not see.
 declare global {
@@ -50,12 +51,21 @@ function compiled(code: string): string | Ending {
   }
 }
 
+const OUT_OF_MEMORY = failure(
+  `It needs over ${inMb(LIMITS.memoryBytes)} of memory, which is the limit. Use select to read less.`,
+  "",
+)
+
+const LONGEST_NAME = 200
+
 type Answering = (answer: Exclude<ToWorker, { kind: "run" }>) => void
 
 async function run(source: string): Promise<Answering> {
   let ending: Ending | undefined
   let [unanswered, logged, computedMs, enteredAt] = [0, 0, 0, 0]
-  const unhandled = new Map<number, Ending>()
+  const [tally, unhandled] = [makeTally(), new Map<number, Ending>()]
+  /** By call, the pieces of its body that have come ahead. */
+  const begun = new Map<number, string>()
   const isOverTime = () => computedMs + performance.now() - enteredAt > LIMITS.computingSeconds * 1000
 
   const vm = await QuickJS.create({
@@ -71,11 +81,32 @@ async function run(source: string): Promise<Answering> {
     },
   })
 
+  /** The server then ends this thread, since a script that makes promises in a loop swallows an interrupt. */
+  function endFor(excess: string | undefined, stack: string): void {
+    if (!excess) return
+    ending = failure(`${excess}, which is the limit.`, stack)
+    post({ ...ending, isSpent: true })
+  }
+
+  /** QuickJS gives the text `<null>` when it has no memory in which to encode the real one. */
+  function textOf(handle: JSValueHandle): string | undefined {
+    const text = handle.isUndefined ? undefined : handle.toString()
+    if (handle.isString && text?.length !== handle.length) ending ??= OUT_OF_MEMORY
+    return text
+  }
+
   const host: Record<keyof Host, (...texts: Array<string | undefined>) => void> = {
-    call(id, name = "", args = "", links = "[]") {
+    call(id, name = "", args = "", links = "[]", stack = "") {
+      endFor(tally.excessOfCall(args, links), stack)
       if (ending) return
       unanswered++
-      post({ kind: "call", id: Number(id), name, args, links: JSON.parse(links) })
+      post({
+        kind: "call",
+        id: Number(id),
+        name: name.slice(0, LONGEST_NAME),
+        args,
+        links: JSON.parse(links),
+      })
     },
     log(text = "") {
       const room = LIMITS.logCharacters - logged
@@ -83,13 +114,17 @@ async function run(source: string): Promise<Answering> {
       if (room >= 0)
         post({ kind: "log", text: text.length < room ? text : `${text.slice(0, room)} [The log is full.]` })
     },
-    returned: (text, returns = "[]") => (ending ??= { kind: "returned", text, returns: JSON.parse(returns) }),
+    returned(text, returns = "[]") {
+      endFor(tally.excessOfResult(text ?? "", returns), "")
+      ending ??= { kind: "returned", text, returns: JSON.parse(returns) }
+    },
     failed: (message = "", stack = "") => (ending ??= failure(message, stack)),
   }
   const hostHandle = vm.newObject()
   for (const [name, receive] of Object.entries(host)) {
     const exposed = vm.newFunction(name, (...handles) => {
-      receive(...handles.map((handle) => (handle.isUndefined ? undefined : handle.toString())))
+      const texts = handles.map(textOf)
+      if (!ending) receive(...texts)
       return vm.undefined
     })
     hostHandle.setProp(name, exposed)
@@ -102,12 +137,7 @@ async function run(source: string): Promise<Answering> {
   function causeOf({ name, message, stack = "" }: Error): Ending {
     if (isOverTime())
       return failure(`It computed for over ${LIMITS.computingSeconds} s, which is the limit.`, "")
-    if (/out of memory/i.test(message))
-      return failure(
-        `It needs over ${inMb(LIMITS.memoryBytes)} of memory, which is the limit. Use select to read less.`,
-        "",
-      )
-    return failure(`${name}: ${message}`, stack)
+    return /out of memory/i.test(message) ? OUT_OF_MEMORY : failure(`${name}: ${message}`, stack)
   }
 
   /** Runs the script as far as it goes without another answer. */
@@ -128,11 +158,15 @@ async function run(source: string): Promise<Answering> {
   }
 
   enter(() => invoke("start", vm.evalCode(source, SCRIPT)))
-  return ({ id, kind, text }) =>
+  return ({ id, kind, text: last }) => {
+    const text = /body|piece/.test(kind) ? (begun.get(id) ?? "") + last : last
+    if (kind === "piece") return void begun.set(id, text)
+    begun.delete(id)
     enter(() => {
       unanswered--
       invoke("answer", vm.newNumber(id), vm.newString(kind), vm.newString(text))
     })
+  }
 }
 
 let running: Promise<Answering> | undefined
