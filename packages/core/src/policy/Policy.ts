@@ -109,6 +109,17 @@ const make = Effect.fnUntraced(function* (rules: ReadonlyArray<ToolRule>) {
     }
   })
 
+  /** A plan's steps are judged as they come, with pauses between them, and then again all at once. */
+  const findingsOf = keptWith<Step, Map<ToolRule, boolean>>(() => new Map())
+
+  function holds(rule: ToolRule, step: Step, caller: Caller): boolean {
+    const findings = findingsOf(step)
+    const found =
+      findings.get(rule) ?? conditions.get(rule)?.(subjectOf(step, caller), step.isUnknown) !== false
+    findings.set(rule, found)
+    return found
+  }
+
   function judge(steps: ReadonlyArray<Step>, caller: Caller): Verdict {
     let level: ConfirmSetting | undefined
     const asking: Array<ToolRule> = []
@@ -121,7 +132,7 @@ const make = Effect.fnUntraced(function* (rules: ReadonlyArray<ToolRule>) {
       for (const rule of terms.conditional) {
         const refusal = uncheckedRefusal(step, rule.when)
         if (refusal) return { kind: "refuse", refusal }
-        if (conditions.get(rule)?.(subjectOf(step, caller), step.isUnknown) === false) continue
+        if (!holds(rule, step, caller)) continue
         if (rule.deny) return { kind: "refuse", refusal: denial(step.tool, rule, placeOf(rule)) }
         level = stricter(level, rule.confirm)
         asking.push(rule)

@@ -1,8 +1,9 @@
-import { celEnv, celFunc, type CelInput, CelScalar, parse, plan } from "@bufbuild/cel"
+import { celEnv, celFunc, type CelInput, celMap, CelScalar, parse, plan } from "@bufbuild/cel"
 import { strings } from "@bufbuild/cel/ext"
 import { InvalidSettings, messageOf } from "../errors.ts"
-import { entriesOf, exactDigits, isList, isObject, type Json, type JsonObject } from "../json.ts"
+import { exactDigits, isList, isObject, type Json, type JsonObject } from "../json.ts"
 import { didYouMean } from "../suggestions.ts"
+import { lazyList, LazyMap } from "./lazyViews.ts"
 
 /** What a condition may speak of. */
 export type Subject = Readonly<Record<"tool" | "args" | "caller", JsonObject>>
@@ -28,16 +29,39 @@ const sameKind = celFunc(SAME_KIND, [CelScalar.DYN, CelScalar.DYN], CelScalar.DY
   return value
 })
 
-const environment = celEnv({ funcs: [...strings, sameKind] })
+const MOST_MS = 50
+/** A function on a text cannot be stopped. */
+const LONGEST_TEXT = 500_000
+/** The clock is read only after so many values and rounds, so that a pause of the system fails no ordinary condition. */
+const UNTIMED_WORK = 2000
+
+/** Of the running condition. The evaluator never pauses, so there is only one. */
+const running = { work: 0, endsAt: 0 }
+
+function countWork(): void {
+  if (++running.work >= UNTIMED_WORK && performance.now() > running.endsAt)
+    throw new Error("The condition takes too long.")
+}
+
+const NEXT_ROUND = "_next_round"
+
+const nextRound = celFunc(NEXT_ROUND, [CelScalar.DYN], CelScalar.DYN, (goesOn) => {
+  countWork()
+  return goesOn
+})
+
+const environment = celEnv({ funcs: [...strings, sameKind, nextRound] })
 
 /** The evaluator takes no symbol, so an expression that comes to this one ends in an error. */
 const UNKNOWN = Symbol("unknown") as unknown as CelInput
 
+/** A member is converted when it is read, so a condition on one field of a huge body costs little. */
 function inputOf(value: Json, isUnknown: (value: Json) => boolean): CelInput {
-  if (isUnknown(value)) return UNKNOWN
-  if (isList(value)) return value.map((item) => inputOf(item, isUnknown))
-  if (isObject(value))
-    return new Map(entriesOf(value).map(([key, member]) => [key, inputOf(member, isUnknown)]))
+  countWork()
+  if (isUnknown(value) || (typeof value === "string" && value.length > LONGEST_TEXT)) return UNKNOWN
+  const convert = (member: Json) => inputOf(member, isUnknown)
+  if (isList(value)) return lazyList(value, convert)
+  if (isObject(value)) return celMap(new LazyMap(value, convert))
   const digits = typeof value === "string" ? exactDigits(value) : undefined
   if (digits === undefined) return value
   return /^-?\d+$/.test(digits) ? BigInt(digits) : Number(digits)
@@ -75,6 +99,17 @@ function unknownNames(expression: Expression | undefined, known: ReadonlyArray<s
   }
 }
 
+/** Makes each loop count its rounds. */
+function meterLoops(node: unknown): void {
+  if (typeof node !== "object" || node === null) return
+  for (const inner of Object.values(node)) meterLoops(inner)
+  const kind = (node as Partial<Expression>).exprKind
+  if (kind?.case !== "comprehensionExpr" || !kind.value.loopCondition) return
+  const call = parse(`${NEXT_ROUND}(0)`).expr
+  if (call.exprKind.case === "callExpr") call.exprKind.value.args = [kind.value.loopCondition]
+  kind.value.loopCondition = call
+}
+
 /** Puts `sameKind` around each value that is compared with a constant, or looked for in a list of them. */
 function guardComparisons(node: unknown): void {
   if (typeof node !== "object" || node === null) return
@@ -110,9 +145,11 @@ export function compileCondition(source: string, at: string): Condition {
   const [problem] = unknownNames(expression.expr, [...VARIABLES, ...TYPES])
   if (problem) throw new InvalidSettings({ message: `${at}: in when, ${problem}` })
   guardComparisons(expression.expr)
+  meterLoops(expression.expr)
   const evaluate = plan(environment, expression)
   return ({ tool, args, caller }, isUnknown = () => false) => {
     const input = (value: Json) => inputOf(value, isUnknown)
+    Object.assign(running, { work: 0, endsAt: performance.now() + MOST_MS })
     try {
       return evaluate({ tool: input(tool), args: input(args), caller: input(caller) }) !== false
     } catch {
