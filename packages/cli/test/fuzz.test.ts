@@ -17,6 +17,7 @@ it.runIf(process.env.TEST_FUZZ)(
     for (const generator of [
       "hard-schemas",
       "floods",
+      "places",
       "select",
       "scripts",
       "pages",

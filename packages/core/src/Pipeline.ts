@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { ApiClient } from "./ApiClient.ts"
 import { type Call, type CallError, Instrument, isQuestion, type Question, type Rejection } from "./Call.ts"
+import { withFewNames } from "./arguments.ts"
 import {
   auditRefusal,
   type CallScope,
@@ -54,7 +55,9 @@ function find(
   named: Tool | Route,
   { args: given, resumed }: Pick<Call, "args" | "resumed">,
 ): Effect.Effect<Found, ToolRefused> {
-  const routed = "resolve" in named ? named.resolve(given) : Effect.succeed({ tool: named, args: given })
+  const routed = Effect.flatMapEager(withFewNames(given), (args) =>
+    "resolve" in named ? named.resolve(args) : Effect.succeed({ tool: named, args }),
+  )
   return Effect.mapEager(routed, ({ tool, args }) => {
     if (!(TOKEN_ARGUMENT in args)) return { tool, args, token: resumed?.state }
     const { [TOKEN_ARGUMENT]: token, ...own } = args

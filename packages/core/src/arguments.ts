@@ -10,10 +10,12 @@ import {
   plainJson,
   precisionOf,
 } from "./json.ts"
-import { atOnce, type Steps } from "./turns.ts"
+import { keysOf, parseInSteps } from "./parseInSteps.ts"
+import type { Steps } from "./turns.ts"
 import { locationOf, type Place, walk } from "./walk.ts"
 
 export const MAX_ARGUMENT_DEPTH = 128
+const MAX_ARGUMENTS = 1000
 const MAX_PROBLEMS = 30
 const MAX_COLLECTED = 1000
 
@@ -30,6 +32,14 @@ export function invalidArguments(problems: ReadonlyArray<Problem>, advice = ""):
     .join("\n")
     .trimEnd()
   return new ToolRefused({ code: "invalid_arguments", message, problems })
+}
+
+/** Arguments are copied often on their way, which takes long for a very wide object. What they hold can be wider. */
+export function withFewNames(args: JsonObject): Effect.Effect<JsonObject, ToolRefused> {
+  if (keysOf(args).length <= MAX_ARGUMENTS) return Effect.succeed(args)
+  return Effect.fail(
+    invalidArguments([{ field: "arguments", problem: `must have at most ${MAX_ARGUMENTS} names` }]),
+  )
 }
 
 export const MAY_BE_ROUNDED =
@@ -70,12 +80,17 @@ export function* unusableValues(
 }
 
 /** The object or list that was given as JSON text, unless reading it would lose a digit. */
-export function structureIn(text: string): Json | undefined {
+export function* structureIn(text: string): Steps<Json | undefined> {
+  if (!/^\s*[{[]/.test(text)) return undefined
+  let isExact = true
+  function parse(part: string): Json {
+    const value = parseJson(part)
+    isExact &&= plainJson(value) === value
+    return value
+  }
   try {
-    const value = /^\s*[{[]/.test(text) ? parseJson(text) : undefined
-    return value && atOnce(unusableValues(value)).length === 0 && plainJson(value) === value
-      ? value
-      : undefined
+    const value = yield* parseInSteps(text, parse)
+    return isExact && (yield* unusableValues(value)).length === 0 ? value : undefined
   } catch {
     return undefined
   }
@@ -106,7 +121,7 @@ export const isSet = (flag: Json | undefined): boolean => flag === true || flag 
 
 /** Here null counts as absent, since some models fill every optional argument with it. */
 export function flatProblems({ properties, required = [] }: FlatSchema, args: JsonObject): Array<Problem> {
-  return [...new Set([...required, ...Object.keys(args)])].flatMap((field) => {
+  return [...new Set([...required, ...keysOf(args).slice(0, MAX_ARGUMENTS)])].flatMap((field) => {
     const [schema, value] = [memberOf(properties, field), args[field] ?? undefined]
     const problem = !isObject(schema)
       ? `is not known. Known here: ${Object.keys(properties).join(", ")}.`

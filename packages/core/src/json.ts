@@ -26,6 +26,13 @@ export const memberOf = (value: Json | undefined, key: string): Json | undefined
     ? (value as JsonObject)[key]
     : undefined
 
+/** As `JSON.parse` adds a member: `__proto__` is a key like any other. */
+export function setMember(object: Record<string, Json>, key: string, value: Json): void {
+  if (key === "__proto__")
+    Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true })
+  else object[key] = value
+}
+
 export const valueAt = (root: Json | undefined, steps: ReadonlyArray<string>): Json | undefined =>
   steps.reduce(memberOf, root)
 

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from "./json.ts"
+import { type Json, type JsonObject, setMember } from "./json.ts"
 import type { Steps } from "./turns.ts"
 
 /** The bytes that are parsed in one step. */
@@ -81,13 +81,6 @@ export const keysOf = (object: JsonObject): ReadonlyArray<string> =>
 /** The first and the last `count` keys, or all if they are no more. */
 export const keysAtEnds = (keys: ReadonlyArray<string>, count: number): ReadonlyArray<string> =>
   keys.length > 2 * count ? keys.slice(0, count).concat(keys.slice(-count)) : keys
-
-/** As `JSON.parse` adds a member: `__proto__` is a key like any other. */
-function define(object: Record<string, Json>, key: string, value: Json): void {
-  if (key === "__proto__")
-    Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true })
-  else object[key] = value
-}
 
 type Parse = (text: string) => Json
 
@@ -177,7 +170,7 @@ function* parseOutlined(bytes: Buffer, { start, parts }: Outline, parse: Parse):
     const run = parse(`{${textOf(part)}}`) as typeof members
     for (const key of Object.keys(run)) {
       if (!Object.hasOwn(members, key)) allKeys.push(key)
-      define(members, key, part.long ? yield* parseOutlined(bytes, part.long, parse) : (run[key] ?? null))
+      setMember(members, key, part.long ? yield* parseOutlined(bytes, part.long, parse) : (run[key] ?? null))
     }
     yield
   }

@@ -100,6 +100,16 @@ export function* someInSteps<A>(items: Iterable<A>, holds: (item: A) => boolean)
   return false
 }
 
+/** Keeps what the steps give for a key. Run ahead in slices, they can later be run `atOnce` for nothing. */
+export function keptSteps<K extends object, A>(work: (key: K) => Steps<A>): (key: K) => Steps<A> {
+  const kept = new WeakMap<K, A>()
+  return function* (key) {
+    const value = kept.get(key) ?? (yield* work(key))
+    kept.set(key, value)
+    return value
+  }
+}
+
 /** Runs the work without a pause. */
 export function atOnce<A>(steps: Steps<A>): A {
   for (;;) {

@@ -107,10 +107,16 @@ describe.each(["node", "web"] as const)("through the %s adapter", (via) => {
       await serve({ limits: { burst: 3, bytesInFlightPerCaller: 1000 } }),
     ]
     expect((await usual[via](batchOf(100))).status).toBe(200)
+    const large = call("whoami", { list: Array(50_000).fill(1) })
+    for (const body of [large, [large]]) expect((await usual[via]({ body })).status).toBe(200)
     const refused = [
       await usual[via](batchOf(101)),
       await usual[via](batchOf(3000)),
       await usual[via]({ body: "[".repeat(100_000) + "]".repeat(100_000) }),
+      await usual[via]({ body: rpc("initialize", { capabilities: { experimental: Array(5000).fill(1) } }) }),
+      await usual[via]({
+        body: rpc("tools/call", { name: "whoami", _meta: { arguments: [Array(5000).fill(1)] } }),
+      }),
       await tight[via](batchOf(4)),
       await tight[via]({ body: call("whoami", { text: "a".repeat(1000) }) }),
     ]

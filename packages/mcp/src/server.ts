@@ -119,7 +119,7 @@ export async function serverFor(mcp: Mcp["Service"], caller: Caller, era: Era): 
         }),
         context,
       ))
-    if (!read || isQuestion(read)) throw new ResourceNotFoundError(uri)
+    if (!read || isQuestion(read)) throw new ResourceNotFoundError(uri.slice(0, 2000))
     return resourceContents(uri, read)
   })
 

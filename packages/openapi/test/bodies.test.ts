@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from "@countersign/core"
+import { atOnce, type Json, type JsonObject } from "@countersign/core"
 import type { Received } from "@countersign/testing"
 import fc from "fast-check"
 import { describe, expect, it } from "vitest"
@@ -140,7 +140,7 @@ describe("multipart", () => {
     })
     await fc.assert(
       fc.asyncProperty(fc.array(part, { minLength: 1 }), async (parts) => {
-        const { boundary, bytes } = encodeMultipart(parts)
+        const { boundary, bytes } = atOnce(encodeMultipart(parts))
         const files = (await formOf(bytes, `multipart/form-data; boundary=${boundary}`)).getAll(
           "f",
         ) as Array<File>

@@ -177,7 +177,7 @@ export const passGate = Effect.fnUntraced(
   ): Passing {
     const { caller, reach, unconfirmable } = scope.call
     const actor = yield* actorOf(caller)
-    yield* inSlices(() => digestAhead(plan))
+    yield* inSlices(() => digestAhead(plan, actor, scope.toolset))
     // A write that needs no yes needs a person's all the same once it may already have run.
     const isFree =
       !needs &&

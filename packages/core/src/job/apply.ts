@@ -16,8 +16,6 @@ import { ownPlan } from "./shelf.ts"
 
 type Preparing = Effect.fn.Return<PreparedCall, ToolRefused | LedgerUnavailable>
 
-const PREPARED_AT_ONCE = 20
-
 const STEP_SCHEMA: FlatSchema = {
   type: "object",
   properties: { name: { type: "string" }, arguments: { type: "object" } },
@@ -40,10 +38,7 @@ function problemsWith(steps: ReadonlyArray<Json>): Array<Problem> {
 
 const prepareJob = Effect.fnUntraced(function* (scope: CallScope, job: Job, input: JsonObject): Preparing {
   const steps = yield* Effect.forEach(job.drafts, (draft, index) =>
-    Effect.andThen(
-      index % PREPARED_AT_ONCE === PREPARED_AT_ONCE - 1 ? letOthersRun : Effect.void,
-      Effect.mapError(prepareDraft(scope, draft), ofStep(index + 1)),
-    ),
+    Effect.andThen(letOthersRun, Effect.mapError(prepareDraft(scope, draft), ofStep(index + 1))),
   )
   return { args: input, input, steps, job, run: () => notCleared("The plan", "it has no handler") }
 })

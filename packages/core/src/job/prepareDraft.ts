@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect"
-import { fieldName, invalidArguments } from "../arguments.ts"
+import { fieldName, invalidArguments, withFewNames } from "../arguments.ts"
 import { type CallScope, notCleared, prepareStep, toolNamed } from "../CallScope.ts"
 import { asToolRefused, type Problem, type ToolRefused } from "../errors.ts"
-import { isList, isObject, type Json, type JsonObject, memberOf, plainJson } from "../json.ts"
+import { isList, isObject, type Json, type JsonObject, memberOf, plainJson, setMember } from "../json.ts"
 import { planOf } from "../plan/Plan.ts"
 import { TOKEN_ARGUMENT } from "../publish.ts"
 import { REDACTED } from "../result/Reply.ts"
@@ -15,11 +15,14 @@ const LINKABLE = ["path", "query", "body"]
 const refuse = (field: string, problem: string) => invalidArguments([{ field, problem }])
 
 /** Whether a real value in a link's place could put the problem right. */
-const excusing =
-  (links: ReadonlyArray<Link>) =>
-  ({ field, problem }: Problem): boolean =>
-    !/^must be an? (array|list|object)$/.test(problem) &&
-    links.some(({ at }) => at.some((_, depth) => fieldName(at.slice(0, depth + 1)) === field))
+function excusing(links: ReadonlyArray<Link>): (problem: Problem) => boolean {
+  let places: ReadonlyArray<string> | undefined
+  return ({ field, problem }) => {
+    if (/^must be an? (array|list|object)$/.test(problem)) return false
+    places ??= links.map(({ at }) => fieldName(at))
+    return places.some((place) => place.startsWith(field) && /^[.[]?$/.test(place.charAt(field.length)))
+  }
+}
 
 /** An application's own schema gives no input until all of it fits, so its arguments are shown as they are. */
 const asGiven = (tool: Tool, args: JsonObject): Step => ({
@@ -62,8 +65,9 @@ const prepareLinked = Effect.fnUntraced(function* (
 /** Validates a draft, and refuses it if a rule does. Nothing is sent. */
 export const prepareDraft = Effect.fnUntraced(function* (
   scope: CallScope,
-  { name, args: { [TOKEN_ARGUMENT]: _token, ...args }, links = [] }: StepDraft,
+  { name, args: given, links = [] }: StepDraft,
 ): Effect.fn.Return<Step, ToolRefused> {
+  const { [TOKEN_ARGUMENT]: _token, ...args } = yield* withFewNames(given)
   const tool = yield* toolNamed(scope, name)
   if (tool.builtIn || tool.effect === "read")
     return yield* refuse("name", `must be one of the API's writes, and ${tool.name} is not`)
@@ -75,12 +79,6 @@ export const prepareDraft = Effect.fnUntraced(function* (
   return verdict.kind === "refuse" ? yield* verdict.refusal : step
 })
 
-function withValue(within: Json | undefined, [key, ...rest]: Link["at"], value: Json): Json {
-  if (key === undefined) return value
-  if (isList(within)) return within.with(Number(key), withValue(within[Number(key)], rest, value))
-  return { ...(within as JsonObject), [key]: withValue(memberOf(within, String(key)), rest, value) }
-}
-
 /** Why a value cannot stand in a link's place. */
 export function flawOf(value: Json | undefined): string | undefined {
   if (value === undefined || value === null) return "is not in that step's answer"
@@ -88,5 +86,27 @@ export function flawOf(value: Json | undefined): string | undefined {
   return typeof value === "string" && value.includes(REDACTED) ? "is masked" : undefined
 }
 
-export const withValueAt = (args: JsonObject, { at }: Link, value: Json): JsonObject =>
-  withValue(args, at, plainJson(value)) as JsonObject
+/** The arguments with a value in the place of each link. Nothing is copied twice, however many links it holds. */
+export function withLinked(
+  args: JsonObject,
+  links: ReadonlyArray<Link>,
+  valueFor: (link: Link) => Json,
+): JsonObject {
+  const copies = new Set<Json | undefined>()
+  function copyOf(holder: Json | undefined): Record<string, Json> {
+    const copy = copies.has(holder) ? holder : isList(holder) ? [...holder] : { ...(holder as JsonObject) }
+    copies.add(copy)
+    return copy as Record<string, Json>
+  }
+  const linked = copyOf(args)
+  for (const link of links) {
+    let holder = linked
+    for (const step of link.at.slice(0, -1)) {
+      const inner = copyOf(memberOf(holder, String(step)))
+      setMember(holder, String(step), inner)
+      holder = inner
+    }
+    setMember(holder, String(link.at.at(-1)), plainJson(valueFor(link)))
+  }
+  return linked
+}

@@ -26,9 +26,9 @@ import { levelFor, meets } from "../policy/Level.ts"
 import { clipped } from "../preview/visible.ts"
 import { type Reply, valueOf } from "../result/Reply.ts"
 import type { Step } from "../Tool.ts"
-import { type Job, labelOf, type Reference, type StepDraft } from "./Draft.ts"
+import { type Job, labelOf, type Link, type Reference, type StepDraft } from "./Draft.ts"
 import { followJob, patienceOf, replyTo } from "./follow.ts"
-import { flawOf, prepareDraft, withValueAt } from "./prepareDraft.ts"
+import { flawOf, prepareDraft, withLinked } from "./prepareDraft.ts"
 import { type Report, stateOf, type StepReport } from "./Report.ts"
 import { AFTERMATH_MS, shelveBegun, unshelve } from "./shelf.ts"
 import { valuesShelfOf } from "./summary.ts"
@@ -76,17 +76,15 @@ const goOn = Effect.fnUntraced(function* (run: Run): Effect.fn.Return<CallScope,
 const linked = Effect.fnUntraced(function* (
   scope: CallScope,
   { execution, values }: Run,
-  { name, args: given, links = [] }: StepDraft,
+  { name, args, links = [] }: StepDraft,
   shown: Step,
 ): Effect.fn.Return<Step, ToolRefused> {
-  let args = given
+  const valueFor = (link: Link) => values.get(labelOf(link)) ?? null
   for (const link of links) {
-    const value = values.get(labelOf(link)) ?? null
-    const flaw = flawOf(value)
+    const flaw = flawOf(valueFor(link))
     if (flaw) return yield* new ToolRefused({ code: "unusable_value", message: `${labelOf(link)} ${flaw}.` })
-    args = withValueAt(args, link, value)
   }
-  const step = yield* prepareDraft(scope, { name, args })
+  const step = yield* prepareDraft(scope, { name, args: withLinked(args, links, valueFor) })
   if (String(step.fileHashes) !== String(shown.fileHashes))
     return yield* changedRefusal(name, "a local file that it sends is not the one that was shown")
   const { caller, reach } = scope.call

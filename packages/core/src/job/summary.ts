@@ -4,10 +4,10 @@ import * as Effect from "effect/Effect"
 import type { CallScope } from "../CallScope.ts"
 import { ID_LENGTH } from "../consent/Challenge.ts"
 import type { LedgerUnavailable } from "../errors.ts"
-import type { JsonObject } from "../json.ts"
+import type { Json, JsonObject } from "../json.ts"
 import { MAY_HAVE_HAPPENED, meaningOf } from "../ledger/Details.ts"
 import { labelOf, type Link, type Reference, type StepDraft } from "./Draft.ts"
-import { flawOf, withValueAt } from "./prepareDraft.ts"
+import { flawOf, withLinked } from "./prepareDraft.ts"
 import { countOf, type Report } from "./Report.ts"
 import { ownPlan, shelve, type StoredPlan } from "./shelf.ts"
 
@@ -35,18 +35,14 @@ function remainderOf({ drafts, returns = [] }: StoredPlan, { steps }: Report, va
     const step = numbers.get(reference.step)
     return step ? [{ ...reference, step }] : []
   }
-  function carried({ links = [], ...draft }: StepDraft): StepDraft | undefined {
-    let { args } = draft
-    const open: Array<Link> = []
-    for (const link of links) {
-      const [still] = moved(link)
-      const value = still ? labelOf(still) : values[labelOf(link)]
-      if (value === undefined || flawOf(value)) return undefined
-      args = withValueAt(args, link, value)
-      if (still) open.push(still)
-    }
-    return { ...draft, args, links: open }
+  function valueFor(link: Link): Json {
+    const [still] = moved(link)
+    return still ? labelOf(still) : (values[labelOf(link)] ?? null)
   }
+  const carried = ({ links = [], ...draft }: StepDraft): StepDraft | undefined =>
+    links.some((link) => flawOf(valueFor(link)))
+      ? undefined
+      : { ...draft, args: withLinked(draft.args, links, valueFor), links: links.flatMap(moved) }
   const rest: Array<StepDraft> = []
   for (const [index, draft] of drafts.entries()) {
     const next = sent.has(index + 1) ? undefined : carried(draft)

@@ -1,11 +1,12 @@
-import { hash } from "node:crypto"
+import { createHash, hash } from "node:crypto"
 import { type ApiRequest, type RequestBody, splitQuery } from "../ApiRequest.ts"
+import type { Toolset } from "../Catalog.ts"
 import { canonicalJson, isList, isObject, type Json, type JsonObject } from "../json.ts"
 import { keptWith } from "../memo.ts"
-import { printInSteps } from "../printInSteps.ts"
+import { printInPieces } from "../printInSteps.ts"
 import type { Step } from "../Tool.ts"
-import { atOnce, type Steps } from "../turns.ts"
-import { type Actor, type Home, type Plan, planOf } from "./Plan.ts"
+import { atOnce, keptSteps, type Steps } from "../turns.ts"
+import { type Actor, type Home, homeOf, type Plan, planOf } from "./Plan.ts"
 
 const digestOf = (value: Json): string => hash("sha256", canonicalJson(value))
 
@@ -16,28 +17,18 @@ function sortedPairs(text: string, separator = "&"): string {
   return text.split(separator).sort(byName).join(separator)
 }
 
-const bodyDigests = new WeakMap<RequestBody, JsonObject>()
+function* digesting(value: Json): Steps<string> {
+  const digest = createHash("sha256")
+  yield* printInPieces(value, canonicalJson, (piece) => digest.update(piece))
+  return digest.digest("hex")
+}
 
 /** A model may repeat a call with its keys in another order. Kept, since each digest of a step holds it. */
-function* digestingBody(body: RequestBody): Steps<JsonObject> {
-  const digest =
-    bodyDigests.get(body) ??
-    (body.isJson
-      ? { json: hash("sha256", yield* printInSteps(body.shown, canonicalJson)) }
-      : { sha256: hash("sha256", body.bytes) })
-  bodyDigests.set(body, digest)
-  return digest
-}
+const digestingBody = keptSteps(function* (body: RequestBody): Steps<JsonObject> {
+  return body.isJson ? { json: yield* digesting(body.shown) } : { sha256: hash("sha256", body.bytes) }
+})
 
 const digestOfBody = (body: RequestBody): JsonObject => atOnce(digestingBody(body))
-
-/** Does the long part of a plan's digests, so that each of them is then quick. */
-export function* digestAhead(plan: Plan): Steps<void> {
-  for (const { request } of plan) {
-    if (request?.body) yield* digestingBody(request.body)
-    yield
-  }
-}
 
 const exactForm = ({ method, origin, path, headers, body }: ApiRequest): JsonObject => ({
   method,
@@ -49,9 +40,8 @@ const exactForm = ({ method, origin, path, headers, body }: ApiRequest): JsonObj
 
 export const digestOfRequest = (request: ApiRequest): string => digestOf(exactForm(request))
 
-/** Of exactly what a step and the steps within it will send. */
-export const digestOfStep: (step: Step) => string = keptWith(({ tool, input, request, upstream, steps }) =>
-  digestOf({
+const digestingStep = keptSteps(({ tool, input, request, upstream, steps }: Step) =>
+  digesting({
     tool: tool.name,
     upstream: upstream?.baseUrl,
     input,
@@ -59,6 +49,9 @@ export const digestOfStep: (step: Step) => string = keptWith(({ tool, input, req
     steps: steps?.map(digestOfStep),
   }),
 )
+
+/** Of exactly what a step and the steps within it will send. */
+export const digestOfStep = (step: Step): string => atOnce(digestingStep(step))
 
 const withoutRetryHeaders = ({
   headers: { "idempotency-key": _key, "if-match": _version, ...headers },
@@ -89,15 +82,24 @@ function canonicalForm(request: ApiRequest): JsonObject {
   }
 }
 
-/** Two steps have one intent when they do the same for the same person, whichever tool or plan carries them. */
-export function intentOf({ tool, input, request }: Step, { owner, baseUrl }: Home): string {
-  const does = request ? canonicalForm(request) : { tool: tool.name, input: withoutRetryFields(input) }
-  return digestOf({ owner, baseUrl, ...does })
+const intentsOf = keptWith<Step, Map<string, string>>(() => new Map())
+
+function* digestingIntent(step: Step, { owner, baseUrl }: Home): Steps<string> {
+  const { tool, input, request } = step
+  const does = () =>
+    request ? canonicalForm(request) : { tool: tool.name, input: withoutRetryFields(input) }
+  const [intents, home] = [intentsOf(step), `${owner} ${baseUrl}`]
+  const intent = intents.get(home) ?? (yield* digesting({ owner, baseUrl, ...does() }))
+  intents.set(home, intent)
+  return intent
 }
 
+/** Two steps have one intent when they do the same for the same person, whichever tool or plan carries them. */
+export const intentOf = (step: Step, home: Home): string => atOnce(digestingIntent(step, home))
+
 /** The intent that format 1 stored for this call, whose entries must still block and warn. */
-export const intentInFormat1 = (step: Step, { binding }: Actor): string =>
-  digestOf({
+export const intentInFormat1 = (step: Step, { binding }: Actor): Steps<string> =>
+  digesting({
     binding,
     tool: step.tool.name,
     input: withoutRetryFields(step.input),
@@ -105,3 +107,13 @@ export const intentInFormat1 = (step: Step, { binding }: Actor): string =>
       request ? [exactForm(withoutRetryHeaders(request))] : [],
     ),
   })
+
+/** Works a plan's digests out with pauses, so that each is then at hand. A step's holds those of the steps after it. */
+export function* digestAhead(plan: Plan, actor: Actor, toolset: Toolset): Steps<void> {
+  for (const step of plan.toReversed()) {
+    if (step.request?.body) yield* digestingBody(step.request.body)
+    yield* digestingStep(step)
+    yield* digestingIntent(step, homeOf(step, actor, toolset))
+    yield
+  }
+}

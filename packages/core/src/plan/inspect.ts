@@ -56,7 +56,7 @@ const historyOf = Effect.fnUntraced(function* (
   const mayBeInFormat1 = isCalled && ledger.sharing.kind === "replicas"
   return yield* ledger.history(
     intentOf(step, homeOf(step, actor, toolset)),
-    mayBeInFormat1 ? intentInFormat1(step, actor) : undefined,
+    mayBeInFormat1 ? yield* inRotation(() => intentInFormat1(step, actor)) : undefined,
   )
 })
 
@@ -188,7 +188,7 @@ export const inspectPlan = Effect.fnUntraced(function* (
     preview: {
       api: clipped(apis.join(" and ") || scope.toolset.title, 80),
       caller: clipped(actor.label ?? actor.name, 200),
-      ...(job ? jobPreview(called, job, previews) : { warnings: [], call, steps }),
+      ...(job ? yield* inRotation(() => jobPreview(called, job, previews)) : { warnings: [], call, steps }),
     },
     needsPerson: shown.some(({ needsPerson }) => needsPerson),
     preconditions: shown.map(({ etag, facts }, position) => ({

@@ -1,9 +1,12 @@
 import { urlWithoutQuery } from "../ApiRequest.ts"
 import { fieldName } from "../arguments.ts"
 import type { Job, StepDraft } from "../job/Draft.ts"
-import { entriesOf, isObject, type Json } from "../json.ts"
+import { isList, isObject, type JsonObject } from "../json.ts"
+import { keysOf } from "../parseInSteps.ts"
 import { planOf, positionsWithin } from "../plan/Plan.ts"
 import type { Step } from "../Tool.ts"
+import { someInSteps, type Steps } from "../turns.ts"
+import { walk } from "../walk.ts"
 import { changeLine } from "./groups.ts"
 import { headlineOf, type Preview, type StepPreview } from "./Preview.ts"
 import { clipped, shortened } from "./visible.ts"
@@ -34,34 +37,39 @@ const dependenciesOf = ({ links = [] }: StepDraft): Array<string> =>
 
 const NAME = /(^|_)name$/
 
-const textsIn = (value: Json | undefined): Array<string> =>
-  typeof value === "string" ? [value] : isObject(value) ? Object.values(value).flatMap(textsIn) : []
+/** Adds the texts that may name something else: all but those in lists, and the body's own names. */
+const addNamed = (args: JsonObject, named: Set<string>): Steps<void> =>
+  walk(args, ({ value, step, outer }, depth) => {
+    const isOwnName = depth === 2 && outer?.step === "body" && NAME.test(String(step))
+    if (isList(value) || isOwnName) return "skip"
+    if (typeof value === "string" && !(depth === 1 && step === "body")) named.add(value)
+    return undefined
+  })
 
 /**
  * The steps that make a thing which a later step names, and may so change, as a commit changes its branch. What is
  * no longer as it was made is not deleted.
  */
-function builtUpon(drafts: ReadonlyArray<StepDraft>, steps: ReadonlyArray<Step>): Set<number> {
+function* builtUpon(drafts: ReadonlyArray<StepDraft>, steps: ReadonlyArray<Step>): Steps<Set<number>> {
   const [named, found] = [new Set<string>(), new Set<number>()]
   for (const [index, { args }] of [...drafts.entries()].reverse()) {
-    const fields = steps[index]?.request?.method === "POST" && isObject(args.body) ? entriesOf(args.body) : []
-    if (fields.some(([field, name]) => NAME.test(field) && typeof name === "string" && named.has(name)))
-      found.add(index)
-    const { body, ...where } = args
-    const others = isObject(body) ? entriesOf(body).filter(([field]) => !NAME.test(field)) : []
-    for (const text of textsIn({ ...where, body: Object.fromEntries(others) })) named.add(text)
+    const body = steps[index]?.request?.method === "POST" && isObject(args.body) ? args.body : {}
+    const isNamedLater = (field: string) => NAME.test(field) && named.has(body[field] as string)
+    if (yield* someInSteps(keysOf(body), isNamedLater)) found.add(index)
+    yield* addNamed(args, named)
+    yield
   }
   return found
 }
 
 /** The steps of a job, from the preview of each place in its plan. */
-export function jobPreview(
+export function* jobPreview(
   called: Step,
   { drafts, warnings = [] }: Job,
   previews: ReadonlyArray<StepPreview>,
-): Pick<Preview, "warnings" | "steps"> {
+): Steps<Pick<Preview, "warnings" | "steps">> {
   const lastWriters = new Map<string | undefined, number>()
-  const bases = builtUpon(drafts, called.steps ?? [])
+  const bases = yield* builtUpon(drafts, called.steps ?? [])
   const steps = positionsWithin(called).flatMap(({ step, position }, index): Array<StepPreview> => {
     const positions = planOf(step).map((_, offset) => position + offset)
     const [[own, ...inner], draft] = [previews.slice(position, position + positions.length), drafts[index]]

@@ -2,12 +2,15 @@ import {
   type Caller,
   type CatalogUnavailable,
   inSlices,
+  isList,
+  type Json,
   JsonTooLarge,
   paced,
   parseInSteps,
   parseMessage,
   type Steps,
   type Tool,
+  walk,
 } from "@countersign/core"
 import { type JSONRPCResponse, ProtocolErrorCode, type RequestId } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
@@ -41,9 +44,28 @@ export interface Exchange {
 
 const utf8 = new TextDecoder("utf-8", { fatal: true })
 
+/** The SDK checks and copies all of a message but the values of its `arguments`, and cannot pause. */
+const MAX_FRAME_VALUES = 5000
+
+function* checkFrame(body: Json): Steps<void> {
+  const argumentDepth = isList(body) ? 4 : 3
+  let values = 0
+  yield* walk(body, ({ outer }, depth) => {
+    if (++values > MAX_FRAME_VALUES)
+      throw new JsonTooLarge(
+        `holds over ${MAX_FRAME_VALUES.toLocaleString("en")} values outside its arguments`,
+      )
+    const isArgument =
+      depth === argumentDepth && outer?.step === "arguments" && outer.outer?.step === "params"
+    return isArgument ? "skip" : undefined
+  })
+}
+
 function* parsing(bytes: Uint8Array): Steps<unknown> {
   try {
-    return yield* parseInSteps(utf8.decode(bytes), parseMessage)
+    const body = yield* parseInSteps(utf8.decode(bytes), parseMessage)
+    if (bytes.length > MAX_FRAME_VALUES) yield* checkFrame(body)
+    return body
   } catch (error) {
     return error instanceof JsonTooLarge ? error : undefined
   }

@@ -1,10 +1,12 @@
 import {
   entriesOf,
+  inSlices,
   invalidArguments,
   isList,
   isObject,
   type JsonObject,
   keptWith,
+  keysOf,
   lazily,
   memberOf,
   type PrepareContext,
@@ -83,7 +85,7 @@ function intrusions(
     )
     if (blocked > 0) return [{ field: steps.slice(0, blocked).join("."), problem: "must be an object" }]
     // Some servers match a field in any case.
-    const given = Object.keys(objectOf(valueAt(args, steps.slice(0, -1)))).some(
+    const given = keysOf(objectOf(valueAt(args, steps.slice(0, -1)))).some(
       (key) => key.toLowerCase() === steps.at(-1)?.toLowerCase(),
     )
     return given ? [{ field, problem: "is set by the operator: leave it out" }] : []
@@ -147,6 +149,14 @@ export function argumentChecker(
     return firstThatFits(candidates, withoutSurplus(args), excuses)
   }
 
+  const typed = (args: JsonObject, media: Media | undefined): Effect.Effect<Checked> =>
+    media && isMergePatch(media)
+      ? Effect.map(
+          inSlices(() => withPatchTypes(document, operation, media, args)),
+          (own) => ({ args: own, media }),
+        )
+      : Effect.succeed({ args, media })
+
   /** When no media type fits, the problems are those of the first. */
   function firstThatFits(
     [media, ...others]: ReadonlyArray<Media | undefined>,
@@ -155,8 +165,7 @@ export function argumentChecker(
     problems?: Array<Problem>,
   ): Effect.Effect<Checked, ToolRefused> {
     return Effect.flatMapEager(validatorFor(media ?? operation)(args), (verdict) => {
-      if ("args" in verdict)
-        return Effect.succeed({ args: withPatchTypes(document, operation, media, verdict.args), media })
+      if ("args" in verdict) return typed(verdict.args, media)
       const unexcused = verdict.problems.filter((problem) => !excuses?.(problem))
       if (unexcused.length === 0) return Effect.succeed({ args, media })
       const first = problems ?? unexcused
@@ -172,7 +181,9 @@ export function argumentChecker(
       !Object.hasOwn(groups(), name) &&
       (name === "content_type"
         ? args[name] === operation.body?.media[0]?.type
-        : /^(path|query|headers|cookies)$/.test(name) && JSON.stringify(args[name]) === "{}")
+        : /^(path|query|headers|cookies)$/.test(name) &&
+          isObject(args[name]) &&
+          keysOf(args[name]).length === 0)
     return Object.keys(args).some(isSurplus)
       ? Object.fromEntries(entriesOf(args).filter(([name]) => !isSurplus(name)))
       : args

@@ -1,4 +1,4 @@
-import { type Json, type JsonObject, plainJson, printJson, valueAt } from "@countersign/core"
+import { atOnce, type Json, type JsonObject, plainJson, printJson, valueAt } from "@countersign/core"
 import type { OpenApiDocument } from "../model/Document.ts"
 import { objectOf } from "../model/loose.ts"
 import { withValue } from "../model/paths.ts"
@@ -26,7 +26,7 @@ export function fitFixed(
     })
   const toSend: Fixed = fixed.map(([steps, value]) => [
     steps,
-    valueAt(fit(withValue({}, steps, value)), steps) ?? null,
+    valueAt(atOnce(fit(withValue({}, steps, value))), steps) ?? null,
   ])
   return { toSend, toCheck: toSend.map(([steps, value]) => [steps, JSON.parse(printJson(value))]) }
 }

@@ -7,15 +7,15 @@ import {
   inSlices,
   invalidArguments,
   isSet,
+  type Json,
   type JsonObject,
-  printInSteps,
-  printJson,
   PAGES_SCHEMA,
   type PrepareContext,
   type PreparedCall,
   SELECT_SCHEMA,
   type SelectElsewhere,
   Settings,
+  type Steps,
   stricter,
   type Tool,
   type ToolRefused,
@@ -24,10 +24,11 @@ import {
 import * as Effect from "effect/Effect"
 import type { Uploads } from "../files/uploads.ts"
 import { objectOf } from "../model/loose.ts"
-import { dryRunParameterOf, type Operation } from "../model/Operation.ts"
+import { dryRunParameterOf, type Media, type Operation } from "../model/Operation.ts"
 import { withValue } from "../model/paths.ts"
+import { type BuiltRequest, encodeBody, type EncodedBody } from "../model/request/body.ts"
 import { requestBuilder } from "../model/request/build.ts"
-import { mayIgnoreDryRun } from "../model/request/methodOverride.ts"
+import { mayIgnoreDryRun, overridesInBody } from "../model/request/methodOverride.ts"
 import { Unsendable } from "../model/request/Unsendable.ts"
 import { argumentOf } from "../model/schema/input.ts"
 import type { Api } from "./Api.ts"
@@ -58,6 +59,18 @@ const selectElsewhere: SelectElsewhere = (expression, value) =>
     ({ selectOffThread }) => selectOffThread(expression, value),
   )
 
+/** All the work on a body that may take long. */
+function* encoded({ document }: Api, value: Json, media: Media): Steps<EncodedBody | Unsendable> {
+  try {
+    const body = yield* encodeBody(document, value, media)
+    yield* overridesInBody(body)
+    return body
+  } catch (error) {
+    if (error instanceof Unsendable) return error
+    throw error
+  }
+}
+
 /** Everything that a tool needs to be called, made at its first call. */
 export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
   const check = argumentChecker(api, operation)
@@ -71,24 +84,24 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
   const { dryRun } = operation
   const dryRunParameter = dryRunParameterOf(operation)
 
-  function rehearsalOf({ args, media }: Checked, request: ApiRequest, json?: string): ApiRequest | undefined {
+  function rehearsalOf({ args }: Checked, request: BuiltRequest): ApiRequest | undefined {
     if (!dryRunParameter || mayIgnoreDryRun(request)) return undefined
     const steps = argumentOf(dryRunParameter, api.headerArguments).filter((step) => step !== undefined)
     // A dry run must not use the real call's idempotency key up.
     const rehearsed = objectOf(
       withValue({ ...args, idempotency_key: undefined }, steps, dryRun?.value ?? true),
     )
-    return { ...build(rehearsed, media, false, json), kind: "rehearsal" }
+    return { ...build(rehearsed, request.body), kind: "rehearsal" }
   }
 
   function prepared(
     checked: Checked,
     { pages, isUnchecked }: Options,
     uploads?: Uploads,
-    json?: string,
+    body?: EncodedBody,
   ): PreparedCall {
     const { args } = uploads ?? checked
-    const request = build(args, checked.media, isUnchecked, json)
+    const request = build(args, body, isUnchecked)
     if (pages !== undefined)
       return {
         args,
@@ -99,7 +112,7 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
     const run = (context: CallContext) => sender.call(context, request)
     if (operation.effect === "read") return { args, request, upstream, run }
     // A dry run goes out before anyone has agreed, so it must hold nothing that needs their yes.
-    const rehearsal = isUnchecked || uploads ? undefined : rehearsalOf(checked, request, json)
+    const rehearsal = isUnchecked || uploads ? undefined : rehearsalOf(checked, request)
     const rehearse = rehearsal && ((context: CallContext) => sender.call(context, rehearsal))
     return {
       args,
@@ -116,14 +129,13 @@ export function preparerFor(api: Api, operation: Operation): Tool["prepare"] {
     options: Options,
     uploads?: Uploads,
   ): Effect.Effect<PreparedCall, ToolRefused> {
-    const { body } = (uploads ?? checked).args
-    const printing =
-      body !== undefined && checked.media?.kind === "json"
-        ? inSlices(() => printInSteps(body, printJson))
-        : Effect.undefined
-    return Effect.flatMapEager(printing, (json) => {
+    const [{ body }, { media }] = [(uploads ?? checked).args, checked]
+    const encoding =
+      body !== undefined && media ? inSlices(() => encoded(api, body, media)) : Effect.undefined
+    return Effect.flatMapEager(encoding, (outcome) => {
       try {
-        return Effect.succeed(prepared(checked, options, uploads, json))
+        if (outcome instanceof Unsendable) throw outcome
+        return Effect.succeed(prepared(checked, options, uploads, outcome))
       } catch (error) {
         if (error instanceof Unsendable) return Effect.fail(invalidArguments([error]))
         throw error

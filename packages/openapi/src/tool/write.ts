@@ -1,12 +1,7 @@
-import {
-  type ApiRequest,
-  type JsonObject,
-  lazily,
-  type PreparedCall,
-  urlWithoutQuery,
-} from "@countersign/core"
+import { type JsonObject, lazily, type PreparedCall, urlWithoutQuery } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import type { Operation } from "../model/Operation.ts"
+import type { BuiltRequest } from "../model/request/body.ts"
 import { belowItemOf } from "../model/request/template.ts"
 import type { Api } from "./Api.ts"
 
@@ -15,7 +10,7 @@ export interface Write extends Pick<PreparedCall, "rehearse"> {
   readonly api: Api
   readonly operation: Operation
   readonly args: JsonObject
-  readonly request: ApiRequest
+  readonly request: BuiltRequest
   readonly isUnchecked?: boolean | undefined
 }
 

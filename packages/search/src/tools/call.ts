@@ -1,5 +1,6 @@
 import {
   type FlatSchema,
+  inSlices,
   isObject,
   type JsonObject,
   PAGES_SCHEMA,
@@ -11,6 +12,7 @@ import {
   ToolRefused,
   type Toolset,
   UNCHECKED_SCHEMA,
+  withFewNames,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { NAME_SCHEMA, namedTool, namesUnknownTool } from "./lookUp.ts"
@@ -38,16 +40,37 @@ const READ_SCHEMA = schemaWith({ pages: PAGES_SCHEMA, reveal: REVEAL_SCHEMA, ...
 const WRITE_SCHEMA = schemaWith({ reveal: { type: "boolean" }, ...TOKEN_SCHEMA })
 
 /** Some clients write an object as JSON text. */
-const parsed = (args: JsonObject): JsonObject =>
-  typeof args.arguments === "string"
-    ? { ...args, arguments: structureIn(args.arguments) ?? args.arguments }
-    : args
+function parsed(args: JsonObject): Effect.Effect<JsonObject> {
+  const { arguments: text } = args
+  if (typeof text !== "string") return Effect.succeed(args)
+  return Effect.map(
+    inSlices(() => structureIn(text)),
+    (structure) => ({ ...args, arguments: structure ?? text }),
+  )
+}
 
 /** The operation's arguments, with ours beside them as a call by its own name has them. */
-function argumentsOf({ name: _name, arguments: own, ...ours }: JsonObject): JsonObject {
+function argumentsOf({
+  name: _name,
+  arguments: own,
+  ...ours
+}: JsonObject): Effect.Effect<JsonObject, ToolRefused> {
   const given = Object.entries(ours).filter(([, value]) => value !== null && value !== "" && value !== false)
-  return { ...(isObject(own) && own), ...Object.fromEntries(given) }
+  return Effect.mapEager(withFewNames(isObject(own) ? own : {}), (args) => ({
+    ...args,
+    ...Object.fromEntries(given),
+  }))
 }
+
+const resolveBy =
+  (toolset: Toolset, schema: FlatSchema): Route["resolve"] =>
+  (given) =>
+    Effect.flatMapEager(parsed(given), (args) =>
+      Effect.zipWith(namedTool(toolset, schema, args), argumentsOf(args), (tool, own) => ({
+        tool,
+        args: own,
+      })),
+    )
 
 /** It can reach nothing that writes, so a user can safely let it run unasked. */
 export const callRead = (toolset: Toolset): Route => ({
@@ -59,19 +82,16 @@ export const callRead = (toolset: Toolset): Route => ({
   idempotent: true,
   inputSchema: () => READ_SCHEMA,
   seeksTools: namesUnknownTool(toolset),
-  resolve(given) {
-    const args = parsed(given)
-    return Effect.flatMap(namedTool(toolset, READ_SCHEMA, args), (tool) =>
-      tool.effect === "read"
-        ? Effect.succeed({ tool, args: argumentsOf(args) })
-        : Effect.fail(
-            new ToolRefused({
-              code: "not_a_read",
-              message: `${tool.name} writes, so nothing was sent. Run it with ${CALL_WRITE}.`,
-            }),
-          ),
-    )
-  },
+  resolve: (given) =>
+    Effect.filterOrFail(
+      resolveBy(toolset, READ_SCHEMA)(given),
+      ({ tool }) => tool.effect === "read",
+      ({ tool }) =>
+        new ToolRefused({
+          code: "not_a_read",
+          message: `${tool.name} writes, so nothing was sent. Run it with ${CALL_WRITE}.`,
+        }),
+    ),
 })
 
 export const callWrite = (toolset: Toolset): Route => ({
@@ -83,8 +103,5 @@ export const callWrite = (toolset: Toolset): Route => ({
   idempotent: false,
   inputSchema: () => WRITE_SCHEMA,
   seeksTools: namesUnknownTool(toolset),
-  resolve(given) {
-    const args = parsed(given)
-    return Effect.map(namedTool(toolset, WRITE_SCHEMA, args), (tool) => ({ tool, args: argumentsOf(args) }))
-  },
+  resolve: resolveBy(toolset, WRITE_SCHEMA),
 })

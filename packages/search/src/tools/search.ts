@@ -21,6 +21,8 @@ import { pathValuesOf, type Room, signatureOf } from "./signature.ts"
 import { type Suppliers, suppliersAmong } from "./suppliers.ts"
 
 const DEFAULT_LIMIT = 5
+/** Longer than any name or route, and than the part of a query that counts. */
+const LONGEST_TEXT = 2000
 /** Later hits go without a signature, which is most of a hit's size. */
 const SIGNED_HITS = { byDefault: 3, withLimit: 10 }
 const FIRST_ROOM = { argument: 280, answer: 420 }
@@ -129,7 +131,7 @@ export function searchTool(tools: ReadonlyArray<Tool>, unavailable: JsonObject =
 
   const answer = Effect.fnUntraced(function* (args: JsonObject): Effect.fn.Return<JsonObject, ToolRefused> {
     const [words = "", tag = "", chosen = ""] = [args.query, args.tag, args.api].map((text) =>
-      typeof text === "string" ? text.trim() : "",
+      typeof text === "string" ? text.trim().slice(0, LONGEST_TEXT) : "",
     )
     const [only, query] = chosen
       ? [

@@ -1,13 +1,19 @@
 import { createHash } from "node:crypto"
 import {
+  type ApiRequest,
+  compare,
   entriesOf,
   isList,
   isObject,
   type Json,
   type JsonObject,
+  keysOf,
+  mapInSteps,
   memberOf,
+  printInSteps,
   printJson,
   type RequestBody,
+  type Steps,
 } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
 import { objectOf, textOf } from "../loose.ts"
@@ -17,17 +23,35 @@ import { stylingOf } from "../parameters.ts"
 import { type FileArgument, isFile } from "../schema/files.ts"
 import { fieldsOf } from "../schema/inPlace.ts"
 import { encodeMultipart, type Part } from "./multipart.ts"
-import { asIs, deepEntries, type Pair, pairsOf, queryOf, textOfValue } from "./styles.ts"
+import {
+  asIs,
+  checkStylable,
+  deepEntries,
+  escapeFor,
+  escapeInSteps,
+  type Pair,
+  pairsOf,
+  queryOf,
+  textOfValue,
+  weightToEscape,
+} from "./styles.ts"
 import { Unsendable } from "./Unsendable.ts"
 import { encodeXml } from "./xml.ts"
 
 const OCTETS = "application/octet-stream"
+const LONGEST_FILENAME = 4096
 
 export interface EncodedBody extends RequestBody {
   readonly contentType: string
 }
 
-function bytesOfFile({ base64, content_type }: FileArgument, field: string): Buffer {
+export interface BuiltRequest extends ApiRequest {
+  readonly body?: EncodedBody | undefined
+}
+
+function bytesOfFile({ base64, content_type, filename = "" }: FileArgument, field: string): Buffer {
+  if (filename.length > LONGEST_FILENAME)
+    throw new Unsendable(`${field}.filename`, `must be at most ${LONGEST_FILENAME} characters`)
   if (content_type !== undefined && !MEDIA_TYPE.test(content_type)) {
     throw new Unsendable(`${field}.content_type`, "must be a media type, such as image/png")
   }
@@ -43,26 +67,52 @@ const summaryOf = (bytes: Uint8Array): JsonObject => ({
   sha256: createHash("sha256").update(bytes).digest("hex"),
 })
 
+/** A field of a form or a multipart body. */
+interface Field {
+  readonly name: string
+  readonly value: Json
+  readonly encoding: JsonObject
+  /** The value, printed, if it is sent as JSON. */
+  readonly json?: string | undefined
+}
+
 const isStyled = ({ style, explode, allowReserved }: JsonObject): boolean =>
   (style ?? explode ?? allowReserved) !== undefined
 
-function formPairs(name: string, value: Json, encoding: JsonObject): Array<Pair> {
-  const asJson =
-    !isStyled(encoding) && (isObject(value) || isJsonType(essenceOf(textOf(encoding.contentType))))
-  return pairsOf(name, value, {
-    ...stylingOf(encoding, "form"),
-    mediaType: asJson ? "application/json" : undefined,
-  })
+const isJsonInForm = (value: Json, encoding: JsonObject): boolean =>
+  !isStyled(encoding) && (isObject(value) || isJsonType(essenceOf(textOf(encoding.contentType))))
+
+function* formPairs({ name, value, encoding, json }: Field): Steps<Array<Pair>> {
+  const styling = stylingOf(encoding, "form")
+  const text = json ?? (typeof value === "string" ? textOfValue(value) : undefined)
+  return text === undefined
+    ? pairsOf(name, value, styling)
+    : [[name, yield* escapeInSteps(text, escapeFor(styling))]]
 }
 
-function multipartsOf(name: string, value: Json, encoding: JsonObject): Array<Part> {
-  const declared = /^[\w.+-]+\/[\w.+-]+(;[ -+\--~]*)?(?=,|$)/.exec(textOf(encoding.contentType).trim())?.[0]
-  const textPart = (partName: string, text: string, type?: string) => ({
-    name: partName,
-    bytes: Buffer.from(text),
-    type,
-  })
+const typeOfPart = (encoding: JsonObject): string | undefined =>
+  /^[\w.+-]+\/[\w.+-]+(;[ -+\--~]*)?(?=,|$)/.exec(textOf(encoding.contentType).trim())?.[0]
+
+const holdsFiles = (value: Json): boolean => isList(value) && value.some(isFile)
+
+const isJsonPart = (value: Json, encoding: JsonObject): boolean =>
+  value !== null &&
+  !isFile(value) &&
+  !holdsFiles(value) &&
+  !isStyled(encoding) &&
+  (isObject(value) || isJsonType(essenceOf(typeOfPart(encoding) ?? "")))
+
+const textPart = (name: string, text: string, type?: string): Part => ({
+  name,
+  bytes: Buffer.from(text),
+  type,
+})
+
+function multipartsOf({ name, value, encoding, json }: Field): Array<Part> {
+  const declared = typeOfPart(encoding)
   if (value === null) return []
+  if (isJsonPart(value, encoding))
+    return [textPart(name, json ?? printJson(value), declared ?? "application/json")]
   if (isFile(value)) {
     // Many servers take a part with no file name for a plain field.
     return [
@@ -75,21 +125,18 @@ function multipartsOf(name: string, value: Json, encoding: JsonObject): Array<Pa
     ]
   }
   if (encoding.style === "deepObject" && isObject(value))
-    return deepEntries(name, value, isFile).flatMap(([key, member]) => multipartsOf(key, member, {}))
-  const holdsFiles = isList(value) && value.some(isFile)
-  if (!holdsFiles && isStyled(encoding))
+    return deepEntries(name, value, isFile).flatMap(([key, member]) =>
+      multipartsOf({ name: key, value: member, encoding: {} }),
+    )
+  if (!holdsFiles(value) && isStyled(encoding))
     return pairsOf(name, value, stylingOf(encoding, "form"), asIs).map(([key, text]) => textPart(key, text))
-  if (!holdsFiles && declared && isJsonType(essenceOf(declared)))
-    return [textPart(name, printJson(value), declared)]
   if (isList(value))
     return value.flatMap((item) =>
-      isList(item) ? textPart(name, printJson(item), "application/json") : multipartsOf(name, item, encoding),
+      isList(item)
+        ? textPart(name, printJson(item), "application/json")
+        : multipartsOf({ name, value: item, encoding }),
     )
-  return [
-    isObject(value)
-      ? textPart(name, printJson(value), declared ?? "application/json")
-      : textPart(name, textOfValue(value), declared),
-  ]
+  return [textPart(name, textOfValue(value), declared)]
 }
 
 const shownPart = ({ name, filename, type, bytes }: Part): Json =>
@@ -98,11 +145,27 @@ const shownPart = ({ name, filename, type, bytes }: Part): Json =>
     : { name, filename, content_type: type, ...summaryOf(bytes) }
 
 /** The document's order, then the alphabet's, so that the bytes do not depend on how the model ordered its keys. */
-function fieldsInOrder(body: Json, declared: ReadonlyArray<string>): Array<[string, Json]> {
+function* fieldsInOrder(
+  document: OpenApiDocument,
+  body: Json,
+  { kind, encoding, schema }: Media,
+): Steps<Array<Field>> {
   if (!isObject(body)) throw new Unsendable("body", "must be an object of fields")
-  const positions = new Map([...new Set(declared)].map((name, index) => [name, index]))
-  const position = (name: string) => positions.get(name) ?? positions.size
-  return entriesOf(body).sort(([a], [b]) => position(a) - position(b) || (a < b ? -1 : 1))
+  checkStylable("body", keysOf(body), weightToEscape)
+  const [isJson, weightOf] = kind === "form" ? [isJsonInForm, weightToEscape] : [isJsonPart, () => 1]
+  const fields: Array<Field> = []
+  for (const [name, value] of entriesOf(body)) {
+    const own = objectOf(memberOf(encoding, name))
+    const json = isJson(value, own) ? yield* printInSteps(value, printJson) : undefined
+    fields.push({ name, value, encoding: own, json })
+    yield
+  }
+  const styled = fields.filter(({ value, json }) => json === undefined && typeof value === "object")
+  checkStylable("body", Object.fromEntries(styled.map(({ name, value }) => [name, value])), weightOf)
+
+  const positions = new Map(Object.keys(fieldsOf(document, schema)).map((name, index) => [name, index]))
+  const position = ({ name }: Field) => positions.get(name) ?? positions.size
+  return fields.sort((a, b) => position(a) - position(b) || compare(a.name, b.name))
 }
 
 /** In Latin-1 where that is declared and can hold the text. Otherwise in UTF-8, and labelled so. */
@@ -116,23 +179,18 @@ function inCharset(text: string, type: string): Pick<EncodedBody, "contentType" 
   }
 }
 
-/** `json` is the body as JSON, if that is printed already. */
-export function encodeBody(
-  document: OpenApiDocument,
-  body: Json,
-  { type, kind, encoding, schema, xml }: Media,
-  json?: string,
-): EncodedBody {
-  const declaredFields = () => Object.keys(fieldsOf(document, schema))
-  const encodingOf = (name: string) => objectOf(memberOf(encoding, name))
+/** Throws `Unsendable`. */
+export function* encodeBody(document: OpenApiDocument, body: Json, media: Media): Steps<EncodedBody> {
+  const { type, kind, xml } = media
   const asText = (text: string): EncodedBody => ({
     ...inCharset(text, type),
     shown: text,
     isJson: false,
   })
-  if (kind === "json") return { ...inCharset(json ?? printJson(body), type), shown: body, isJson: true }
+  if (kind === "json")
+    return { ...inCharset(yield* printInSteps(body, printJson), type), shown: body, isJson: true }
   if (xml && typeof body === "object") {
-    const text = encodeXml(document, xml, body)
+    const text = yield* encodeXml(document, xml, body)
     return {
       contentType: type.replace(/charset="?[\w-]+"?/i, "charset=utf-8"),
       bytes: Buffer.from(text),
@@ -141,22 +199,21 @@ export function encodeBody(
     }
   }
   if (kind === "form") {
-    return asText(
-      queryOf(
-        fieldsInOrder(body, declaredFields()).flatMap(([name, value]) =>
-          formPairs(name, value, encodingOf(name)),
-        ),
-      ),
-    )
+    const pairs: Array<Pair> = []
+    for (const field of yield* fieldsInOrder(document, body, media)) {
+      pairs.push(...(yield* formPairs(field)))
+      yield
+    }
+    return asText(queryOf(pairs))
   }
   if (kind === "multipart") {
-    const parts = fieldsInOrder(body, declaredFields()).flatMap(([name, value]) =>
-      multipartsOf(name, value, encodingOf(name)),
-    )
-    const { boundary, bytes } = encodeMultipart(parts)
-    return { contentType: `${type}; boundary=${boundary}`, bytes, shown: parts.map(shownPart), isJson: false }
+    const parts = (yield* mapInSteps(yield* fieldsInOrder(document, body, media), multipartsOf)).flat()
+    const { boundary, bytes } = yield* encodeMultipart(parts)
+    const shown = yield* mapInSteps(parts, shownPart)
+    return { contentType: `${type}; boundary=${boundary}`, bytes, shown, isJson: false }
   }
-  if (!isFile(body)) return asText(textOfValue(body))
+  if (!isFile(body))
+    return asText(typeof body === "object" ? yield* printInSteps(body, printJson) : textOfValue(body))
   const bytes = bytesOfFile(body, "body")
   return {
     contentType: type === OCTETS ? (body.content_type ?? type) : type,

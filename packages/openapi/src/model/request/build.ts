@@ -1,5 +1,4 @@
 import {
-  type ApiRequest,
   type CredentialPlacement,
   entriesOf,
   isDestructive,
@@ -10,17 +9,26 @@ import {
 } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
 import { essenceOf, isJsonType } from "../mediaTypes.ts"
-import type { Media, Operation, Parameter } from "../Operation.ts"
+import type { Operation, Parameter } from "../Operation.ts"
 import { parameterKey } from "../parameters.ts"
 import { acceptOf } from "../responses.ts"
 import { argumentOf, type HeaderArguments } from "../schema/input.ts"
 import { credentialParameters } from "../security.ts"
 import type { Destination } from "../servers.ts"
-import { encodeBody } from "./body.ts"
+import type { BuiltRequest, EncodedBody } from "./body.ts"
 import { type MethodOverride, methodOverridesIn } from "./methodOverride.ts"
 import { pathFiller } from "./path.ts"
 import { mayServe, type Route } from "./rivals.ts"
-import { asIs, escapeAll, expand, type Pair, pairsOf, queryOf } from "./styles.ts"
+import {
+  asIs,
+  checkStylable,
+  escapeAll,
+  expand,
+  type Pair,
+  pairsOf,
+  queryOf,
+  weightToEscape,
+} from "./styles.ts"
 import { Unsendable } from "./Unsendable.ts"
 
 export interface RequestSettings {
@@ -33,13 +41,12 @@ export interface RequestSettings {
   readonly routes: ReadonlyArray<Route>
 }
 
-/** From valid arguments to the request. Throws `Unsendable`. `json` is as for `encodeBody`. */
+/** From valid arguments and their encoded body to the request. Throws `Unsendable`. */
 export type BuildRequest = (
   args: JsonObject,
-  media: Media | undefined,
+  body: EncodedBody | undefined,
   isUnchecked?: boolean,
-  json?: string,
-) => ApiRequest
+) => BuiltRequest
 
 const FORM = { style: "form", explode: true, allowReserved: false }
 
@@ -97,7 +104,7 @@ export function requestBuilder(
     entriesOf(operation.fixed ?? {}).some(([argument]) => argument.toLowerCase() === field.toLowerCase())
 
   /** Another method is another operation, with rules of its own. A person must see one that the document lacks. */
-  function checkOverrides(request: ApiRequest, path: string): void {
+  function checkOverrides(request: BuiltRequest, path: string): void {
     for (const override of methodOverridesIn(request)) {
       if (isFixed(override)) continue
       if (kind !== "destructive")
@@ -127,7 +134,12 @@ export function requestBuilder(
     return text
   }
 
-  return (args, media, isUnchecked, json) => {
+  return (args, body, isUnchecked) => {
+    checkStylable(
+      "arguments beside the body",
+      args.body === undefined ? args : { ...args, body: null },
+      weightToEscape,
+    )
     function valueOf(parameter: Parameter): Json | undefined {
       const [group = "", name] = locations.get(parameter) ?? []
       return name === undefined ? args[group] : memberOf(args[group], name)
@@ -149,10 +161,9 @@ export function requestBuilder(
       else if (pairs.length > 0) query.push(queryOf(pairs))
     }
     if (cookies.length > 0) headers.cookie = cookies.map((pair) => queryOf([pair])).join("; ")
-    const body = media && args.body !== undefined ? encodeBody(document, args.body, media, json) : undefined
     if (body) headers["content-type"] = body.contentType
     const path = (destination.prefix + filled.path || "/") + (query.length > 0 ? `?${query.join("&")}` : "")
-    const request: ApiRequest = {
+    const request: BuiltRequest = {
       method,
       origin: destination.origin,
       path,

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto"
+import { mapInSteps, type Steps } from "@countersign/core"
 
 export interface Part {
   readonly name: string
@@ -16,17 +17,16 @@ function headOf({ name, filename, type }: Part): string {
 }
 
 /** The boundary is a hash of the parts: the same for the same call, and one that no part can hold. */
-export function encodeMultipart(parts: ReadonlyArray<Part>): {
-  readonly boundary: string
-  readonly bytes: Uint8Array
-} {
+export function* encodeMultipart(
+  parts: ReadonlyArray<Part>,
+): Steps<{ readonly boundary: string; readonly bytes: Uint8Array }> {
   const hash = createHash("sha256")
-  for (const part of parts) hash.update(headOf(part)).update(part.bytes)
+  yield* mapInSteps(parts, (part) => hash.update(headOf(part)).update(part.bytes))
   const boundary = hash.digest("hex").slice(0, 40)
-  const pieces = parts.flatMap((part) => [
+  const pieces = yield* mapInSteps(parts, (part) => [
     Buffer.from(`--${boundary}\r\n${headOf(part)}`),
     part.bytes,
     Buffer.from("\r\n"),
   ])
-  return { boundary, bytes: Buffer.concat([...pieces, Buffer.from(`--${boundary}--\r\n`)]) }
+  return { boundary, bytes: Buffer.concat([...pieces.flat(), Buffer.from(`--${boundary}--\r\n`)]) }
 }

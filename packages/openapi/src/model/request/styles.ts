@@ -1,6 +1,17 @@
-import { entriesOf, exactDigits, isList, isObject, type Json, printJson } from "@countersign/core"
+import {
+  entriesOf,
+  exactDigits,
+  isList,
+  isObject,
+  type Json,
+  outweighs,
+  printJson,
+  replaceInSteps,
+  type Steps,
+} from "@countersign/core"
 import { essenceOf, isJsonType } from "../mediaTypes.ts"
 import type { Styling } from "../Operation.ts"
+import { Unsendable } from "./Unsendable.ts"
 
 export type Escape = (text: string) => string
 export type Pair = readonly [name: string, value: string]
@@ -19,6 +30,29 @@ const escapeUnreserved: Escape = (text) =>
   text.replace(/%(?![0-9a-f]{2})|[^\w.~:/?@!$'()*,;=[\]%-]+/gi, encodeURIComponent)
 
 export const asIs: Escape = (text) => text
+
+export const escapeFor = ({ allowReserved }: Styling): Escape =>
+  allowReserved ? escapeUnreserved : escapeAll
+
+/** A piece of text that splits no character, and no escape that is there already. */
+const PIECE = /(?:%[0-9a-f]{2}|[^]){1,2000}/giu
+
+export const escapeInSteps = (text: string, escape: Escape): Steps<string> =>
+  replaceInSteps(text, PIECE, ([piece]) => escape(piece))
+
+/** Styles are applied without a pause. Servers refuse far less than this in a URL, or as the fields of a form. */
+const MOST_VALUES = 10_000
+
+/** Throws `Unsendable` for values that would take long to style. */
+export function checkStylable(field: string, values: Json, weightOf: (text: string) => number): void {
+  if (outweighs(values, MOST_VALUES, weightOf))
+    throw new Unsendable(
+      field,
+      `must hold at most ${MOST_VALUES} values, where a long text or name counts as several: send less in one call`,
+    )
+}
+
+export const weightToEscape = (text: string): number => 1 + (text.length >> 6)
 
 /** A value with no style of its own, such as an object in a list, is written as JSON. */
 export function textOfValue(value: Json): string {
@@ -82,8 +116,8 @@ export function pairsOf(
   styling: Styling,
   escapeBy: Escape = escapeAll,
 ): Array<Pair> {
-  const { style, explode, mediaType, allowReserved, itemStyles } = styling
-  const escape = allowReserved && escapeBy === escapeAll ? escapeUnreserved : escapeBy
+  const { style, explode, mediaType, itemStyles } = styling
+  const escape = escapeBy === escapeAll ? escapeFor(styling) : escapeBy
   if (mediaType) return [[name, escape(inMediaType(value, mediaType))]]
   if (value === null) return []
   if (typeof value !== "object") return [[name, escape(textOfValue(value))]]

@@ -1,9 +1,26 @@
-import { entriesOf, isList, isObject, type Json, type JsonObject, memberOf } from "@countersign/core"
+import {
+  compare,
+  filterInSteps,
+  isList,
+  isObject,
+  type Json,
+  type JsonObject,
+  keysOf,
+  memberOf,
+  printInSteps,
+  printJson,
+  sortInSteps,
+  type Steps,
+} from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
 import { objectOf, textOf } from "../loose.ts"
 import { fieldsOf, partsOf } from "../schema/inPlace.ts"
-import { textOfValue } from "./styles.ts"
+import { escapeInSteps, textOfValue } from "./styles.ts"
 import { Unsendable } from "./Unsendable.ts"
+
+/** Each item of a list repeats its name, so a small body can make a huge text. */
+const MOST_CHARACTERS = 32_000_000
+const JOINED_AT_ONCE = 1000
 
 const NAME = /^[\p{L}_][\p{L}\p{N}_.-]*(:[\p{L}_][\p{L}\p{N}_.-]*)?$/u
 const ENTITIES: Readonly<Record<string, string>> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" }
@@ -23,14 +40,18 @@ export const xmlRootOf = (document: OpenApiDocument, schema: Json): string =>
   (/\/(?:schemas|definitions)\/([^/]+)$/.exec(textOf(memberOf(schema, "$ref")))?.[1] ?? "")
 
 /** A parser would turn the white space in an attribute into spaces, and a carriage return anywhere into a line feed. */
-function escaped(value: Json, field: string, inAttribute = false): string {
-  const text = textOfValue(value)
+function escaped(text: string, field: string, inAttribute = false): string {
   if (/[^\t\n\r -\ufffd]/.test(text))
     throw new Unsendable(field, "holds a control character, which XML cannot carry")
   return text.replace(
     inAttribute ? /[&<>"\t\n\r]/g : /[&<>\r]/g,
     (char) => ENTITIES[char] ?? `&#${char.charCodeAt(0)};`,
   )
+}
+
+function* escapedValue(value: Json, field: string, inAttribute = false): Steps<string> {
+  const text = typeof value === "object" ? yield* printInSteps(value, printJson) : textOfValue(value)
+  return yield* escapeInSteps(text, (piece) => escaped(piece, field, inAttribute))
 }
 
 function qualified({ name, prefix }: JsonObject, fallback: string, field: string): string {
@@ -40,60 +61,88 @@ function qualified({ name, prefix }: JsonObject, fallback: string, field: string
 }
 
 const namespaceOf = ({ namespace, prefix }: JsonObject): Array<string> =>
-  namespace ? [` xmlns${prefix ? `:${textOf(prefix)}` : ""}="${escaped(namespace, "body", true)}"`] : []
+  namespace
+    ? [` xmlns${prefix ? `:${textOf(prefix)}` : ""}="${escaped(textOfValue(namespace), "body", true)}"`]
+    : []
 
 /** Writes a body as OpenAPI's XML Objects describe it, with its elements in the schema's order. */
-export function encodeXml(document: OpenApiDocument, root: Json, body: Json): string {
-  function element(
+export function* encodeXml(document: OpenApiDocument, root: Json, body: Json): Steps<string> {
+  const parts = ['<?xml version="1.0" encoding="UTF-8"?>']
+  let [done, length] = ["", 0]
+
+  function add(part: string): void {
+    if ((length += part.length) > MOST_CHARACTERS)
+      throw new Unsendable(
+        "body",
+        `must be at most ${MOST_CHARACTERS} characters as XML: send less in one call`,
+      )
+    // With `+=` alone, V8 would join millions of parts in one go when the text is first read.
+    if (parts.push(part) > JOINED_AT_ONCE) done += parts.splice(0).join("")
+  }
+
+  /** Gives the tag that closes the element. */
+  function open(
     xml: JsonObject,
     name: string,
     field: string,
-    content: string,
     attributes: ReadonlyArray<string> = [],
   ): string {
     const tag = qualified(xml, name, field)
-    return `<${tag}${[...new Set([...namespaceOf(xml), ...attributes])].join("")}>${content}</${tag}>`
+    add(`<${tag}${[...new Set([...namespaceOf(xml), ...attributes])].join("")}>`)
+    return `</${tag}>`
   }
 
-  function write(value: Json, schema: Json | undefined, name: string, field: string): string {
+  function* writeList(
+    list: ReadonlyArray<Json>,
+    schema: Json | undefined,
+    name: string,
+    field: string,
+  ): Steps<void> {
     const xml = xmlOf(document, schema)
-    if (value === null) return ""
-    if (isList(value)) {
-      const itemSchema = partsOf(document, schema).find((part) => part.items)?.items
-      const isWrapped = xml.wrapped === true || xml.nodeType === "element" || field === "body"
-      const itemName = (isWrapped && textOf(xml.name)) || name
-      const items = value
-        .map((item, index) => write(item, itemSchema, itemName, `${field}[${index}]`))
-        .join("")
-      return isWrapped ? element(xml, name, field, items) : items
-    }
-    if (!isObject(value)) {
-      const isText = xml.nodeType === "text" || xml.nodeType === "cdata" || xml["x-text"] === true
-      return isText ? escaped(value, field) : element(xml, name, field, escaped(value, field))
-    }
+    const itemSchema = partsOf(document, schema).find((part) => part.items)?.items
+    const isWrapped = xml.wrapped === true || xml.nodeType === "element" || field === "body"
+    const itemName = (isWrapped && textOf(xml.name)) || name
+    const close = isWrapped ? open(xml, name, field) : ""
+    for (const [index, item] of list.entries()) yield* write(item, itemSchema, itemName, `${field}[${index}]`)
+    add(close)
+  }
+
+  function* writeObject(
+    object: JsonObject,
+    schema: Json | undefined,
+    name: string,
+    field: string,
+  ): Steps<void> {
     const fields = fieldsOf(document, schema)
-    const order = [
-      ...new Set([
-        ...Object.keys(fields),
-        ...entriesOf(value)
-          .map(([key]) => key)
-          .sort(),
-      ]),
-    ]
-    const attributes: Array<string> = []
-    let content = ""
-    for (const key of order) {
-      const [member = null, own, at] = [memberOf(value, key), memberOf(fields, key), `${field}.${key}`]
-      const ownXml = xmlOf(document, own)
-      if (ownXml.attribute !== true && ownXml.nodeType !== "attribute") content += write(member, own, key, at)
-      else if (member !== null)
+    const [attributes, elements] = [new Array<string>(), new Array<string>()]
+    for (const [key, own] of Object.entries(fields)) {
+      const [member = null, xml, at] = [memberOf(object, key), xmlOf(document, own), `${field}.${key}`]
+      if (member === null) continue
+      if (xml.attribute !== true && xml.nodeType !== "attribute") elements.push(key)
+      else
         attributes.push(
-          ...(ownXml.prefix ? namespaceOf(ownXml) : []),
-          ` ${qualified(ownXml, key, at)}="${escaped(member, at, true)}"`,
+          ...(xml.prefix ? namespaceOf(xml) : []),
+          ` ${qualified(xml, key, at)}="${yield* escapedValue(member, at, true)}"`,
         )
     }
-    return element(xml, name, field, content, attributes)
+    const others = yield* filterInSteps(keysOf(object), (key) => !Object.hasOwn(fields, key))
+    const close = open(xmlOf(document, schema), name, field, attributes)
+    for (const key of elements.concat(yield* sortInSteps(others, compare)))
+      yield* write(memberOf(object, key) ?? null, memberOf(fields, key), key, `${field}.${key}`)
+    add(close)
   }
 
-  return `<?xml version="1.0" encoding="UTF-8"?>${write(body, root, xmlRootOf(document, root), "body")}`
+  function* write(value: Json, schema: Json | undefined, name: string, field: string): Steps<void> {
+    yield
+    if (value === null) return
+    if (isList(value)) return yield* writeList(value, schema, name, field)
+    if (isObject(value)) return yield* writeObject(value, schema, name, field)
+    const xml = xmlOf(document, schema)
+    const isText = xml.nodeType === "text" || xml.nodeType === "cdata" || xml["x-text"] === true
+    const close = isText ? "" : open(xml, name, field)
+    add((yield* escapedValue(value, field)) + close)
+  }
+
+  yield* write(body, root, xmlRootOf(document, root), "body")
+  return done + parts.join("")
 }

@@ -120,7 +120,7 @@ export function coercing(
       if (typeof value === "number" && types.size > 0 && mayHaveLostDigits(value, types, parts))
         problems.push({ field: fieldName(steps), problem: MAY_BE_ROUNDED })
       if (types.size === 0 || types.has(typeOf(value))) return value
-      const written = typeof value === "string" ? structureIn(value) : undefined
+      const written = typeof value === "string" ? atOnce(structureIn(value)) : undefined
       if (written && types.has(typeOf(written))) return visit(written, parts, steps)
       return respelled(value, types, long)
     }

@@ -1,12 +1,15 @@
 import {
   COMBINATORS,
-  entriesOf,
   isList,
   isObject,
   type Json,
   type JsonObject,
+  keysOf,
+  mapInSteps,
   memberOf,
   schemaParts,
+  setMember,
+  type Steps,
 } from "@countersign/core"
 import type { OpenApiDocument } from "../Document.ts"
 import { textsOf } from "../loose.ts"
@@ -34,20 +37,29 @@ export const partsWithin = (
     ),
   )
 
-/** Changes each scalar that the schema describes. `change` is told the types that it names there. */
+/** Changes each scalar that the schema describes, and copies only what holds a change. `change` is told its types. */
 export function mapScalars(
   document: OpenApiDocument,
   root: Json,
   schema: Json | undefined,
   change: (scalar: Json, types: ReadonlySet<string>) => Json,
-): Json {
-  function visit(value: Json, parts: ReadonlyArray<JsonObject>): Json {
+): Steps<Json> {
+  function* visit(value: Json, parts: ReadonlyArray<JsonObject>): Steps<Json> {
+    yield
     if (parts.length === 0) return value
-    const inner = (member: Json, step: string | number) => visit(member, partsWithin(document, parts, step))
-    if (isList(value)) return value.map(inner)
-    if (isObject(value))
-      return Object.fromEntries(entriesOf(value).map(([name, member]) => [name, inner(member, name)]))
-    return change(value, new Set(parts.flatMap(({ type }) => textsOf(type))))
+    if (!isList(value) && !isObject(value))
+      return change(value, new Set(parts.flatMap(({ type }) => textsOf(type))))
+    const changes = new Map<string | number, Json>()
+    for (const step of isList(value) ? value.keys() : keysOf(value)) {
+      const member = memberOf(value, String(step)) ?? null
+      const changed = yield* visit(member, partsWithin(document, parts, step))
+      if (changed !== member) changes.set(step, changed)
+    }
+    if (changes.size === 0) return value
+    if (isList(value)) return value.map((item, index) => changes.get(index) ?? item)
+    const copy: Record<string, Json> = {}
+    yield* mapInSteps(keysOf(value), (key) => setMember(copy, key, changes.get(key) ?? value[key] ?? null))
+    return copy
   }
   return visit(root, partsOf(document, schema))
 }
