@@ -68,7 +68,7 @@ export async function startApi(answers) {
     const sent = await buffer(request).catch(() => "")
     const put = request.method === "PUT" ? { name, answer: asJson(sent) } : undefined
     if (put && !searchParams.has("dry")) written = put
-    const own = put ?? written
+    const own = put ?? (request.method === "POST" ? { name, answer: asJson('{"id":1}') } : written)
     const { headers, body } = (own.name === name ? own.answer : answers.get(name.split(".")[0])) ?? {}
     const link = `<?page=${Number(searchParams.get("page") ?? 1) + 1}>; rel="next"`
     response.writeHead(body ? 200 : 204, body && { link, ...headers }).end(body)

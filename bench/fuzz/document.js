@@ -43,7 +43,29 @@ export const READS = ["get_answer", "get_redacted", "get_revealed"]
 export const RULES = [
   { match: "get_redacted", redact: ["$..login", "$.items[*].note", "$[?@.status == 'closed'].name"] },
   { match: "get_revealed", reveal: "$..[?@.status == 'open'].secret" },
+  { match: "put_judged", when: "args.body.exists(one, one == 'no')", deny: true },
   { match: "put_rehearsed", "dry-run": { parameter: "dry" } },
+]
+
+/** The tools whose bodies are not JSON, with the media type of each. */
+export const ENCODED = {
+  put_form: "application/x-www-form-urlencoded",
+  put_multipart: "multipart/form-data",
+  put_xml: "application/xml",
+  put_text: "text/plain",
+  put_bytes: "application/octet-stream",
+}
+
+const XML_ROOT = { type: "object", xml: { name: "thing" }, properties: { id: text } }
+
+/** Parameters that take any value, in each place and style. */
+export const STYLED = [
+  { name: "listed", in: "query" },
+  { name: "joined", in: "query", explode: false },
+  { name: "nested", in: "query", style: "deepObject" },
+  { name: "printed", in: "query", content: { "application/json": { schema: {} } } },
+  { name: "x-listed", in: "header" },
+  { name: "crumb", in: "cookie" },
 ]
 
 const filesIn = (path) =>
@@ -96,7 +118,7 @@ export function fuzzDocument(random, corpus) {
   const writing = (operationId, type) => ({
     operationId,
     parameters: [...parameters, { name: "dry", in: "query", schema: { type: "boolean" } }],
-    requestBody: type && { content: { [type]: { schema: {} } } },
+    requestBody: type && { content: { [type]: { schema: type.includes("xml") ? XML_ROOT : {} } } },
     responses,
   })
   const reading = (operationId) => ({ get: { operationId, parameters, responses } })
@@ -117,6 +139,13 @@ export function fuzzDocument(random, corpus) {
       ...reading("get_pointed"),
       patch: writing("patch_pointed", "application/json-patch+json"),
     },
+    "/judged/{name}": { put: writing("put_judged", "application/json") },
+    "/styled/{name}": {
+      get: { operationId: "get_styled", parameters: [...parameters, ...STYLED], responses },
+    },
+    ...Object.fromEntries(
+      Object.entries(ENCODED).map(([tool, type]) => [`/${tool}/{name}`, { put: writing(tool, type) }]),
+    ),
     ...Object.fromEntries(READS.map((tool) => [`/${tool}/{name}`, reading(tool)])),
     ...Object.fromEntries([...bodies.hard, ...bodies.real].map(sending)),
   }

@@ -1,6 +1,6 @@
 // A generator gives the calls to make at once, each as `{ name, arguments }`. To fuzz something more, add one here.
 import { items, KB, MB, range } from "../inputs.js"
-import { READS } from "./document.js"
+import { ENCODED, READS, STYLED } from "./document.js"
 import { expression } from "./expressions.js"
 import { script } from "./scripts.js"
 import { heldAt, SHARES, THINGS } from "./things.js"
@@ -31,6 +31,61 @@ function flood(random, scale) {
     : Object.fromEntries(range(count / 5, (n) => [`k${n}`, member]))
 }
 
+/** A flood, or what is costly once it is escaped, parsed or repeated for each item. */
+function burden(random, scale) {
+  const length = random.size(LARGEST_BODY * scale)
+  return random.pick([
+    () => flood(random, scale),
+    () => JSON.stringify(flood(random, 0.6 * scale)),
+    () => random.pick(["é ", "<", "!", "%", "name=", "_method=a&"]).repeat(length / 10 + 1),
+    () => ({ ["k".repeat(length / 2)]: range(random.size(length / 4), () => 1) }),
+  ])()
+}
+
+const ANYWHERE = { name: "new.1" }
+const GROUPS = { query: "query", header: "headers", cookie: "cookies" }
+const BUILT_IN = {
+  search_operations: "query",
+  describe_operation: "part",
+  call_read: "arguments",
+  confirmation_status: "id",
+  plan_undo: "id",
+  apply_plan: "steps",
+}
+
+/** A call with the value in any place but a JSON body that a schema checks. */
+function callWith(random, value) {
+  const body = random.chance(0.5) ? value : { value }
+  const parameter = random.pick(STYLED)
+  const [builtIn, argument] = random.pick(Object.entries(BUILT_IN))
+  const file = { base64: Buffer.from(String(value).slice(0, 2.5 * MB)).toString("base64") }
+  return random.pick([
+    { name: random.pick([...Object.keys(ENCODED), "put_judged"]), arguments: { path: ANYWHERE, body } },
+    {
+      name: "put_bytes",
+      arguments: {
+        path: ANYWHERE,
+        body: { ...file, content_type: random.pick([...Object.values(ENCODED), "application/json"]) },
+      },
+    },
+    {
+      name: "get_styled",
+      arguments: { path: ANYWHERE, [GROUPS[parameter.in]]: { [parameter.name]: value } },
+    },
+    { name: "delete_thing", arguments: { path: { name: value } } },
+    { name: "get_styled", arguments: body },
+    { name: "get_styled", arguments: { path: ANYWHERE }, _meta: body },
+    {
+      name: builtIn,
+      arguments: { ...(argument.match(/part|arguments/) && { name: "get_styled" }), [argument]: value },
+    },
+    {
+      name: "apply_plan",
+      arguments: { steps: [{ name: "put_thing", arguments: { path: ANYWHERE, body } }] },
+    },
+  ])
+}
+
 export const GENERATORS = {
   "hard-schemas": (random, world) => sending(random, world, world.bodies.hard),
   "real-schemas": (random, world) =>
@@ -39,6 +94,7 @@ export const GENERATORS = {
     const body = flood(random, scale)
     return [{ name: random.pick(bodies.hard).tool, arguments: { body } }]
   },
+  places: (random, { scale }) => [callWith(random, burden(random, scale))],
   /** Each is previewed against any of the answers, and then confirmed and undone. */
   writes(random, { answers, scale }) {
     const bytes = random.size(LARGEST_BODY * scale)
