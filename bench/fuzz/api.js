@@ -4,6 +4,7 @@ import { createServer } from "node:http"
 import { buffer } from "node:stream/consumers"
 import { gzipSync } from "node:zlib"
 import { ANSWERS, asJson, KB, MB } from "../inputs.js"
+import { ODD_ANSWERS } from "./oddAnswers.js"
 import { heldAt, SHARES, THINGS } from "./things.js"
 
 const filled = (piece) => (bytes) => piece.repeat(bytes / piece.length)
@@ -49,6 +50,9 @@ export function makeAnswers(scale) {
       }),
       sized(`${kind}-in-json`, large, packed(JSON.stringify({ content: make(large) }))),
     ]),
+    ...Object.entries(ODD_ANSWERS).flatMap(([kind, make]) =>
+      [200 * KB, large].map((bytes) => sized(kind, bytes, make(bytes))),
+    ),
     ...Object.entries(ODD).flatMap(([kind, text]) => [
       named(kind, text),
       named(`${kind}-listed`, `{"items":[${text}]}`),
@@ -69,9 +73,13 @@ export async function startApi(answers) {
     const put = request.method === "PUT" ? { name, answer: asJson(sent) } : undefined
     if (put && !searchParams.has("dry")) written = put
     const own = put ?? (request.method === "POST" ? { name, answer: asJson('{"id":1}') } : written)
-    const { headers, body } = (own.name === name ? own.answer : answers.get(name.split(".")[0])) ?? {}
+    const {
+      status = 200,
+      headers,
+      body,
+    } = (own.name === name ? own.answer : answers.get(name.split(".")[0])) ?? {}
     const link = `<?page=${Number(searchParams.get("page") ?? 1) + 1}>; rel="next"`
-    response.writeHead(body ? 200 : 204, body && { link, ...headers }).end(body)
+    response.writeHead(body ? status : 204, body && { link, ...headers }).end(body)
   }
   const server = createServer({ keepAliveTimeout: 60_000 }, (...exchange) => void respond(...exchange))
   await once(server.listen(0, "127.0.0.1"), "listening")

@@ -11,6 +11,9 @@ export function keptWith<K extends object, A>(make: (key: K) => A): (key: K) => 
 const MOST_NAMES = 5000
 const LONGEST_NAME = 200
 
+/** A key, to be read for what it means. A very long one is data, and matching it would only take time. */
+export const asName = (key: string): string => (key.length > LONGEST_NAME ? "" : key)
+
 /** Keeps what `make` derives from a name, since the same few come back in every answer. */
 export function keptByName<A>(make: (name: string) => A): (name: string) => A {
   const kept = new Map<string, A>()

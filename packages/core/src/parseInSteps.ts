@@ -6,9 +6,15 @@ const PARSE_STEP = 64 * 1024
 /** 64 MB of ordinary JSON holds about half as many. As `[{},{},…]` it holds 22 million, which take over 1 GB. */
 const MAX_JSON_VALUES = 5_000_000
 const MAX_DEPTH = 1000
+/** V8 copies all of an object's keys each time that they double, which takes 60 ms for 700,000. */
+const MAX_KEYS = 500_000
+/** A key, a number or white space cannot be read in parts. */
+const LONGEST_UNBROKEN = 1024 * 1024
 
-/** JSON that may be valid, but that would take too much memory. */
+/** JSON that may be valid, but that would take too much memory or hold the thread. */
 export class JsonTooLarge extends Error {}
+
+const unbroken = (): JsonTooLarge => new JsonTooLarge("holds a key, a number or white space of over 1 MB")
 
 const [QUOTE, BACKSLASH, COMMA, LETTER_U] = [34, 92, 44, 117]
 const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [91, 93, 123, 125]
@@ -17,7 +23,7 @@ const continuesCharacter = (code: number): boolean => code >> 6 === 0b10
 
 function afterSpace(bytes: Uint8Array, from: number): number {
   let at = from
-  while (isSpace(bytes[at])) at++
+  while (isSpace(bytes[at])) if (++at - from > LONGEST_UNBROKEN) throw unbroken()
   return at
 }
 
@@ -42,7 +48,6 @@ interface Run {
 
 /** Finds as many whole members of a list or an object as fit in one step. */
 function runFrom(bytes: Uint8Array, from: number, step: number, isList: boolean): Run {
-  // A key is read whole, however long.
   const firstKey = isList ? -1 : afterSpace(bytes, from)
   let [depth, values, valuesBeforeComma, lastComma, firstBracket] = [0, 1, 0, -1, -1]
   for (let at = from; at < bytes.length; at++) {
@@ -50,8 +55,8 @@ function runFrom(bytes: Uint8Array, from: number, step: number, isList: boolean)
     let longText = -1
     if (code === QUOTE) {
       const start = at
-      at = endOfText(bytes, start + 1, start === firstKey ? Infinity : start + step)
-      if (bytes[at] !== QUOTE) longText = start
+      at = endOfText(bytes, start + 1, start + (start === firstKey ? LONGEST_UNBROKEN : step))
+      if (bytes[at] !== QUOTE && start !== firstKey) longText = start
     } else if (code === COMMA) {
       if (depth === 0) {
         lastComma = at
@@ -68,6 +73,7 @@ function runFrom(bytes: Uint8Array, from: number, step: number, isList: boolean)
     if (lastComma >= 0) return { end: lastComma, isLong: false, values: valuesBeforeComma }
     if (depth > 0) return { end: firstBracket, isLong: true, values: 1 }
     if (longText >= 0) return { end: longText, isLong: true, values: 1 }
+    if (at - from > LONGEST_UNBROKEN) throw unbroken()
   }
   throw new SyntaxError("The JSON ends too soon")
 }
@@ -172,6 +178,8 @@ function* parseOutlined(bytes: Buffer, { start, parts }: Outline, parse: Parse):
       if (!Object.hasOwn(members, key)) allKeys.push(key)
       setMember(members, key, part.long ? yield* parseOutlined(bytes, part.long, parse) : (run[key] ?? null))
     }
+    if (allKeys.length > MAX_KEYS)
+      throw new JsonTooLarge(`holds an object of over ${MAX_KEYS.toLocaleString("en")} keys`)
     yield
   }
   longObjects.set(members, allKeys)
@@ -180,7 +188,10 @@ function* parseOutlined(bytes: Buffer, { start, parts }: Outline, parse: Parse):
 
 function* parseLong(bytes: Buffer, parse: Parse, step: number, count: Counter): Steps<Json> {
   const start = afterSpace(bytes, 0)
-  if (![OPEN_LIST, OPEN_OBJECT, QUOTE].includes(bytes[start] ?? 0)) return parse(bytes.toString())
+  if (![OPEN_LIST, OPEN_OBJECT, QUOTE].includes(bytes[start] ?? 0)) {
+    if (bytes.length > LONGEST_UNBROKEN) throw new SyntaxError("It is too long for a number")
+    return parse(bytes.toString())
+  }
   const outline = yield* outlineOf(bytes, start, step, count)
   if (afterSpace(bytes, outline.end + 1) < bytes.length) throw new SyntaxError("Text follows the JSON")
   return yield* parseOutlined(bytes, outline, parse)

@@ -64,6 +64,13 @@ function shaped(reply: Reply, budget = BUDGET) {
 }
 
 describe("shape", () => {
+  test("gives no select for a fact that it cuts, since none reaches it", () => {
+    const reply = { ...jsonReply({ id: 1 }), facts: { warning: "w".repeat(5000) } }
+    expect(shape(reply, MIN_RESULT_BUDGET, false).structured).toMatchObject({
+      _response: { cut: { left_out: ["part of _response.warning"] } },
+    })
+  })
+
   test("any JSON fits in both forms, which agree, and is whole unless it says that it is cut", () => {
     const property = fc.property(
       values,

@@ -155,12 +155,27 @@ it("does not queue short work that was held up behind long work", async () => {
   expect(await Effect.runPromise(Effect.raceFirst(inTurn(Effect.never), heldUp))).toBe("served")
 })
 
-it.each([`[${"0,".repeat(5_100_000)}0]`, "[".repeat(200_000)])(
-  "refuses JSON that would fill the heap or the stack (%#)",
-  (text) => {
-    expect(() => atOnce(parseInSteps(text, JSON.parse))).toThrow(JsonTooLarge)
-  },
-)
+const OVER_1_MB = 2 ** 20 + 10
+
+it.each<[string, () => string]>([
+  ["over 5,000,000 values", () => `[${"0,".repeat(5_100_000)}0]`],
+  ["nested over 1000", () => "[".repeat(200_000)],
+  ["over 500,000 keys", () => `{${Array.from({ length: 500_001 }, (_, n) => `"k${n}":0`).join()}}`],
+  ["a key, a number or white space", () => `[{"a":1,"${"k".repeat(OVER_1_MB)}":1}]`],
+  ["a key, a number or white space", () => `{"a":${"1".repeat(OVER_1_MB)}}`],
+  ["a key, a number or white space", () => `[1]${" ".repeat(OVER_1_MB)}`],
+])("refuses JSON that would fill the heap or hold the thread: %s (%#)", (cause, make) => {
+  const refusal = expect.objectContaining({
+    constructor: JsonTooLarge,
+    message: expect.stringContaining(cause),
+  })
+  expect(() => atOnce(parseInSteps(make(), JSON.parse))).toThrow(refusal)
+})
+
+it("parses a key of almost 1 MB", () => {
+  const value = { a: 1, ["k".repeat(1_000_000)]: ["é".repeat(OVER_1_MB)] }
+  expect(atOnce(parseInSteps(JSON.stringify(value), JSON.parse))).toEqual(value)
+})
 
 it("lets timers run during long work, and stops the work when it is interrupted", async () => {
   let steps = 0

@@ -25,6 +25,16 @@ describe("a script that reads", () => {
     expect(await script(code)).toEqual({ result: ["9007199254740993", 500_000] })
   })
 
+  it("gets a long error's body uncut, and a short message", async () => {
+    const tracker = trackerOf()
+    tracker.meddle = () => Response.json({ trace: "x".repeat(500_000), reason: "Full" }, { status: 400 })
+    const { script } = await tracker.serve()
+    const code = "return api.get({ path: { number: 1 } }).catch((e) => [e.body.trace.length, e.message])"
+    expect(await script(code)).toEqual({
+      result: [500_000, expect.stringMatching(/^get answered 400: .{100,1000}"reason":"Full"}}$/)],
+    })
+  })
+
   it("keeps the plan when its result is cut to the budget", async () => {
     const { script } = await trackerOf().serve({ resultBudget: 2000 })
     const told = await script(`${CLOSE_ALL}; return Array(9000).fill("a long line")`)

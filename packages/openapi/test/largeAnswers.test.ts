@@ -5,8 +5,8 @@ import { inFlight, keepPage } from "../src/client/admission.ts"
 import { scrub, sought } from "../src/client/scrub.ts"
 import { documentOf, serve } from "./support.ts"
 
-async function answered(body: string, select?: string) {
-  const respond = () => new Response(Buffer.from(body), { headers: { "content-type": "application/json" } })
+async function answered(body: string | Buffer, select?: string, type = "application/json") {
+  const respond = () => new Response(Buffer.from(body), { headers: { "content-type": type } })
   return (await serve(documentOf({ "GET /t": {} }), {}, respond)).call("op", select ? { select } : {})
 }
 
@@ -19,6 +19,24 @@ it.each([
 ])("keeps every character and digit of megabytes that are %s", async (_, body) => {
   const { structured } = await answered(body, `{same: length([?name == '${NAME}']), last: [-1]}`)
   expect(structured).toEqual({ same: 20_000, last: { n: 19_999, id: "9007199254740993", name: NAME } })
+})
+
+const MANY = 700_000
+
+it.each<[string, string, Buffer]>([
+  ["text/plain; charset=shift_jis", "あ", Buffer.from(`a${"\x82\xa0".repeat(MANY)}`, "latin1")],
+  ["text/plain; charset=windows-1252", "€", Buffer.from(`a${"\x80".repeat(MANY)}`, "latin1")],
+  ["text/plain", "\uFFFD", Buffer.from(`a${"\xff".repeat(MANY)}`, "latin1")],
+  ["application/json", "é", Buffer.from(`\uFEFF"a${"é".repeat(MANY)}"`, "utf16le")],
+  ["application/octet-stream", "é", Buffer.from(`a${"é".repeat(MANY)}`)],
+])("keeps every character of a long %s", async (type, character, bytes) => {
+  const { structured } = await answered(bytes, "{start: [:2], end: [-1:], size: length(@)}", type)
+  expect(structured).toMatchObject({ start: `a${character}`, end: character, size: MANY + 1 })
+})
+
+it("takes a long download as binary for a control character at its end", async () => {
+  const { content } = await answered(`${"a".repeat(3_000_000)}\0`, undefined, "application/octet-stream")
+  expect(content).toMatchObject([{ resource: { mimeType: "application/octet-stream" } }])
 })
 
 it("keeps the cursor at the end of a huge object that it cuts", async () => {

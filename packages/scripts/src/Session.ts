@@ -5,6 +5,7 @@ import {
   type CallScope,
   distinctBy,
   fieldName,
+  fit,
   inSlices,
   isObject,
   type Json,
@@ -64,20 +65,19 @@ export const fromScript = (text: string): Effect.Effect<Json, ToolRefused> =>
         : Effect.die(defect),
   )
 
-const errorAnswer = (name: string, fields: JsonObject): Answer => ({
-  kind: "error",
-  text: printPlainJson({ ...fields, name }),
-})
-
 function refusedAnswer(name: string, { code, message, details }: ToolRefused): Answer {
   if (code === "script_failed") return { kind: "fatal", text: message }
-  return errorAnswer("Refused", { ...details, code, message: `${name}: ${message}` })
+  const error = { ...details, name: "Refused", code, message: `${name}: ${message}` }
+  return { kind: "error", text: printPlainJson(error) }
 }
 
-function apiErrorAnswer({ name }: Tool, reply: Reply): Answer {
+const QUOTED_CHARACTERS = 1000
+
+function apiErrorOf({ name }: Tool, reply: Reply): JsonObject {
   const [told, { status }] = [valueOf(reply), reply]
-  const message = `${name} answered ${status ?? "with an error"}: ${printJson(told).slice(0, 1000)}`
-  return errorAnswer("ApiError", { code: "api_error", status, body: memberOf(told, "body") ?? told, message })
+  const quote = printJson(fit(told, QUOTED_CHARACTERS).value)
+  const message = `${name} answered ${status ?? "with an error"}: ${quote}`
+  return { name: "ApiError", code: "api_error", status, body: memberOf(told, "body") ?? told, message }
 }
 
 /** Why a reply is not all that the script asked for, although the API answered well. */
@@ -140,6 +140,19 @@ export function makeSession(given: CallScope): Session {
     return last
   }
 
+  const handOver = (
+    kind: "body" | "error",
+    value: Json,
+    sendAhead: Asker["sendAhead"],
+  ): Effect.Effect<Answer, ToolRefused> =>
+    Effect.flatMap(
+      inSlices(() => printBody(value, sendAhead)),
+      (text) =>
+        answerBytes <= LIMITS.answerBytes
+          ? Effect.succeed({ kind, text })
+          : fatal(`It read over ${inMb(LIMITS.answerBytes)}, which is the limit. Use select to read less.`),
+    )
+
   const read = Effect.fnUntraced(function* (
     scope: CallScope,
     step: Step,
@@ -147,15 +160,11 @@ export function makeSession(given: CallScope): Session {
     sendAhead: Asker["sendAhead"],
   ): Effect.fn.Return<Answer, ToolRefused> {
     const reply = yield* runTracedRead(scope, step)
-    if (reply.isError) return apiErrorAnswer(step.tool, reply)
+    if (reply.isError) return yield* handOver("error", apiErrorOf(step.tool, reply), sendAhead)
     const flaw = flawOf(reply, args)
     if (flaw) return yield* new ToolRefused({ code: "api_error", message: flaw })
     noteList(step, reply)
-    const text = yield* inSlices(() => printBody(valueOf(reply), sendAhead))
-    if (answerBytes <= LIMITS.answerBytes) return { kind: "body", text }
-    return yield* fatal(
-      `It read over ${inMb(LIMITS.answerBytes)}, which is the limit. Use select to read less.`,
-    )
+    return yield* handOver("body", valueOf(reply), sendAhead)
   })
 
   function checkLink(link: Link): Effect.Effect<void, ToolRefused> {

@@ -1,3 +1,4 @@
+import { asName } from "../memo.ts"
 import { isObject, type Json } from "../json.ts"
 import { keysOf } from "../parseInSteps.ts"
 import { keySize, sizeOf } from "./size.ts"
@@ -12,7 +13,7 @@ const RANKS = [CURSOR, OWN_ID, NAME, OTHER_ID]
 export const LAST_RANK = RANKS.length - 1
 
 export function rankOf(key: string): number {
-  const rank = RANKS.findIndex((pattern) => pattern.test(key))
+  const rank = RANKS.findIndex((pattern) => pattern.test(asName(key)))
   return rank < 0 ? Infinity : rank
 }
 

@@ -1,6 +1,6 @@
 import { allForms, isObject, type Json, type JsonObject, printJson } from "../json.ts"
 import { type Advice, charactersIn, cutNotice, selectForRest } from "./cut.ts"
-import { fit } from "./fit.ts"
+import { fit, type Loss } from "./fit.ts"
 import type { Attachment, Reply, ToolResult } from "./Reply.ts"
 import { mayFit, sizeOf, startOf } from "./size.ts"
 
@@ -47,7 +47,12 @@ function shortened(value: Json, facts: JsonObject | undefined, budget: number, a
   const noticeRoom = Math.min(1500, budget / 8)
   const { told, losses } = fitFacts(facts, budget)
   const fitted = fit(value, budget - noticeRoom - sizeOf(told) - WORDING)
-  const lost = [...fitted.losses, ...losses]
+  // A select cannot reach the facts, so none is given for them.
+  const unreachable = losses.map(({ kind, path }): Loss => ({
+    kind: "field",
+    path: kind === "field" ? path : `part of ${path}`,
+  }))
+  const lost = [...fitted.losses, ...unreachable]
   return withFacts(
     fitted.value,
     lost.length > 0 ? { ...told, cut: cutNotice(lost, noticeRoom, advice) } : told,

@@ -1,5 +1,6 @@
 // What an answer says of the thing that it describes.
 import {
+  asName,
   entriesOf,
   isList,
   isObject,
@@ -39,10 +40,12 @@ export function holdsMask(value: Json | undefined): boolean {
   return typeof value === "string" && value.includes(REDACTED)
 }
 
+export const snakeNameOf = (key: string): string => snakeCase(asName(key))
+
 const scalarsOf = keptWith((object: JsonObject) =>
   keysOf(object)
     .filter((name) => isScalar(object[name]))
-    .map((name) => ({ name, plain: snakeCase(name), value: object[name] })),
+    .map((name) => ({ name, plain: snakeNameOf(name), value: object[name] })),
 )
 
 /** The scalar members whose names, in snake case, match. */
@@ -120,19 +123,19 @@ const TALLY =
   /(^|_)((view|hit|visit|download|star|watcher|fork|follower|like|read|request|access)(s|s?_count)|counter|ticks?)$/
 
 /** What the API changes with every write, or with every answer. */
-export const isBookkeeping = (name: string): boolean => BOOKKEEPING.test(snakeCase(name))
+export const isBookkeeping = (name: string): boolean => BOOKKEEPING.test(snakeNameOf(name))
 
 /** A clock or a counter that moves by itself. A flag such as `checked` or `has_downloads` is neither. */
 export function movesByItself(name: string, value: Json | undefined): boolean {
   if (isBookkeeping(name)) return true
-  const plain = snakeCase(name)
+  const plain = snakeNameOf(name)
   if (typeof value === "boolean" || (typeof value === "object" && value !== null)) return false
   if (BIRTH.test(plain) || /^(max|min)_/.test(plain)) return false
   return CLOCK.test(plain) || (typeof value === "number" && TALLY.test(plain))
 }
 
 const ownNameAt = ([first = "", second = ""]: ReadonlyArray<string | number>): string =>
-  snakeCase(String(first === "metadata" ? second : first))
+  snakeNameOf(String(first === "metadata" ? second : first))
 
 export const isIdentity = (steps: ReadonlyArray<string | number>): boolean =>
   ID.test(ownNameAt(steps)) || BIRTH.test(ownNameAt(steps))

@@ -24,7 +24,6 @@ import {
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
 import { listOf, objectOf, textOf } from "../model/loose.ts"
-import { snakeCase } from "../model/names.ts"
 import { dryRunParameterOf } from "../model/Operation.ts"
 import { mayIgnoreDryRun } from "../model/request/methodOverride.ts"
 import { argumentOf } from "../model/schema/input.ts"
@@ -36,7 +35,7 @@ import { outcomeOf, readsValues } from "./outcome.ts"
 import type { Place } from "./Place.ts"
 import { attempt } from "./read.ts"
 import { isKubernetes } from "./schemas.ts"
-import { holdsMask, idsOf, isApisOwn, isSame, movesByItself, thingIn } from "./Thing.ts"
+import { holdsMask, idsOf, isApisOwn, isSame, movesByItself, thingIn, snakeNameOf } from "./Thing.ts"
 
 /** A rule may mask a read and not the write, whose dry run answers the same values. `seen` is what was read here. */
 function maskLike(seen: ReadonlyArray<Json>): (answer: Json) => Json {
@@ -105,7 +104,7 @@ function withoutAssigned({ args }: Write, found: ReadonlyArray<Difference>): Ste
     if (isObject(value))
       return Object.fromEntries(entriesOf(value).map(([key, member]) => [key, certain(member, key)]))
     if (!value || value === true || holdsMask(value) || sent.has(textOf(value))) return value
-    return ASSIGNED.test(snakeCase(name)) || looksRandom(textOf(value)) ? CHOSEN : value
+    return ASSIGNED.test(snakeNameOf(name)) || looksRandom(textOf(value)) ? CHOSEN : value
   }
   return mapInSteps(found, (one) => {
     const name = one.steps.findLast((step) => typeof step === "string") ?? ""

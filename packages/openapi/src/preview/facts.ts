@@ -15,12 +15,11 @@ import {
   valueAt,
 } from "@countersign/core"
 import { objectOf } from "../model/loose.ts"
-import { snakeCase } from "../model/names.ts"
 import type { Write } from "../tool/write.ts"
 import { type Edit, isKept } from "./Edit.ts"
 import { outermost, valuesAlong } from "./FieldPath.ts"
 import { nameOf } from "./naming.ts"
-import { identityOf, idsOf, keeping, movesByItself, stateOf } from "./Thing.ts"
+import { identityOf, idsOf, keeping, movesByItself, stateOf, snakeNameOf } from "./Thing.ts"
 
 const MOMENT = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/
 /** A moment that somebody chose. */
@@ -32,10 +31,10 @@ const AMOUNT =
 
 const isSteady = (name: string, value: Json): boolean =>
   !movesByItself(name, value) &&
-  !(typeof value === "number" && COUNTER.test(snakeCase(name))) &&
+  !(typeof value === "number" && COUNTER.test(snakeNameOf(name))) &&
   // A link may be signed anew for each answer.
   !(typeof value === "string" && /^https?:.*[?&](x-amz-|sig|token|expires)/i.test(value)) &&
-  !(typeof value === "string" && MOMENT.test(value) && !APPOINTMENT.test(snakeCase(name)))
+  !(typeof value === "string" && MOMENT.test(value) && !APPOINTMENT.test(snakeNameOf(name)))
 
 /** A thing that another embeds has a life of its own, so only which one it is counts. */
 const asReference = (value: Json): Json =>
@@ -53,7 +52,7 @@ export function* contentOf(thing: Json | undefined): Steps<JsonObject> {
 
 /** Any other number may be a gauge or a counter under a name that we do not know. */
 const withoutGauges = (value: Json): Steps<Json> =>
-  keeping(value, (name, member) => typeof member !== "number" || AMOUNT.test(snakeCase(name)))
+  keeping(value, (name, member) => typeof member !== "number" || AMOUNT.test(snakeNameOf(name)))
 
 /** Which thing it is, what it is called, and where it stands. */
 export const factsOfThing = (thing: Json | undefined): JsonObject => ({

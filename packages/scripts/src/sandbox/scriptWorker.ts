@@ -159,7 +159,7 @@ async function run(source: string): Promise<Answering> {
 
   enter(() => invoke("start", vm.evalCode(source, SCRIPT)))
   return ({ id, kind, text: last }) => {
-    const text = /body|piece/.test(kind) ? (begun.get(id) ?? "") + last : last
+    const text = kind === "fatal" ? last : (begun.get(id) ?? "") + last
     if (kind === "piece") return void begun.set(id, text)
     begun.delete(id)
     enter(() => {

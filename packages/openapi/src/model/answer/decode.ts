@@ -10,6 +10,7 @@ import {
   parseInSteps,
   parseJson,
   parseLinesInSteps,
+  someInSteps,
   splitQuery,
   type Steps,
 } from "@countersign/core"
@@ -27,7 +28,7 @@ export interface Decoded {
   readonly undecodable?: string | undefined
 }
 
-const utf8 = new TextDecoder("utf-8", { fatal: true })
+const utf8 = new TextDecoder()
 const CHARSET = /charset="?(?!binary)([^";\s]+)/i
 const XML_DECLARATION = /^<\?xml[^>]*\sencoding\s*=\s*["']([\w-]+)/
 
@@ -52,32 +53,54 @@ function encodingOf({ body, headers }: ApiResponse, mediaType: string): string {
   return (label && attempt(() => new TextDecoder(label).encoding)) || "utf-8"
 }
 
-function textOf({ body, incomplete }: ApiResponse, encoding: string, fatal: boolean): string {
-  if (encoding === "utf-8" && fatal && !incomplete) return utf8.decode(body)
-  const decoder = new TextDecoder(encoding, { fatal })
-  // A body that was cut off may end inside a character.
-  return decoder.decode(body, { stream: true }) + (incomplete ? "" : decoder.decode())
-}
-
 const DECODED_AT_ONCE = 1024 * 1024
+/** Other encodings, and invalid bytes, are ten times slower than UTF-8. */
+const CONVERTED_AT_ONCE = 128 * 1024
 
 /** A text, or the bytes of a long one in UTF-8, which need not be decoded whole if they are JSON. */
 type Text = string | Buffer
 
-function longTextIn(bytes: Uint8Array, encoding: string): Text | undefined {
-  if (bytes.length <= DECODED_AT_ONCE || encoding !== "utf-8" || !isUtf8(bytes)) return undefined
-  return bufferOf(bytes).subarray(getBOMEncoding(bytes) ? Buffer.byteLength("\uFEFF") : 0)
+function* converted({ body, incomplete }: ApiResponse, encoding: string, fatal: boolean): Steps<Text> {
+  const [decoder, pieces] = [new TextDecoder(encoding, { fatal }), new Array<Buffer>()]
+  for (let at = 0; at < body.length; at += CONVERTED_AT_ONCE) {
+    pieces.push(Buffer.from(decoder.decode(body.subarray(at, at + CONVERTED_AT_ONCE), { stream: true })))
+    yield
+  }
+  // A body that was cut off may end inside a character.
+  if (!incomplete) pieces.push(Buffer.from(decoder.decode()))
+  const bytes = Buffer.concat(pieces)
+  return bytes.length > DECODED_AT_ONCE ? bytes : bytes.toString()
+}
+
+/** Nothing if a byte is not valid in the encoding. */
+function* validText(response: ApiResponse, encoding: string): Steps<Text | undefined> {
+  const { body } = response
+  if (encoding === "utf-8" && isUtf8(body))
+    return body.length <= DECODED_AT_ONCE
+      ? utf8.decode(body)
+      : bufferOf(body).subarray(getBOMEncoding(body) ? Buffer.byteLength("\uFEFF") : 0)
+  try {
+    return yield* converted(response, encoding, true)
+  } catch {
+    return undefined
+  }
+}
+
+function* piecesOf(text: Text): Generator<string> {
+  if (typeof text === "string") return yield text
+  const decoder = new StringDecoder()
+  for (let at = 0; at < text.length; at += DECODED_AT_ONCE)
+    yield decoder.write(text.subarray(at, at + DECODED_AT_ONCE))
 }
 
 /** 60 MB at once take 200 ms. */
-function* decodeLong(bytes: Buffer): Steps<string> {
-  const decoder = new StringDecoder()
-  let text = ""
-  for (let at = 0; at < bytes.length; at += DECODED_AT_ONCE) {
-    text += decoder.write(bytes.subarray(at, at + DECODED_AT_ONCE))
+function* wholeOf(text: Text): Steps<string> {
+  let whole = ""
+  for (const piece of piecesOf(text)) {
+    whole += piece
     yield
   }
-  return text
+  return whole
 }
 
 /** Nothing for text that is not JSON. */
@@ -106,19 +129,25 @@ const CARELESS = /^text\/(plain|html|javascript)$|octet-stream$/
 /** No text holds a control character but for white space and a terminal's colours. */
 const CONTROL = /[^\P{Cc}\s\u001b]/u // oxlint-disable-line no-control-regex
 
-const beginsLikeJson = (text: Text): boolean =>
-  /^\s*[{[]/.test(typeof text === "string" ? text : text.toString("utf8", 0, DECODED_AT_ONCE))
+function beginsWith(start: RegExp, text: Text): boolean {
+  const [first = ""] = piecesOf(text)
+  return start.test(first)
+}
+
+function* isReadable(text: Text): Steps<boolean> {
+  return !beginsWith(/^%PDF-/, text) && !(yield* someInSteps(piecesOf(text), (piece) => CONTROL.test(piece)))
+}
 
 function* bodyOf(given: Text, mediaType: string, cutOff: boolean, expectsJson: boolean): Steps<Decoded> {
   const mayBeJson = mediaType === "" || isJsonType(mediaType)
-  const isParsed = mayBeJson || (expectsJson && CARELESS.test(mediaType) && beginsLikeJson(given))
+  const isParsed = mayBeJson || (expectsJson && CARELESS.test(mediaType) && beginsWith(/^\s*[{[]/, given))
   const value = isParsed ? yield* ifJson(parseInSteps(given, parseJson)) : undefined
   if (value !== undefined)
     return {
       body: { kind: "json", value },
       looksHarmless: typeof given === "string" && !mayHoldSecrets(given),
     }
-  const text = typeof given === "string" ? given : yield* decodeLong(given)
+  const text = yield* wholeOf(given)
   const lines = mayBeJson || isJsonLinesType(mediaType) ? yield* parseLines(text, cutOff) : undefined
   return lines === undefined
     ? { body: { kind: "text", text, mediaType: mediaType || "text/plain" } }
@@ -135,8 +164,9 @@ export function* decodeBody(response: ApiResponse, request: ApiRequest): Steps<D
   const expectsJson = isJsonType(essenceOf(request.headers.accept ?? "")) && !headers["content-disposition"]
   if (isJsonType(mediaType) || isTextType(mediaType)) {
     const encoding = encodingOf(response, mediaType)
-    const valid = longTextIn(bytes, encoding) ?? attempt(() => textOf(response, encoding, true))
-    const decoded = yield* bodyOf(valid ?? textOf(response, encoding, false), mediaType, cutOff, expectsJson)
+    const valid = yield* validText(response, encoding)
+    const text = valid ?? (yield* converted(response, encoding, false))
+    const decoded = yield* bodyOf(text, mediaType, cutOff, expectsJson)
     return valid === undefined
       ? { ...decoded, undecodable: `Some bytes are not valid ${encoding}, and are shown as U+FFFD.` }
       : decoded
@@ -145,9 +175,8 @@ export function* decodeBody(response: ApiResponse, request: ApiRequest): Steps<D
   const mayBeText =
     (mediaType === "" || status >= 400 || CHARSET.test(headers["content-type"] ?? "")) &&
     !mediaType.startsWith("image/")
-  const text =
-    mayBeText || ANY_BYTES.test(mediaType) ? attempt(() => textOf(response, "utf-8", true)) : undefined
-  if (text !== undefined && (mayBeText || !(CONTROL.test(text) || text.startsWith("%PDF-"))))
+  const text = mayBeText || ANY_BYTES.test(mediaType) ? yield* validText(response, "utf-8") : undefined
+  if (text !== undefined && (mayBeText || (yield* isReadable(text))))
     return yield* bodyOf(text, mediaType, cutOff, expectsJson)
   const [source] = splitQuery(request.path)
   return { body: { kind: "binary", bytes, mediaType: mediaType || "application/octet-stream", source } }

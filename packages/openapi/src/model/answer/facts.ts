@@ -27,7 +27,7 @@ const UNTOLD =
 
 /** The target of `rel="next"` in an RFC 8288 `Link` header. */
 export function nextLinkOf({ headers }: ApiResponse): string | undefined {
-  for (const [, target, parameters = ""] of headers.link?.matchAll(/<([^>]*)>([^<]*)/g) ?? []) {
+  for (const [, target, parameters = ""] of headers.link?.matchAll(/<([^<>]*)>([^<]*)/g) ?? []) {
     const [, quoted, bare] = /;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))/i.exec(parameters) ?? []
     if ((quoted ?? bare)?.toLowerCase().split(/\s+/).includes("next")) return target
   }

@@ -2,9 +2,9 @@ import {
   type ApiRequest,
   type ApiResponse,
   type CredentialPlacement,
-  isObject,
   type JsonObject,
   jsonReply,
+  memberOf,
   type Reply,
   requestIdOf,
   stateAfter,
@@ -99,12 +99,12 @@ export function replyOf(
     }
   if (!(status === 304 || (isRead ? status < 300 : stateAfter(status) === "succeeded"))) {
     const problem = valueOf({ body })
-    const members = Object.entries(isObject(problem) ? problem : {})
+    const lifted = problemFields.map((name) => [name, memberOf(problem, name)] as const)
     const error = {
       error: `The API answered ${status}.${hintFor(request, response, hasCredential, expected)}`,
       status,
       request_id: requestIdOf(response),
-      ...Object.fromEntries(members.filter(([name]) => problemFields.includes(name))),
+      ...Object.fromEntries(lifted.filter(([, value]) => value !== undefined)),
       body: problem ?? undefined,
     }
     return { ...jsonReply(error), status, facts, isError: true }

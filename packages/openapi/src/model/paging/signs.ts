@@ -1,4 +1,5 @@
 import {
+  asName,
   isList,
   isObject,
   type Json,
@@ -20,7 +21,7 @@ export interface Sign {
 
 /** One spelling for `next_page_token`, `nextPageToken`, `X-Next-Page-Token` and `@odata.nextLink`. */
 export const plainName = (name: string): string =>
-  name
+  asName(name)
     .toLowerCase()
     .replace(/^x-(ms-)?|^@?odata\./, "")
     .replace(/[^a-z]/g, "")
