@@ -18,6 +18,7 @@ it.runIf(process.env.TEST_FUZZ)(
       "hard-schemas",
       "floods",
       "places",
+      "crowds",
       "select",
       "scripts",
       "pages",

@@ -18,12 +18,13 @@ import { prepareGuarded } from "./masking/lifting.ts"
 import type { Observer } from "./Observers.ts"
 import { planOf } from "./plan/Plan.ts"
 import type { Writes } from "./plan/Writes.ts"
-import type { Policy } from "./policy/Policy.ts"
+import type { Policy, Verdict } from "./policy/Policy.ts"
 import type { Rereads } from "./Rereads.ts"
 import type { Reply } from "./result/Reply.ts"
 import type { Settings } from "./Settings.ts"
 import { unknownTool } from "./suggestions.ts"
 import type { CallContext, PrepareContext, Step, Tool } from "./Tool.ts"
+import { inShare } from "./Share.ts"
 import { beginInSlices } from "./turns.ts"
 
 /** What the calls of one server share. */
@@ -103,6 +104,10 @@ export function prepareStep(
   })
 }
 
+/** A rule's condition may hold the thread for a while. */
+export const judge = ({ services, call }: CallScope, plan: ReadonlyArray<Step>): Effect.Effect<Verdict> =>
+  inShare(() => Effect.succeed(services.policy.judge(plan, call.caller)))
+
 export const auditRefusal = (
   { observers, call }: Pick<CallScope, "observers" | "call">,
   tool: string,
@@ -147,9 +152,11 @@ export const getCredentials = (
 
 function runRead(scope: CallScope, step: Step): Effect.Effect<Reply, ToolRefused> {
   if (step.tool.effect !== "read") return Effect.fail(notCleared(step.tool.name, "this call may only read"))
-  const verdict = scope.services.policy.judge(planOf(step), scope.call.caller)
-  if (verdict.kind === "run") return step.run(readContext(scope, step))
-  return Effect.fail(verdict.kind === "refuse" ? verdict.refusal : needsConfirmation(step.tool))
+  return Effect.flatMap(judge(scope, planOf(step)), (verdict) =>
+    verdict.kind === "run"
+      ? step.run(readContext(scope, step))
+      : Effect.fail(verdict.kind === "refuse" ? verdict.refusal : needsConfirmation(step.tool)),
+  )
 }
 
 /** Runs a read that is traced and counted as a call of its own, below the call that makes it. */

@@ -8,6 +8,7 @@ import {
   auditRefusal,
   type CallScope,
   CurrentCall,
+  judge,
   prepareStep,
   readContext,
   type Services,
@@ -97,7 +98,7 @@ const answer = Effect.fnUntraced(function* (
   if (step.sendsNothing) return resultOf(scope, yield* step.run(readContext(scope, step)), false)
   const plan = planOf(step)
 
-  const verdict = scope.services.policy.judge(plan, scope.call.caller)
+  const verdict = yield* judge(scope, plan)
   if (verdict.kind === "refuse") return yield* verdict.refusal
   const writes = tool.effect !== "read"
   if (verdict.kind === "run" && !writes)

@@ -1,11 +1,10 @@
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
+import { afterPause, inShare, SLICE_MS } from "./Share.ts"
 
 /** Long work that can pause at each `yield`. Between two of them it takes a few milliseconds at most. */
 export type Steps<A> = Generator<void, A>
 
-/** How long work may hold the thread before other calls get it. */
-const SLICE_MS = 4
 /** An input of this many bytes may take a millisecond or more. */
 export const SIZABLE = 32 * 1024
 
@@ -25,11 +24,8 @@ export const letOthersRun: Effect.Effect<void> = Effect.callback<void>(
 export const paced = <A, E>(bytes: number, work: Effect.Effect<A, E>): Effect.Effect<A, E> =>
   bytes < SIZABLE ? work : Effect.andThen(turnstile.withPermit(letOthersRun), work)
 
-/** A call needs the thread several times. After a long hold the pause is long enough for all of them. */
 const pauseAfter = (heldMs: number): Effect.Effect<void> =>
-  heldMs < 3 * SLICE_MS
-    ? letOthersRun
-    : Effect.callback<void>((resume) => void setTimeout(resume, heldMs / 3, Effect.void))
+  Effect.callback<void>((resume) => afterPause(heldMs, () => resume(Effect.void)))
 
 function slice<A>(steps: Steps<A>): IteratorResult<void, A> {
   const end = performance.now() + SLICE_MS
@@ -64,8 +60,7 @@ export function beginInSlices<A>(steps: Steps<A>): Effect.Effect<A> {
 }
 
 /** Runs short work at once. Longer work waits for its turn, and pauses often so that other calls are served. */
-export const inSlices = <A>(start: () => Steps<A>): Effect.Effect<A> =>
-  Effect.suspend(() => beginInSlices(start()))
+export const inSlices = <A>(start: () => Steps<A>): Effect.Effect<A> => inShare(() => beginInSlices(start()))
 
 /**
  * As `inSlices`, for work of a limited size. It needs no turn, so it runs between the slices of heavy work. Many short

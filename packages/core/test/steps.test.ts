@@ -18,6 +18,7 @@ import {
   printJson,
   printPlainJson,
   REDACTED,
+  Share,
   walk,
   withCohort,
   withoutSecrets,
@@ -128,6 +129,42 @@ it("pauses within many short pieces of such work", async () => {
     return hasPaused
   })
   expect(await Effect.runPromise(Effect.all(Array.from({ length: 30 }, () => piece)))).toContain(true)
+})
+
+it("rests a caller's calls in order after a slice, also past their first wait, and no other caller's", async () => {
+  const [noisy, order] = [new Share(), new Array<number | string>()]
+  function* hold(n: number) {
+    order.push(n)
+    yield void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5)
+  }
+  const answered = Effect.promise(async () => {})
+  const calls = [1, 2, 3].map((n) =>
+    noisy.run(
+      Effect.andThen(
+        answered,
+        inSlices(() => hold(n)),
+      ),
+    ),
+  )
+  const other = new Share().run(
+    Effect.andThen(
+      answered,
+      inSlices(function* () {
+        yield void order.push("other")
+      }),
+    ),
+  )
+  await Effect.runPromise(Effect.all([...calls, other], { concurrency: "unbounded" }))
+  expect(order).toEqual([1, "other", 2, 3])
+})
+
+it("never begins a call that is cancelled while its caller rests", async () => {
+  const [share, begun] = [new Share(), new Array<string>()]
+  const call = (name: string) => share.run(Effect.sync(() => begun.push(name)))
+  await Effect.runPromise(share.takeTurn)
+  Effect.runFork(call("cancelled")).interruptUnsafe()
+  await Effect.runPromise(call("kept"))
+  expect(begun).toEqual(["kept"])
 })
 
 it("sorts in steps as a stable sort does", () => {

@@ -1,3 +1,4 @@
+import { Share } from "@countersign/core"
 import type * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import { LRUCache } from "lru-cache"
@@ -20,6 +21,7 @@ interface Load {
 interface Account extends Load {
   readonly most: Load
   readonly rate: Allowance
+  readonly thread: Share
   readonly tooMuch: Refusal
   readonly tooFast: string
 }
@@ -46,6 +48,8 @@ export interface Ticket {
   readonly addBusyTime: (ms: number) => void
   /** The bytes count even when they are refused: an answer is never dropped, but holds later requests back. */
   readonly addBytes: (bytes: number) => Refusal | undefined
+  /** The share of the thread in which its calls run. */
+  share(): Share
   readonly release: () => void
 }
 
@@ -71,26 +75,32 @@ const neverFits = (most: number, of: string): Refusal => ({
   message: `A batch may hold at most ${Math.floor(most)} ${of}. Send fewer in each request.`,
 })
 
-const callerAccount = (limits: Limits): CallerAccount => ({
-  calls: 0,
-  bytes: 0,
-  most: { calls: limits.callsInFlightPerCaller, bytes: limits.bytesInFlightPerCaller },
-  rate: new Allowance(limits.callsPerSecond, limits.burst),
-  tooMuch: TOO_MUCH,
-  tooFast: `This caller is over the limit of ${limits.callsPerSecond} calls a second.`,
-})
+function callerAccount(limits: Limits): CallerAccount {
+  const account: CallerAccount = {
+    calls: 0,
+    bytes: 0,
+    most: { calls: limits.callsInFlightPerCaller, bytes: limits.bytesInFlightPerCaller },
+    rate: new Allowance(limits.callsPerSecond, limits.burst),
+    thread: new Share({ isAlone: () => account.calls === 1 }),
+    tooMuch: TOO_MUCH,
+    tooFast: `This caller is over the limit of ${limits.callsPerSecond} calls a second.`,
+  }
+  return account
+}
 
-/** `share` is its part of the server's limits on what is in flight. */
-function sharedAccount(limits: Limits, share: number, writes: number): SharedAccount {
+/** `part` is how much it has of the server's limits on what is in flight. */
+function sharedAccount(limits: Limits, part: number, writes: number): SharedAccount {
   const perSecond = Math.max(limits.callsPerSecond, defaultLimits.callsPerSecond) / 10
+  const rate = new Allowance(perSecond, 10 * perSecond)
   return {
     calls: 0,
     bytes: 0,
     most: {
-      calls: Math.ceil(limits.callsInFlight * share),
-      bytes: Math.max(limits.bytesInFlight * share, limits.bodyBytes),
+      calls: Math.ceil(limits.callsInFlight * part),
+      bytes: Math.max(limits.bytesInFlight * part, limits.bodyBytes),
     },
-    rate: new Allowance(perSecond, 10 * perSecond),
+    rate,
+    thread: new Share({ onHeld: (ms) => rate.add(-ms) }),
     writes: new Allowance(writes / 1000, writes),
     tooMuch: { status: 429, message: UNPROVEN },
     tooFast: UNPROVEN,
@@ -180,6 +190,7 @@ export function makeTraffic(limits: Limits): Traffic {
       },
       addBusyTime: (ms) => shared?.rate.add(-ms),
       addBytes: (bytes) => add(0, bytes),
+      share: () => (shared ?? own)?.thread ?? new Share(),
       release() {
         add(-held.calls, -held.bytes)
         released = true

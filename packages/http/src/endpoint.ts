@@ -1,4 +1,4 @@
-import type { Caller, Pipeline } from "@countersign/core"
+import type { Caller, Pipeline, Share } from "@countersign/core"
 import { type Exchange, type HttpAnswer, messageCount, parseBody } from "@countersign/mcp"
 import * as Effect from "effect/Effect"
 import { type Admitted, type Authenticator, lackingScopes } from "./auth/Authenticator.ts"
@@ -20,6 +20,9 @@ export interface EndpointParts {
 
 /** About how many characters of an answer, such as a long list of tools, take a millisecond to make. */
 const PRINTED_PER_MS = 64 * 1024
+
+/** Even hundreds of bodies of this size are parsed in a few milliseconds. */
+const PARSED_UNCOUNTED = 2048
 
 export const ONLY_POST: Refusal = { status: 405, message: "Method not allowed." }
 
@@ -43,15 +46,10 @@ export function makeEndpoint({
       }),
     )
 
-  function answer(
-    request: EdgeRequest,
-    body: unknown,
-    { caller, oauth }: Admitted,
-    onBusy?: (ms: number) => void,
-  ) {
-    if (!caller.scopes) return exchange.answer(request, body, caller, onBusy)
+  function answer(request: EdgeRequest, body: unknown, { caller, oauth }: Admitted, share: Share) {
+    if (!caller.scopes) return exchange.answer(request, body, caller, share)
     return Effect.matchEffect(authorize(request, body, caller), {
-      onSuccess: () => exchange.answer(request, body, caller, onBusy),
+      onSuccess: () => exchange.answer(request, body, caller, share),
       onFailure: (error) =>
         Effect.fail(
           error._tag === "InsufficientScope"
@@ -65,7 +63,8 @@ export function makeEndpoint({
     Effect.flatMap(readBody(request, bodyBytes, ticket.addBytes), (bytes) => {
       const refusal = ticket.addSize(bytes.length)
       if (refusal) return Effect.fail(refusal)
-      return Effect.matchEffect(parseBody(bytes), {
+      const parsed = bytes.length > PARSED_UNCOUNTED ? ticket.share().run(parseBody(bytes)) : parseBody(bytes)
+      return Effect.matchEffect(parsed, {
         onFailure: ({ message }) =>
           Effect.fail<Refusal>({ status: 413, message: `The request body ${message}.` }),
         onSuccess(body) {
@@ -95,7 +94,7 @@ export function makeEndpoint({
     if (trial?.vet && (yield* trial.vet(admitted.caller))) standings.accept(admitted.account)
     const refusal = ticket.addWrites(yield* writesIn(body))
     if (refusal) return yield* Effect.fail(refusal)
-    const answered = yield* answer(request, body, admitted, ticket.addBusyTime)
+    const answered = yield* answer(request, body, admitted, ticket.share())
     if (typeof answered.body === "string") ticket.addBusyTime(answered.body.length / PRINTED_PER_MS)
     return answered
   })
@@ -108,6 +107,8 @@ export function makeEndpoint({
       if (refusal) return Effect.fail(refusal)
       const admitted = standing ? { account, oauth, caller: standings.watching(account, caller) } : given
       if (standing && standing() !== "accepted") return answerOnTrial(request, admitted, ticket)
-      return Effect.flatMap(bodyOf(request, ticket), (body) => answer(request, body, admitted))
+      return Effect.flatMap(bodyOf(request, ticket), (body) =>
+        answer(request, body, admitted, ticket.share()),
+      )
     })
 }

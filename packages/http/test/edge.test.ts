@@ -1,5 +1,7 @@
+import { jsonReply } from "@countersign/core"
 import { Effect } from "effect"
 import { describe, expect, it } from "vitest"
+import { toolOf } from "../../mcp/test/http/shop.ts"
 import { bearerKeys } from "../src/index.ts"
 import { bearer, call, heldTool, modern, rpc, serve } from "./serve.ts"
 
@@ -122,6 +124,44 @@ describe.each(["node", "web"] as const)("through the %s adapter", (via) => {
     ]
     for (const { status, headers } of refused)
       expect([status, headers["retry-after"]]).toEqual([413, undefined])
+  })
+
+  it.each(["a batch", "requests side by side"])(
+    "serves another caller between the costly calls of %s",
+    async (form) => {
+      const order: Array<unknown> = []
+      const hold = toolOf("hold", ({ by, ms }) =>
+        Effect.sync(() => {
+          order.push(by)
+          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, Number(ms))
+          return jsonReply({})
+        }),
+      )
+      const send = (await serve({ tools: [hold] }))[via]
+      const calls = Array.from({ length: 30 }, (_, id) => call("hold", { by: "noisy", ms: 15 }, id))
+      const noise = Promise.all((form === "a batch" ? [calls] : calls).map((body) => send({ body })))
+      await expect.poll(() => order.length, { interval: 1 }).toBeGreaterThan(0)
+      await send({ body: call("hold", { by: "other", ms: 0 }), headers: bearer("other") })
+      await noise
+      expect(order).toHaveLength(31)
+      expect(order.at(-1)).toBe("noisy")
+    },
+  )
+
+  it("streams the answers to a batch once they are long", async () => {
+    const body = {
+      kind: "binary",
+      bytes: new Uint8Array(1_000_000),
+      mediaType: "image/png",
+      source: "/a",
+    } as const
+    const send = (await serve({ tools: [toolOf("image", () => Effect.succeed({ body }))] }))[via]
+    const { headers, text } = await send({ body: [1, 2, 3, 4, 5].map((id) => call("image", {}, id)) })
+    expect(headers["content-type"]).toBe("text/event-stream")
+    const answers = [...text.matchAll(/^data: (.*)$/gm)].map(([, json = ""]) => JSON.parse(json))
+    expect(answers.map(({ id, result }) => [id, result.content[0].data.length])).toEqual(
+      [1, 2, 3, 4, 5].map((id) => [id, 1_333_336]),
+    )
   })
 
   it("keeps room for others beside a noisy caller, and says when it is full", async () => {

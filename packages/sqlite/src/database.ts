@@ -1,4 +1,4 @@
-import { LedgerUnavailable, messageOf, type Stored } from "@countersign/core"
+import { LedgerUnavailable, messageOf, type Stored, Share } from "@countersign/core"
 import { type Database, keepPruning, prune, type Statement } from "@countersign/sql"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
@@ -42,6 +42,11 @@ export const makeDatabase = Effect.fnUntraced(function* (
   }
   yield* Effect.addFinalizer(() => Effect.ignore(Effect.tryPromise(async () => (await opening)?.close())))
 
+  const attempt = <A>(work: () => Promise<A>) =>
+    Effect.tryPromise({ try: work, catch: unavailableIn(options) })
+  // The driver holds the thread until a statement is on the disk.
+  const thread = new Share()
+
   const database: Database = {
     placeholder: (number) => `?${number}`,
     now: "cast(round(unixepoch('subsec') * 1000) as integer)",
@@ -49,10 +54,10 @@ export const makeDatabase = Effect.fnUntraced(function* (
     time: (milliseconds) => milliseconds,
     durably: "1",
     run: <Result extends object>(statement: Statement) =>
-      Effect.tryPromise({
-        try: async () => (await (opening ??= open())).run(statement),
-        catch: unavailableIn(options),
-      }) as Stored<ReadonlyArray<Result>>,
+      Effect.flatMap(
+        attempt(() => (opening ??= open())),
+        (connection) => thread.run(attempt(() => connection.run(statement))),
+      ) as Stored<ReadonlyArray<Result>>,
   }
   return database
 })

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import { fieldName, invalidArguments, withFewNames } from "../arguments.ts"
-import { type CallScope, notCleared, prepareStep, toolNamed } from "../CallScope.ts"
+import { type CallScope, judge, notCleared, prepareStep, toolNamed } from "../CallScope.ts"
 import { asToolRefused, type Problem, type ToolRefused } from "../errors.ts"
 import { isList, isObject, type Json, type JsonObject, memberOf, plainJson, setMember } from "../json.ts"
 import { planOf } from "../plan/Plan.ts"
@@ -75,7 +75,7 @@ export const prepareDraft = Effect.fnUntraced(function* (
   const step = yield* first
     ? prepareLinked(scope, tool, args, [first, ...others])
     : Effect.mapError(prepareStep(scope, tool, args), asToolRefused)
-  const verdict = scope.services.policy.judge(planOf(step), scope.call.caller)
+  const verdict = yield* judge(scope, planOf(step))
   return verdict.kind === "refuse" ? yield* verdict.refusal : step
 })
 

@@ -8,6 +8,7 @@ import {
   paced,
   parseInSteps,
   parseMessage,
+  type Share,
   type Steps,
   type Tool,
   walk,
@@ -29,13 +30,7 @@ import { sideBySide } from "./sideBySide.ts"
 export interface Exchange {
   /** The tool calls and resource reads in a body. Headers have no say, since a 2025 request need not agree with them. */
   callsIn(body: unknown): Effect.Effect<ReadonlyArray<NamedCall>, CatalogUnavailable>
-  /** `onBusy` is told how long each call held the thread. */
-  answer(
-    request: HttpRequest,
-    body: unknown,
-    caller: Caller,
-    onBusy?: (ms: number) => void,
-  ): Effect.Effect<HttpAnswer>
+  answer(request: HttpRequest, body: unknown, caller: Caller, share: Share): Effect.Effect<HttpAnswer>
   /** Ends the streams that would never end by themselves. */
   readonly endSubscriptions: Effect.Effect<void>
   /** Waits until an application's servers are closed, and what they held is released. */
@@ -81,15 +76,16 @@ export const parseBody = (bytes: Uint8Array): Effect.Effect<unknown, JsonTooLarg
     (body) => (body instanceof JsonTooLarge ? Effect.fail(body) : Effect.succeed(body)),
   )
 
-/** Measures how long each call holds the thread before it first waits, which is when its arguments are checked. */
-const timed = (mcp: Mcp["Service"], onBusy: (ms: number) => void): Mcp["Service"] => ({
+const within = (share: Share, mcp: Mcp["Service"]): Mcp["Service"] => ({
   ...mcp,
-  callTool: (call) =>
-    Effect.suspend(() => {
-      const began = performance.now()
-      queueMicrotask(() => onBusy(performance.now() - began))
-      return mcp.callTool(call)
-    }),
+  fork: (work, options) => share.start(work, (own) => mcp.fork(own, options)),
+})
+
+/** The SDK checks and prints a message at once, so each gets a turn of the event loop to itself. */
+const oneToATurn = (share: Share, mcp: Mcp["Service"]): Mcp["Service"] => ({
+  ...mcp,
+  callTool: (call) => share.run(mcp.callTool(call)),
+  fork: (work, options) => mcp.fork(Effect.andThen(share.takeTurn, work), options),
 })
 
 /** Tells each call which request brought it. */
@@ -121,18 +117,18 @@ export function makeExchange(mcp: Mcp["Service"], build?: OwnServer): Exchange {
 
   const answeringBy =
     (ours: Mcp["Service"]): Exchange["answer"] =>
-    (request, body, caller, onBusy) => {
-      const serving = onBusy ? timed(ours, onBusy) : ours
-      const bySdk = Effect.promise(() =>
-        sdk.answer(request.web(), body, (era) => serverFor(carriedBy(request, serving), caller, era)),
-      )
+    (request, body, caller, share) => {
+      const bySdk = Effect.promise(() => {
+        const carried = carriedBy(request, oneToATurn(share, ours))
+        return sdk.answer(request.web(), body, (era) => serverFor(carried, caller, era))
+      })
       const call = plainCallOf(body)
       if (!call || !headersAgree(call, request)) return bySdk
       return Effect.callback((resume) => {
         // The answer is JSON, unless progress comes first. Only then is it a stream.
         let events: EventStream | undefined
         const cancel = takeShortcut(
-          serving,
+          within(share, ours),
           call,
           { caller, carrier: request },
           {
@@ -157,9 +153,9 @@ export function makeExchange(mcp: Mcp["Service"], build?: OwnServer): Exchange {
         (calls) => calls.filter((call) => call !== undefined),
       ),
     answer: build
-      ? (request, body, caller, onBusy) =>
+      ? (request, body, caller, share) =>
           sideBySide(mcp, body, {
-            ours: (tool) => answeringBy(tool ? withTool(tool, mcp) : mcp)(request, body, caller, onBusy),
+            ours: (tool) => answeringBy(tool ? withTool(tool, mcp) : mcp)(request, body, caller, share),
             own: Effect.promise(() =>
               openOwnServer({ build, sdk, onDefect: mcp.onDefect, open }, request, caller),
             ),

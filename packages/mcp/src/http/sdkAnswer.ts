@@ -1,6 +1,8 @@
 import type { HttpAnswer } from "./messages.ts"
 
 const DATA = "\ndata: "
+/** A batch of files or lists can be hundreds of megabytes, which must not become one text. */
+const LONGEST_JOINED = 4_000_000
 
 function headersOf({ headers }: Response): Record<string, string> {
   const { connection: _hopByHop, ...others } = Object.fromEntries(headers)
@@ -29,18 +31,20 @@ const resumed = (read: ReadonlyArray<Uint8Array>, rest: ReadableStreamDefaultRea
 
 /**
  * The SDK answers a 2025 request either always with a stream or never. So we take the stream, in which each chunk is
- * one event, and keep it only if something other than a response comes.
+ * one event, and keep it only if something other than a response comes, or a batch's responses are long.
  */
 export async function legacyAnswer(response: Response, isBatch: boolean): Promise<HttpAnswer> {
   if (!response.body || !isStream(response)) return modernAnswer(response)
   const reader: ReadableStreamDefaultReader<Uint8Array> = response.body.getReader()
   const [events, responses]: [Array<Uint8Array>, Array<string>] = [[], []]
+  let bytes = 0
   for (let next = await reader.read(); !next.done; next = await reader.read()) {
     const event = new TextDecoder().decode(next.value)
     if (event.startsWith(":")) continue
     events.push(next.value)
+    bytes += next.value.length
     const json = event.slice(event.indexOf(DATA) + DATA.length).trimEnd()
-    if ("method" in JSON.parse(json))
+    if ((isBatch && bytes > LONGEST_JOINED) || "method" in JSON.parse(json))
       return { status: 200, headers: headersOf(response), body: resumed(events, reader) }
     responses.push(json)
   }

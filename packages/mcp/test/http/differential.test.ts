@@ -1,4 +1,4 @@
-import { callerWithKey, Pipeline } from "@countersign/core"
+import { callerWithKey, Pipeline, Share } from "@countersign/core"
 import { createMcpHandler } from "@modelcontextprotocol/server"
 import { Effect, Layer, ManagedRuntime } from "effect"
 import fc from "fast-check"
@@ -35,7 +35,9 @@ async function throughBoth(headers: Record<string, string>, body: string) {
     onEnd() {},
   }
   const ours = await Effect.runPromise(
-    Effect.flatMap(parseBody(Buffer.from(body)), (parsed) => exchange.answer(inbound, parsed, caller)),
+    Effect.flatMap(parseBody(Buffer.from(body)), (parsed) =>
+      exchange.answer(inbound, parsed, caller, new Share()),
+    ),
   )
   const theirs = await sdk.fetch(new Request(web, { method: "POST", body: Buffer.from(body) }))
   expect({ status: ours.status, messages: messagesIn(await new Response(ours.body).text()) }).toEqual({

@@ -1,0 +1,95 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import { identity } from "effect/Function"
+import * as Latch from "effect/Latch"
+
+/** How long work may hold the thread before other calls get it. */
+export const SLICE_MS = 4
+
+/** A call needs the thread several times. After a long hold the pause is long enough for all of them. */
+export function afterPause(heldMs: number, next: () => void): void {
+  if (heldMs < 3 * SLICE_MS) setImmediate(next)
+  else setTimeout(next, heldMs / 3)
+}
+
+interface ShareOptions {
+  /** Whether the caller has no other call in flight. */
+  readonly isAlone?: (() => boolean) | undefined
+  readonly onHeld?: ((ms: number) => void) | undefined
+}
+
+/**
+ * One caller's share of the thread. Each call may hold it for a moment, and a hundred at once would hold it for long.
+ * So after each slice's worth all of the caller's calls rest, and no other caller waits in line behind them.
+ */
+export class Share {
+  readonly #awake = Latch.makeUnsafe(true)
+  readonly #options: ShareOptions
+  #heldMs = 0
+
+  constructor(options: ShareOptions = {}) {
+    this.#options = options
+  }
+
+  /** Runs a call. What counts is its work until it first waits, and each `inShare` after that. */
+  run<A, E>(call: Effect.Effect<A, E>): Effect.Effect<A, E> {
+    const own = Effect.provideService(call, CurrentShare, this)
+    return this.spend(Effect.forkChild(own, { startImmediately: true }), Fiber.join)
+  }
+
+  /** As `run`, in a new fiber. A caller's only call is just timed, which spares a plain read a twentieth of its cost. */
+  start<A, E>(
+    call: Effect.Effect<A, E>,
+    fork: (call: Effect.Effect<A, E>) => Fiber.Fiber<A, E>,
+  ): Fiber.Fiber<A, E> {
+    if (!this.#awake.isOpen() || !this.#options.isAlone?.()) return fork(this.run(call))
+    const began = performance.now()
+    const fiber = fork(call)
+    this.#countSince(began)
+    return fiber
+  }
+
+  /** Once the caller has rested, runs `begin`, which must not wait, and counts its time. */
+  spend<B, A, E>(begin: Effect.Effect<B>, finish: (begun: B) => Effect.Effect<A, E>): Effect.Effect<A, E> {
+    return Effect.suspend(() => {
+      if (!this.#awake.isOpen()) return Effect.andThen(this.#awake.await, this.spend(begin, finish))
+      const began = performance.now()
+      return Effect.flatMap(begin, (begun) => {
+        this.#countSince(began)
+        return finish(begun)
+      })
+    })
+  }
+
+  /** For work that goes on in promises, and so cannot be timed. The rest of this turn of the event loop counts. */
+  readonly takeTurn: Effect.Effect<void> = Effect.suspend(() => {
+    if (!this.#awake.closeUnsafe()) return Effect.andThen(this.#awake.await, this.takeTurn)
+    const began = performance.now()
+    setImmediate(() => {
+      this.#heldMs += performance.now() - began
+      this.#rest()
+    })
+    return Effect.void
+  })
+
+  #countSince(began: number): void {
+    const ms = performance.now() - began
+    this.#options.onHeld?.(ms)
+    this.#heldMs += ms
+    if (this.#heldMs >= SLICE_MS && this.#awake.closeUnsafe()) this.#rest()
+  }
+
+  #rest(): void {
+    afterPause(this.#heldMs, () => (this.#heldMs >= SLICE_MS ? this.#rest() : this.#awake.openUnsafe()))
+    this.#heldMs = 0
+  }
+}
+
+const CurrentShare = Context.Reference<Share | undefined>("countersign/CurrentShare", {
+  defaultValue: () => undefined,
+})
+
+/** Makes the effect within the caller's share of the thread, if it has one. */
+export const inShare = <A, E>(begin: () => Effect.Effect<A, E>): Effect.Effect<A, E> =>
+  Effect.withFiber((fiber) => fiber.getRef(CurrentShare)?.spend(Effect.sync(begin), identity) ?? begin())
