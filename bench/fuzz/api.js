@@ -39,6 +39,7 @@ export function makeAnswers(scale) {
     ...Object.entries(ANSWERS).flatMap(([kind, make]) =>
       [KB, 200 * KB, large].map((bytes) => sized(kind, bytes, make(bytes, "hostile"))),
     ),
+    sized("image", 6 * MB * scale, ODD_ANSWERS.image(6 * MB * scale)),
     sized("gzip", largest, ANSWERS.gzip(largest)),
     sized("empties", largest, packed(`[${"{},".repeat(largest / 3)}{}]`)),
     sized("nested", largest, packed("[".repeat(largest))),

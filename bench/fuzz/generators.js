@@ -95,6 +95,12 @@ export const GENERATORS = {
     return [{ name: random.pick(bodies.hard).tool, arguments: { body } }]
   },
   places: (random, { scale }) => [callWith(random, burden(random, scale))],
+  /** Each is too small to pause or to leave the thread, and they come all at once. */
+  crowds(random, world) {
+    const small = { ...world, scale: 0.004, answers: world.answers.filter(({ bytes }) => bytes <= KB) }
+    const [call] = GENERATORS[random.pick(["hard-schemas", "floods", "places", "select"])](random, small)
+    return range(1 + random.size(200 * world.scale), () => call)
+  },
   /** Each is previewed against any of the answers, and then confirmed and undone. */
   writes(random, { answers, scale }) {
     const bytes = random.size(LARGEST_BODY * scale)
