@@ -30,6 +30,7 @@ export const makeDatabase: Effect.Effect<Database, never, SqlClient | Scope.Scop
     millisecond: "interval '1 millisecond'",
     time: (milliseconds) => new Date(milliseconds),
     // A claim that a crash of the server could undo would let its confirmation be used again.
+    prunedAtOnce: 1000,
     durably:
       "case when current_setting('synchronous_commit') = 'off' then set_config('synchronous_commit', 'on', true) end",
     run: <Result extends object>({ text, values }: Statement) =>

@@ -1,5 +1,5 @@
 import { Ledger } from "@countersign/core"
-import { BATCH_ROWS, type Database, makeSqlStore, prune } from "@countersign/sql"
+import { type Database, makeSqlStore, prune } from "@countersign/sql"
 import * as PgliteClient from "@effect/sql-pglite/PgliteClient"
 import { Effect, Layer, ManagedRuntime } from "effect"
 import { SqlClient } from "effect/sql/SqlClient"
@@ -78,7 +78,7 @@ describe.each([
           select ${kind}::text || n, '', '', '', '', '', 'ask', ${state},
             now() + ${expires}::text::interval, now() + ${claimed}::text::interval, now(), now(), false
           from generate_series(1, ${count}::integer) as n`
-        yield* insert("old", "succeeded", BATCH_ROWS + 5, "-1 year", "-1 year")
+        yield* insert("old", "succeeded", 1005, "-1 year", "-1 year")
         yield* insert("unknown", "unknown", 1, "-1 year", "-1 year")
         yield* insert("dispatched", "dispatched", 1, "-1 year", "-1 year")
         yield* insert("valid", "declined", 1, "-1 year", "1 minute")

@@ -39,6 +39,8 @@ export interface Database {
   time(milliseconds: number): unknown
   /** An expression that makes the statement which evaluates it durable. */
   readonly durably: string
+  /** How many rows of a table one statement may prune. */
+  readonly prunedAtOnce: number
 }
 
 /** The time this long from now, on the database's clock. */

@@ -1,3 +1,3 @@
 export type { Database, Fragment, Statement } from "./Database.ts"
-export { BATCH_ROWS, keepPruning, prune } from "./prune.ts"
+export { keepPruning, prune, pruneAll } from "./prune.ts"
 export { makeSqlStore } from "./store.ts"

@@ -7,7 +7,7 @@ import { makeSqlStore } from "./store.ts"
 
 const DAY_MS = 86_400_000
 const RETENTION_MS = 90 * DAY_MS
-export const BATCH_ROWS = 1000
+const PAUSE_MS_PER_ROW = 0.2
 
 /** Deletes a batch of what has expired and of old settled entries, and says whether more may remain. */
 export const prune = Effect.fnUntraced(function* (
@@ -25,17 +25,22 @@ export const prune = Effect.fnUntraced(function* (
     query(
       database,
       sql`delete from ${literal(table)} where id in (
-        select id from ${literal(table)} where ${condition} limit ${BATCH_ROWS}
+        select id from ${literal(table)} where ${condition} limit ${database.prunedAtOnce}
       ) returning 1`,
     ),
   )
-  return batches.some((deleted) => deleted.length === BATCH_ROWS)
+  return batches.some((deleted) => deleted.length === database.prunedAtOnce)
 })
+
+export const pruneAll = (database: Database): Effect.Effect<unknown, LedgerUnavailable> =>
+  Effect.repeat(prune(database), {
+    while: (hasMore) => hasMore,
+    schedule: Schedule.spaced(PAUSE_MS_PER_ROW * database.prunedAtOnce),
+  })
 
 /** Every process prunes, since the one that stored a thing may be gone. The first time is after a wait. */
 export const keepPruning = (database: Database): Effect.Effect<unknown> =>
-  prune(database).pipe(
-    Effect.repeat({ while: (hasMore) => hasMore, schedule: Schedule.spaced("200 millis") }),
+  pruneAll(database).pipe(
     Effect.catch((error) => Observers.useSync((observers) => observers.onDefect(error, "ledger"))),
     Effect.schedule(Schedule.jittered(Schedule.spaced("45 seconds"))),
   )

@@ -1,5 +1,5 @@
 import { LedgerUnavailable, messageOf, type Stored, Share } from "@countersign/core"
-import { type Database, keepPruning, prune, type Statement } from "@countersign/sql"
+import { type Database, keepPruning, pruneAll, type Statement } from "@countersign/sql"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { Connection } from "./connection.ts"
@@ -33,7 +33,7 @@ export const makeDatabase = Effect.fnUntraced(function* (
     try {
       const connection = await (await import("./connection.ts")).connect(options.folder)
       // Many processes end before the first wait is over, so each also prunes as it opens.
-      fork(Effect.forkIn(Effect.andThen(Effect.ignore(prune(database)), keepPruning(database)), scope))
+      fork(Effect.forkIn(Effect.andThen(Effect.ignore(pruneAll(database)), keepPruning(database)), scope))
       return connection
     } catch (error) {
       opening = undefined
@@ -53,6 +53,8 @@ export const makeDatabase = Effect.fnUntraced(function* (
     millisecond: "1",
     time: (milliseconds) => milliseconds,
     durably: "1",
+    // A row may hold 256 KB, which the main thread overwrites.
+    prunedAtOnce: 25,
     run: <Result extends object>(statement: Statement) =>
       Effect.flatMap(
         attempt(() => (opening ??= open())),

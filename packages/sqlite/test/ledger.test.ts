@@ -56,6 +56,17 @@ test("leaves no part of a long record that was replaced or removed", async () =>
   database.close()
 })
 
+test("prunes all that has expired as it opens, however many batches that takes", async () => {
+  await Effect.runPromise(ledgerIn("stale").now)
+  const database = new Libsql(databaseFile(join(root, "stale")), { timeout: 5000 })
+  database.exec(`with recursive numbers(n) as (select 1 union all select n + 1 from numbers where n < 200)
+    insert into countersign_records select n, null, iif(n = 200, 9e15, 0), '' from numbers`)
+  await Effect.runPromise(ledgerIn("stale").now)
+  const left = () => database.prepare("select id from countersign_records").all()
+  await expect.poll(left, { timeout: 10_000 }).toEqual([{ id: "200" }])
+  database.close()
+})
+
 test("makes nothing until it is used, and then files that only the owner can read, which others share", async () => {
   const [first, second, folder] = [ledgerIn("lazy"), ledgerIn("lazy"), join(root, "lazy")]
   expect(existsSync(folder)).toBe(false)
