@@ -109,7 +109,7 @@ const make = Effect.fnUntraced(function* (rules: ReadonlyArray<ToolRule>) {
     }
   })
 
-  /** A plan's steps are judged as they come, with pauses between them, and then again all at once. */
+  /** A plan's steps are judged as they come, with pauses between them, and then again all at once. A step has one caller. */
   const findingsOf = keptWith<Step, Map<ToolRule, boolean>>(() => new Map())
 
   function holds(rule: ToolRule, step: Step, caller: Caller): boolean {

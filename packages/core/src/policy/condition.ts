@@ -1,7 +1,9 @@
-import { celEnv, celFunc, type CelInput, celMap, CelScalar, parse, plan } from "@bufbuild/cel"
+import { celEnv, celFunc, type CelInput, celMap, celMethod, CelScalar, parse, plan } from "@bufbuild/cel"
 import { strings } from "@bufbuild/cel/ext"
+import { RE2JS } from "@bufbuild/re2"
 import { InvalidSettings, messageOf } from "../errors.ts"
 import { exactDigits, isList, isObject, type Json, type JsonObject } from "../json.ts"
+import { keptByName } from "../memo.ts"
 import { didYouMean } from "../suggestions.ts"
 import { lazyList, LazyMap } from "./lazyViews.ts"
 
@@ -18,50 +20,72 @@ const TYPES = ["bool", "bytes", "double", "int", "list", "map", "null_type", "st
 /** The evaluator handles these itself, so its table of functions lacks them. */
 const BUILT_IN = /^(dyn$|[_@])/
 
+const { DYN, INT, STRING } = CelScalar
+
 const SAME_KIND = "_same_kind"
 
 const kindOf = (value: unknown) => (typeof value === "bigint" ? "number" : typeof value)
 
 /** CEL finds `1 == "1"` plainly false, so a slip of quotes would switch a rule off. This makes it an error. */
-const sameKind = celFunc(SAME_KIND, [CelScalar.DYN, CelScalar.DYN], CelScalar.DYN, (value, constant) => {
+const sameKind = celFunc(SAME_KIND, [DYN, DYN], DYN, (value, constant) => {
   if (typeof value !== "object" && typeof constant !== "object" && kindOf(value) !== kindOf(constant))
     throw new Error("A value is compared with a constant of another type.")
   return value
 })
 
-const MOST_MS = 50
-/** A function on a text cannot be stopped. */
-const LONGEST_TEXT = 500_000
-/** The clock is read only after so many values and rounds, so that a pause of the system fails no ordinary condition. */
-const UNTIMED_WORK = 2000
+/** In values read and rounds of loops, and not in time, so that the same call always gets the same verdict. */
+const MOST_WORK = 150_000
+/** How many characters of a text count as one value, for a function that only scans it and for any other. */
+const CHARACTERS_PER_VALUE = { scanned: 64, other: 8 }
+const SCANS = /^(size|contains|startsWith|endsWith)$/
 
 /** Of the running condition. The evaluator never pauses, so there is only one. */
-const running = { work: 0, endsAt: 0 }
+let work = 0
 
-function countWork(): void {
-  if (++running.work >= UNTIMED_WORK && performance.now() > running.endsAt)
-    throw new Error("The condition takes too long.")
+function countWork(amount = 1): void {
+  if ((work += amount) > MOST_WORK) throw new Error("The condition takes too much work.")
 }
 
-const NEXT_ROUND = "_next_round"
+const COUNTED = "_counted"
 
-const nextRound = celFunc(NEXT_ROUND, [CelScalar.DYN], CelScalar.DYN, (goesOn) => {
-  countWork()
-  return goesOn
+const counted = celFunc(COUNTED, [DYN, INT], DYN, (value, charactersPerValue) => {
+  countWork(typeof value === "string" ? 1 + value.length / Number(charactersPerValue) : 1)
+  return value
 })
 
-const environment = celEnv({ funcs: [...strings, sameKind, nextRound] })
+/** The library's own copies the whole text for each match, which takes over a minute for a megabyte. */
+function replace(this: string, from: string, to: string, most = -1n): string {
+  let left = most < 0n ? Infinity : Number(most)
+  return this.replaceAll(from, (match) => {
+    countWork(to.length / CHARACTERS_PER_VALUE.other)
+    return left-- > 0 ? to : match
+  })
+}
+
+const replacements = [
+  celMethod("replace", STRING, [STRING, STRING], STRING, replace),
+  celMethod("replace", STRING, [STRING, STRING, INT], STRING, replace),
+]
+
+// By itself the evaluator compiles a pattern anew for each item.
+const re2 = { compile: keptByName((pattern) => RE2JS.compile(pattern)) }
+
+const environment = celEnv({ funcs: [...strings, ...replacements, sameKind, counted], re2 })
 
 /** The evaluator takes no symbol, so an expression that comes to this one ends in an error. */
 const UNKNOWN = Symbol("unknown") as unknown as CelInput
 
+/** The library's map takes a key whose value is null for absent, so a null would clear a field past `has` and `in`. */
+const mapOf = (members: LazyMap<CelInput>): CelInput =>
+  Object.assign(celMap(members), { has: (key: string) => members.has(key) })
+
 /** A member is converted when it is read, so a condition on one field of a huge body costs little. */
 function inputOf(value: Json, isUnknown: (value: Json) => boolean): CelInput {
   countWork()
-  if (isUnknown(value) || (typeof value === "string" && value.length > LONGEST_TEXT)) return UNKNOWN
+  if (isUnknown(value)) return UNKNOWN
   const convert = (member: Json) => inputOf(member, isUnknown)
   if (isList(value)) return lazyList(value, convert)
-  if (isObject(value)) return celMap(new LazyMap(value, convert))
+  if (isObject(value)) return mapOf(new LazyMap(value, convert))
   const digits = typeof value === "string" ? exactDigits(value) : undefined
   if (digits === undefined) return value
   return /^-?\d+$/.test(digits) ? BigInt(digits) : Number(digits)
@@ -99,15 +123,22 @@ function unknownNames(expression: Expression | undefined, known: ReadonlyArray<s
   }
 }
 
-/** Makes each loop count its rounds. */
-function meterLoops(node: unknown): void {
+function countedCall(inner: Expression, charactersPerValue = CHARACTERS_PER_VALUE.other): Expression {
+  const call = parse(`${COUNTED}(0, ${charactersPerValue})`).expr
+  if (call.exprKind.case === "callExpr") call.exprKind.value.args[0] = inner
+  return call
+}
+
+/** Makes each loop count its rounds, and each function its texts. */
+function meter(node: unknown): void {
   if (typeof node !== "object" || node === null) return
-  for (const inner of Object.values(node)) meterLoops(inner)
+  for (const inner of Object.values(node)) meter(inner)
   const kind = (node as Partial<Expression>).exprKind
-  if (kind?.case !== "comprehensionExpr" || !kind.value.loopCondition) return
-  const call = parse(`${NEXT_ROUND}(0)`).expr
-  if (call.exprKind.case === "callExpr") call.exprKind.value.args = [kind.value.loopCondition]
-  kind.value.loopCondition = call
+  if (kind?.case === "comprehensionExpr") kind.value.loopCondition &&= countedCall(kind.value.loopCondition)
+  if (kind?.case !== "callExpr" || !/^[a-z]/.test(kind.value.function)) return
+  const rate = CHARACTERS_PER_VALUE[SCANS.test(kind.value.function) ? "scanned" : "other"]
+  kind.value.target &&= countedCall(kind.value.target, rate)
+  kind.value.args = kind.value.args.map((arg) => countedCall(arg, rate))
 }
 
 /** Puts `sameKind` around each value that is compared with a constant, or looked for in a list of them. */
@@ -145,15 +176,20 @@ export function compileCondition(source: string, at: string): Condition {
   const [problem] = unknownNames(expression.expr, [...VARIABLES, ...TYPES])
   if (problem) throw new InvalidSettings({ message: `${at}: in when, ${problem}` })
   guardComparisons(expression.expr)
-  meterLoops(expression.expr)
+  meter(expression.expr)
   const evaluate = plan(environment, expression)
   return ({ tool, args, caller }, isUnknown = () => false) => {
     const input = (value: Json) => inputOf(value, isUnknown)
-    Object.assign(running, { work: 0, endsAt: performance.now() + MOST_MS })
+    const { stackTraceLimit } = Error
+    // The evaluator makes an error for each item that lacks a field, and a stack is most of its cost.
+    Error.stackTraceLimit = 0
+    work = 0
     try {
       return evaluate({ tool: input(tool), args: input(args), caller: input(caller) }) !== false
     } catch {
       return true
+    } finally {
+      Error.stackTraceLimit = stackTraceLimit
     }
   }
 }
