@@ -35,6 +35,23 @@ describe("a script that reads", () => {
     })
   })
 
+  it("can log a text that begins with a byte order mark", async () => {
+    const { script } = await trackerOf().serve()
+    expect(await script('console.log("\\uFEFFid,name"); return 1')).toMatchObject({ result: 1 })
+  })
+
+  it.each([
+    ["[".repeat(100_000), /^get: The answer is nested over 1000 deep/],
+    ['{"a":"\xff"}', /^get: The answer has bytes that are not valid text/],
+  ])("is told why it cannot have an answer (%#)", async (text, reason) => {
+    const tracker = trackerOf()
+    tracker.meddle = () =>
+      new Response(Buffer.from(text, "latin1"), { headers: { "content-type": "application/json" } })
+    const { script } = await tracker.serve()
+    const { result } = await script("return api.get({ path: { number: 1 } }).catch((e) => e.message)")
+    expect(result).toMatch(reason)
+  })
+
   it("keeps the plan when its result is cut to the budget", async () => {
     const { script } = await trackerOf().serve({ resultBudget: 2000 })
     const told = await script(`${CLOSE_ALL}; return Array(9000).fill("a long line")`)
@@ -169,6 +186,12 @@ describe("a script that fails makes no plan, and names its line", () => {
       `${OPEN}await api.open({ body: Array(10_001).fill(made.number) })`,
       /10000 placeholders/,
     ],
+    ...["{ ...this, at: ['body', 'labels', 2e8] }", "7"].map((forged): [string, string, RegExp] => [
+      `a placeholder that prints as ${forged}`,
+      `${OPEN}Object.prototype.toJSON = function () { return this.step ? ${forged} : this }
+      await api.open({ body: { labels: [made.number] } })`,
+      /not where they should be/,
+    ]),
     ["a wait without end", "await new Promise(() => {})", /nothing will settle/],
   ])("the limit of %s ends it, and the next one runs", async (limit, code, cause) => {
     const { script } = await trackerOf().serve({ callTimeoutMs: /time|search/.test(limit) ? 1200 : 45_000 })

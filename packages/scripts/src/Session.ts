@@ -32,6 +32,7 @@ import {
   type Tool,
   toolNamed,
   ToolRefused,
+  valueAt,
   valueOf,
   withFewNames,
   withLinked,
@@ -39,7 +40,7 @@ import {
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
 import { inMb, LIMITS } from "./limits.ts"
-import type { Answer, Asked } from "./sandbox/messages.ts"
+import { type Answer, type Asked, MISPRINTED } from "./sandbox/messages.ts"
 import type { Asker } from "./sandbox/Sandbox.ts"
 import { makeWritings } from "./Writings.ts"
 
@@ -80,14 +81,17 @@ function apiErrorOf({ name }: Tool, reply: Reply): JsonObject {
   return { name: "ApiError", code: "api_error", status, body: memberOf(told, "body") ?? told, message }
 }
 
+const UNDECODABLE =
+  "The answer has bytes that are not valid text, so a script cannot read it exactly. Call the tool itself."
+
 /** Why a reply is not all that the script asked for, although the API answered well. */
 function flawOf({ facts = {}, body }: Reply, args: JsonObject): string | undefined {
   if (body.kind === "binary")
     return `The answer is ${body.mediaType}, and a script can read only JSON and text.`
   const isUnselected =
     args.select && typeof facts.select === "string" && facts.select.startsWith("Not applied")
-  const flaw = facts.incomplete ?? facts.undecodable ?? (isUnselected ? facts.select : undefined)
-  return flaw === undefined ? undefined : printJson(flaw)
+  const flaw = facts.incomplete ?? (facts.undecodable && UNDECODABLE) ?? (isUnselected && facts.select)
+  return typeof flaw === "string" ? flaw : undefined
 }
 
 /** Whether its document shows any sign of paging. A single thing may hold a list too. */
@@ -160,7 +164,8 @@ export function makeSession(given: CallScope): Session {
     sendAhead: Asker["sendAhead"],
   ): Effect.fn.Return<Answer, ToolRefused> {
     const reply = yield* runTracedRead(scope, step)
-    if (reply.isError) return yield* handOver("error", apiErrorOf(step.tool, reply), sendAhead)
+    const isCutShort = reply.facts?.incomplete !== undefined && (reply.status ?? 0) < 300
+    if (reply.isError && !isCutShort) return yield* handOver("error", apiErrorOf(step.tool, reply), sendAhead)
     const flaw = flawOf(reply, args)
     if (flaw) return yield* new ToolRefused({ code: "api_error", message: flaw })
     noteList(step, reply)
@@ -187,6 +192,8 @@ export function makeSession(given: CallScope): Session {
       return yield* fatal(
         `It makes over ${MOST_STEPS} writes, which is the limit of a plan. Do the job in parts.`,
       )
+    if (links.some((link) => valueAt(args, link.at.map(String)) !== labelOf(link)))
+      return yield* fatal(MISPRINTED)
     yield* Effect.forEach(distinctBy(links, labelOf), checkLink)
     const draft = { name: tool.name, args: withLinked(args, links, labelOf), links }
     const step = yield* prepareDraft(given, draft)

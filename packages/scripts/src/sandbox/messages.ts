@@ -38,3 +38,6 @@ export type FromWorker =
   | { readonly kind: "log"; readonly text: string }
   /** With `isSpent` the worker has grown, and is not to be used again. */
   | (Ending & { readonly isSpent: boolean })
+
+/** A script can change how its own JSON is printed, and with it what the sandbox says of its placeholders. */
+export const MISPRINTED = "Its placeholders are not where they should be. Do not add toJSON to a prototype."

@@ -1,11 +1,12 @@
 // A thread that runs one script at a time, each in a new QuickJS VM.
 import { readFileSync } from "node:fs"
 import { parentPort } from "node:worker_threads"
+import type { Link } from "@countersign/core"
 import { type JSValueHandle, QuickJS } from "quickjs-wasi"
 import { transform } from "sucrase"
 import { inMb, LIMITS } from "../limits.ts"
 import { guest, type Host } from "./guest.ts"
-import type { Ending, FromWorker, ToWorker } from "./messages.ts"
+import { type Ending, type FromWorker, MISPRINTED, type ToWorker } from "./messages.ts"
 import { makeTally } from "./Tally.ts"
 
 // Only the DOM's types declare these, which the rest of the project must not see.
@@ -58,6 +59,17 @@ const OUT_OF_MEMORY = failure(
 
 const LONGEST_NAME = 200
 
+const isPath = (path: unknown): boolean =>
+  Array.isArray(path) && path.every((step) => typeof step === "string" || typeof step === "number")
+
+const isReference = (one: Partial<Link> | null): boolean => Number.isInteger(one?.step) && isPath(one?.field)
+const isLink = (one: Partial<Link> | null): boolean => isReference(one) && isPath(one?.at)
+
+function listsOnly(fits: typeof isLink, text: string): boolean {
+  const list: unknown = JSON.parse(text)
+  return Array.isArray(list) && list.every(fits)
+}
+
 type Answering = (answer: Exclude<ToWorker, { kind: "run" }>) => void
 
 async function run(source: string): Promise<Answering> {
@@ -91,13 +103,14 @@ async function run(source: string): Promise<Answering> {
   /** QuickJS gives the text `<null>` when it has no memory in which to encode the real one. */
   function textOf(handle: JSValueHandle): string | undefined {
     const text = handle.isUndefined ? undefined : handle.toString()
-    if (handle.isString && text?.length !== handle.length) ending ??= OUT_OF_MEMORY
+    if (text === "<null>" && text.length !== handle.length) ending ??= OUT_OF_MEMORY
     return text
   }
 
   const host: Record<keyof Host, (...texts: Array<string | undefined>) => void> = {
     call(id, name = "", args = "", links = "[]", stack = "") {
-      endFor(tally.excessOfCall(args, links), stack)
+      if (!listsOnly(isLink, links)) ending ??= failure(MISPRINTED, stack)
+      else endFor(tally.excessOfCall(args, links), stack)
       if (ending) return
       unanswered++
       post({
@@ -115,7 +128,8 @@ async function run(source: string): Promise<Answering> {
         post({ kind: "log", text: text.length < room ? text : `${text.slice(0, room)} [The log is full.]` })
     },
     returned(text, returns = "[]") {
-      endFor(tally.excessOfResult(text ?? "", returns), "")
+      if (!listsOnly(isReference, returns)) ending ??= failure(MISPRINTED, "")
+      else endFor(tally.excessOfResult(text ?? "", returns), "")
       ending ??= { kind: "returned", text, returns: JSON.parse(returns) }
     },
     failed: (message = "", stack = "") => (ending ??= failure(message, stack)),
