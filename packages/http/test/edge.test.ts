@@ -148,6 +148,16 @@ describe.each(["node", "web"] as const)("through the %s adapter", (via) => {
     },
   )
 
+  it("answers the rest of a batch that cancels one of its calls", async () => {
+    const held = heldTool()
+    const send = (await serve({ tools: held.tools }))[via]
+    const cancel = { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 2 } }
+    const { json } = await send({ body: [call("whoami", {}, 1), call("hold", {}, 2), cancel] })
+    expect(json).toMatchObject([{ id: 1 }])
+    expect((await send({ body: [call("hold", {}, 2), cancel] })).status).toBe(202)
+    expect(held.started).toBe(0)
+  })
+
   it("streams the answers to a batch once they are long", async () => {
     const body = {
       kind: "binary",

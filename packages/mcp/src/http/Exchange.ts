@@ -18,7 +18,7 @@ import * as Effect from "effect/Effect"
 import type { Mcp } from "../Mcp.ts"
 import { serverFor } from "../server.ts"
 import { plainCallOf, takeShortcut } from "../shortcut.ts"
-import { callIn, type NamedCall } from "./calls.ts"
+import { callIn, type NamedCall, withoutCancelled } from "./calls.ts"
 import { type EventStream, openEventStream } from "./EventStream.ts"
 import { headersAgree } from "./headers.ts"
 import { type HttpAnswer, type HttpRequest, messageAnswer } from "./messages.ts"
@@ -76,13 +76,13 @@ export const parseBody = (bytes: Uint8Array): Effect.Effect<unknown, JsonTooLarg
     (body) => (body instanceof JsonTooLarge ? Effect.fail(body) : Effect.succeed(body)),
   )
 
-const within = (share: Share, mcp: Mcp["Service"]): Mcp["Service"] => ({
+const forShortcut = (share: Share, mcp: Mcp["Service"]): Mcp["Service"] => ({
   ...mcp,
   fork: (work, options) => share.start(work, (own) => mcp.fork(own, options)),
 })
 
 /** The SDK checks and prints a message at once, so each gets a turn of the event loop to itself. */
-const oneToATurn = (share: Share, mcp: Mcp["Service"]): Mcp["Service"] => ({
+const forSdk = (share: Share, mcp: Mcp["Service"]): Mcp["Service"] => ({
   ...mcp,
   callTool: (call) => share.run(mcp.callTool(call)),
   fork: (work, options) => mcp.fork(Effect.andThen(share.takeTurn, work), options),
@@ -119,7 +119,7 @@ export function makeExchange(mcp: Mcp["Service"], build?: OwnServer): Exchange {
     (ours: Mcp["Service"]): Exchange["answer"] =>
     (request, body, caller, share) => {
       const bySdk = Effect.promise(() => {
-        const carried = carriedBy(request, oneToATurn(share, ours))
+        const carried = carriedBy(request, forSdk(share, ours))
         return sdk.answer(request.web(), body, (era) => serverFor(carried, caller, era))
       })
       const call = plainCallOf(body)
@@ -128,7 +128,7 @@ export function makeExchange(mcp: Mcp["Service"], build?: OwnServer): Exchange {
         // The answer is JSON, unless progress comes first. Only then is it a stream.
         let events: EventStream | undefined
         const cancel = takeShortcut(
-          within(share, ours),
+          forShortcut(share, ours),
           call,
           { caller, carrier: request },
           {
@@ -146,21 +146,23 @@ export function makeExchange(mcp: Mcp["Service"], build?: OwnServer): Exchange {
       })
     }
 
+  const answer: Exchange["answer"] = build
+    ? (request, body, caller, share) =>
+        sideBySide(mcp, body, {
+          ours: (tool) => answeringBy(tool ? withTool(tool, mcp) : mcp)(request, body, caller, share),
+          own: Effect.promise(() =>
+            openOwnServer({ build, sdk, onDefect: mcp.onDefect, open }, request, caller),
+          ),
+        })
+    : answeringBy(mcp)
+
   return {
     callsIn: (body) =>
       Effect.map(
         Effect.forEach(Array.isArray(body) ? body : [body], (message) => callIn(mcp, message)),
         (calls) => calls.filter((call) => call !== undefined),
       ),
-    answer: build
-      ? (request, body, caller, share) =>
-          sideBySide(mcp, body, {
-            ours: (tool) => answeringBy(tool ? withTool(tool, mcp) : mcp)(request, body, caller, share),
-            own: Effect.promise(() =>
-              openOwnServer({ build, sdk, onDefect: mcp.onDefect, open }, request, caller),
-            ),
-          })
-      : answeringBy(mcp),
+    answer: (request, body, caller, share) => answer(request, withoutCancelled(body), caller, share),
     endSubscriptions: Effect.promise(sdk.endSubscriptions),
     released: Effect.asVoid(Effect.promise(() => Promise.all(open))),
   }

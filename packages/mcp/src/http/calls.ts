@@ -18,5 +18,20 @@ export function callIn(
   return Effect.undefined
 }
 
+/** The SDK never answers a cancelled request, and would keep its batch open for that answer. */
+export function withoutCancelled(body: unknown): unknown {
+  if (!Array.isArray(body)) return body
+  const cancelled = new Set(
+    body
+      .filter(isObject)
+      .flatMap(({ method, params }) =>
+        method === "notifications/cancelled" ? [memberOf(params, "requestId") ?? null] : [],
+      ),
+  )
+  const isCancelled = (message: unknown) =>
+    isObject(message) && "method" in message && message.id !== undefined && cancelled.has(message.id)
+  return body.filter((message) => !isCancelled(message))
+}
+
 /** What a body weighs against a caller's limits. */
 export const messageCount = (body: unknown): number => (Array.isArray(body) ? Math.max(1, body.length) : 1)
