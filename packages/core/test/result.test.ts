@@ -64,6 +64,13 @@ function shaped(reply: Reply, budget = BUDGET) {
 }
 
 describe("shape", () => {
+  test.each([true, false])("of a long error neither says that it wrote nor offers a select (%s)", (wrote) => {
+    const reply = { ...jsonReply({ errors: many(9000, (n) => `Error ${n}`) }), isError: true }
+    expect(shape(reply, BUDGET, wrote).structured).toMatchObject({
+      _response: { cut: { how_to_get: expect.stringMatching(/^This is an error/) } },
+    })
+  })
+
   test("gives no select for a fact that it cuts, since none reaches it", () => {
     const reply = { ...jsonReply({ id: 1 }), facts: { warning: "w".repeat(5000) } }
     expect(shape(reply, MIN_RESULT_BUDGET, false).structured).toMatchObject({

@@ -11,6 +11,12 @@ export const MIN_RESULT_BUDGET = 2000
 
 const NOT_AGAIN = "This call wrote data, so do not repeat it for more: read the thing back instead."
 
+const ONLY_AN_ERROR = "This is an error, and neither a select nor a repeat shows more of it."
+
+/** Nothing where a `select` can get the rest. */
+const adviceFor = ({ isError }: Reply, wrote: boolean): string | undefined =>
+  isError ? ONLY_AN_ERROR : wrote ? NOT_AGAIN : undefined
+
 /** For the words of a cut's notice, and the keys around it. */
 const WORDING = 360
 
@@ -25,21 +31,15 @@ function withFacts(value: Json, facts: JsonObject | undefined): JsonObject {
   return isObject(value) && !(FACTS in value) ? { ...value, [FACTS]: facts } : { data: value, [FACTS]: facts }
 }
 
-function shapeJson(
-  value: Json,
-  { facts, select, howToGet, isError = false }: Reply,
-  budget: number,
-  wrote: boolean,
-): ToolResult {
+function shapeJson(value: Json, reply: Reply, budget: number, wrote: boolean): ToolResult {
+  const { facts, select, howToGet, isError = false } = reply
   // The value is measured alone first, since adding the facts copies all of its keys.
   const whole = mayFit(value, budget) ? withFacts(value, facts) : undefined
   const printed = whole && (whole === value || mayFit(whole, budget)) ? allForms(whole) : undefined
   const { text, plain, plainText } =
     printed && printed.plainText.length <= budget
       ? printed
-      : allForms(
-          shortened(value, facts, budget, { select, howToGet: howToGet ?? (wrote ? NOT_AGAIN : undefined) }),
-        )
+      : allForms(shortened(value, facts, budget, { select, howToGet: howToGet ?? adviceFor(reply, wrote) }))
   return { text, structured: plain, structuredJson: plainText, isError }
 }
 
@@ -75,7 +75,7 @@ function shapeText(
     ...(losses.length > 0 ? [`parts of ${FACTS}`] : []),
   ]
   const howToGet = `Call again with select "${selectForRest(reply.select, "", charactersIn(kept))}", or ask for less.`
-  const cut = { left_out: leftOut, how_to_get: wrote ? NOT_AGAIN : howToGet }
+  const cut = { left_out: leftOut, how_to_get: adviceFor(reply, wrote) ?? howToGet }
   const { text: note, plain } = allForms({ [FACTS]: leftOut.length > 0 ? { ...told, cut } : told })
   return { text: kept, mediaType, note, structured: { text: kept, ...plain }, isError }
 }
