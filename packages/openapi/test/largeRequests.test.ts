@@ -69,6 +69,20 @@ describe.each([FORM, MULTIPART])("a body of %s", (type) => {
   })
 })
 
+it("carries a long text within a form's list or object", async () => {
+  const content = { [FORM]: { schema: { type: "object" }, encoding: { file: { style: "deepObject" } } } }
+  const text = "é &".repeat(300_000)
+  const { request } = await outcome(
+    { requestBody: { content } },
+    { body: { file: { data: text }, list: [text, "b"] } },
+  )
+  expect([...new URLSearchParams(request?.text)].map(([name, value]) => [name, value === text])).toEqual([
+    ["file[data]", true],
+    ["list", true],
+    ["list", false],
+  ])
+})
+
 it("keeps the escapes of a long reserved text in a form, wherever they fall", async () => {
   const content = { [FORM]: { schema: { type: "object" }, encoding: { v: { allowReserved: true } } } }
   const { request } = await outcome({ requestBody: { content } }, { body: { v: "%41/%".repeat(5000) } })
@@ -138,8 +152,31 @@ describe("a rule's condition", () => {
     expect(await isDenied("args.body != {'a': [1.0]}", { a: [1] })).toBe(false)
   })
 
-  it("counts as true if it cannot be worked out in time", async () => {
+  it("is exact for thousands of items and a long text", async () => {
+    const items = Array.from({ length: 15_000 }, (_, n) => ({ name: `dev-${n}`, amount: 1 }))
+    const isRisky = "args.body.exists(one, one.name.matches('^prod-') || one.amount > 500.0)"
+    expect(await isDenied(isRisky, items)).toBe(false)
+    expect(await isDenied(isRisky, [...items, { name: "prod-1" }])).toBe(true)
+    for (const when of [
+      "!has(args.body.content) || size(args.body.content) != 600000",
+      "args.body.content.contains('b') || args.body.content.matches('b')",
+      "args.body.content.replace('a', '') != ''",
+      "'a.a.a'.replace('a', '$&b', 2) != '$&b.$&b.a' || 'aa'.replace('a', 'b', -1) != 'bb'",
+    ])
+      expect([when, await isDenied(when, bulk)]).toEqual([when, false])
+  })
+
+  it.each(["has(args.body.owner)", "'owner' in args.body", "args.body.all(one, has(one.owner))"])(
+    "finds a null by %s",
+    async (when) => {
+      const bodyOf = (thing: Json) => (when.includes(".all(") ? [thing] : thing)
+      expect(await isDenied(when, bodyOf({ owner: null }))).toBe(true)
+      expect(await isDenied(when, bodyOf({ other: null }))).toBe(false)
+    },
+  )
+
+  it("counts as true if it takes too much work", async () => {
     expect(await isDenied("args.body.exists(a, args.body.exists(b, a > b))", ones(5000))).toBe(true)
-    expect(await isDenied("args.body.content.contains('b')", bulk)).toBe(true)
+    expect(await isDenied("args.body.text.matches('b')", { text: "a".repeat(1_300_000) })).toBe(true)
   })
 })

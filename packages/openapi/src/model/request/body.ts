@@ -28,10 +28,10 @@ import {
   checkStylable,
   deepEntries,
   escapeFor,
-  escapeInSteps,
   type Pair,
   pairsOf,
   queryOf,
+  styleInSteps,
   textOfValue,
   weightToEscape,
 } from "./styles.ts"
@@ -84,10 +84,7 @@ const isJsonInForm = (value: Json, encoding: JsonObject): boolean =>
 
 function* formPairs({ name, value, encoding, json }: Field): Steps<Array<Pair>> {
   const styling = stylingOf(encoding, "form")
-  const text = json ?? (typeof value === "string" ? textOfValue(value) : undefined)
-  return text === undefined
-    ? pairsOf(name, value, styling)
-    : [[name, yield* escapeInSteps(text, escapeFor(styling))]]
+  return yield* styleInSteps((escape) => pairsOf(name, json ?? value, styling, escape), escapeFor(styling))
 }
 
 const typeOfPart = (encoding: JsonObject): string | undefined =>
@@ -152,7 +149,7 @@ function* fieldsInOrder(
 ): Steps<Array<Field>> {
   if (!isObject(body)) throw new Unsendable("body", "must be an object of fields")
   checkStylable("body", keysOf(body), weightToEscape)
-  const [isJson, weightOf] = kind === "form" ? [isJsonInForm, weightToEscape] : [isJsonPart, () => 1]
+  const isJson = kind === "form" ? isJsonInForm : isJsonPart
   const fields: Array<Field> = []
   for (const [name, value] of entriesOf(body)) {
     const own = objectOf(memberOf(encoding, name))
@@ -161,7 +158,7 @@ function* fieldsInOrder(
     yield
   }
   const styled = fields.filter(({ value, json }) => json === undefined && typeof value === "object")
-  checkStylable("body", Object.fromEntries(styled.map(({ name, value }) => [name, value])), weightOf)
+  checkStylable("body", Object.fromEntries(styled.map(({ name, value }) => [name, value])), () => 1)
 
   const positions = new Map(Object.keys(fieldsOf(document, schema)).map((name, index) => [name, index]))
   const position = ({ name }: Field) => positions.get(name) ?? positions.size

@@ -35,7 +35,7 @@ const mayOverride = (text: string): boolean => /method/i.test(text)
 
 type Field = readonly [name: string, value: Json]
 
-/** A request has one method, so more than this is no honest use, and each is matched against every route. */
+/** A request has one method, so more are no honest use. Each is matched against every route, so a long one counts as several. */
 const MOST_OVERRIDES = 20
 
 /** The word "method", in which any letter may be escaped. */

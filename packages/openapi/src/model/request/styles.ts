@@ -40,6 +40,24 @@ const PIECE = /(?:%[0-9a-f]{2}|[^]){1,2000}/giu
 export const escapeInSteps = (text: string, escape: Escape): Steps<string> =>
   replaceInSteps(text, PIECE, ([piece]) => escape(piece))
 
+const ESCAPED_AT_ONCE = 64
+
+/** Styling cannot pause, so it runs once only to learn its long texts, and again when those are escaped. */
+export function* styleInSteps<A>(style: (escape: Escape) => A, escape: Escape): Steps<A> {
+  const long = new Map<string, string>()
+  const styled = style((text) => {
+    if (text.length <= ESCAPED_AT_ONCE) return escape(text)
+    long.set(text, "")
+    return ""
+  })
+  if (long.size === 0) return styled
+  for (const text of long.keys()) {
+    long.set(text, yield* escapeInSteps(text, escape))
+    yield
+  }
+  return style((text) => long.get(text) ?? escape(text))
+}
+
 /** Styles are applied without a pause. Servers refuse far less than this in a URL, or as the fields of a form. */
 const MOST_VALUES = 10_000
 
@@ -48,7 +66,7 @@ export function checkStylable(field: string, values: Json, weightOf: (text: stri
   if (outweighs(values, MOST_VALUES, weightOf))
     throw new Unsendable(
       field,
-      `must hold at most ${MOST_VALUES} values, where a long text or name counts as several: send less in one call`,
+      `must hold at most ${MOST_VALUES} values, where a list, an object, a long name, a long text in a URL and a member of a very wide object count extra: send less in one call`,
     )
 }
 

@@ -5,7 +5,6 @@ import {
   type Json,
   type JsonObject,
   keysOf,
-  mapInSteps,
   memberOf,
   schemaParts,
   setMember,
@@ -58,7 +57,11 @@ export function mapScalars(
     if (changes.size === 0) return value
     if (isList(value)) return value.map((item, index) => changes.get(index) ?? item)
     const copy: Record<string, Json> = {}
-    yield* mapInSteps(keysOf(value), (key) => setMember(copy, key, changes.get(key) ?? value[key] ?? null))
+    for (const key of keysOf(value)) {
+      const member = changes.get(key) ?? value[key]
+      if (member !== undefined) setMember(copy, key, member)
+      yield
+    }
     return copy
   }
   return visit(root, partsOf(document, schema))
