@@ -22,9 +22,9 @@ import type { Policy, Verdict } from "./policy/Policy.ts"
 import type { Rereads } from "./Rereads.ts"
 import type { Reply } from "./result/Reply.ts"
 import type { Settings } from "./Settings.ts"
+import { inShare } from "./Share.ts"
 import { unknownTool } from "./suggestions.ts"
 import type { CallContext, PrepareContext, Step, Tool } from "./Tool.ts"
-import { inShare } from "./Share.ts"
 import { beginInSlices } from "./turns.ts"
 
 /** What the calls of one server share. */

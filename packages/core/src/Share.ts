@@ -26,13 +26,15 @@ interface ShareOptions {
 export class Share {
   readonly #awake = Latch.makeUnsafe(true)
   readonly #options: ShareOptions
+  /** Since the last rest, and in all. */
   #heldMs = 0
+  #countedMs = 0
 
   constructor(options: ShareOptions = {}) {
     this.#options = options
   }
 
-  /** Runs a call. What counts is its work until it first waits, and each `inShare` after that. */
+  /** Runs a call. What counts is its work until it first waits, and the start of each `inShare` in it. */
   run<A, E>(call: Effect.Effect<A, E>): Effect.Effect<A, E> {
     const own = Effect.provideService(call, CurrentShare, this)
     return this.spend(Effect.forkChild(own, { startImmediately: true }), Fiber.join)
@@ -44,7 +46,7 @@ export class Share {
     fork: (call: Effect.Effect<A, E>) => Fiber.Fiber<A, E>,
   ): Fiber.Fiber<A, E> {
     if (!this.#awake.isOpen() || !this.#options.isAlone?.()) return fork(this.run(call))
-    const began = performance.now()
+    const began = this.#clock()
     const fiber = fork(call)
     this.#countSince(began)
     return fiber
@@ -54,7 +56,7 @@ export class Share {
   spend<B, A, E>(begin: Effect.Effect<B>, finish: (begun: B) => Effect.Effect<A, E>): Effect.Effect<A, E> {
     return Effect.suspend(() => {
       if (!this.#awake.isOpen()) return Effect.andThen(this.#awake.await, this.spend(begin, finish))
-      const began = performance.now()
+      const began = this.#clock()
       return Effect.flatMap(begin, (begun) => {
         this.#countSince(began)
         return finish(begun)
@@ -73,8 +75,14 @@ export class Share {
     return Effect.void
   })
 
+  /** It skips what has been counted, so that work within other work counts once. */
+  #clock(): number {
+    return performance.now() - this.#countedMs
+  }
+
   #countSince(began: number): void {
-    const ms = performance.now() - began
+    const ms = this.#clock() - began
+    this.#countedMs += ms
     this.#options.onHeld?.(ms)
     this.#heldMs += ms
     if (this.#heldMs >= SLICE_MS && this.#awake.closeUnsafe()) this.#rest()

@@ -158,6 +158,21 @@ it("rests a caller's calls in order after a slice, also past their first wait, a
   expect(order).toEqual([1, "other", 2, 3])
 })
 
+it("counts work within a call once", async () => {
+  let countedMs = 0
+  const share = new Share({ onHeld: (ms) => (countedMs += ms) })
+  const began = performance.now()
+  await Effect.runPromise(
+    share.run(
+      inSlices(function* () {
+        yield void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 30)
+      }),
+    ),
+  )
+  expect(countedMs).toBeGreaterThan(25)
+  expect(countedMs).toBeLessThanOrEqual(performance.now() - began)
+})
+
 it("never begins a call that is cancelled while its caller rests", async () => {
   const [share, begun] = [new Share(), new Array<string>()]
   const call = (name: string) => share.run(Effect.sync(() => begun.push(name)))

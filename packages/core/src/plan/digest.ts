@@ -108,7 +108,7 @@ export const intentInFormat1 = (step: Step, { binding }: Actor): Steps<string> =
     ),
   })
 
-/** Works a plan's digests out with pauses, so that each is then at hand. A step's holds those of the steps after it. */
+/** Works a plan's digests out with pauses, so that each is then at hand. A step's holds those of the steps within it. */
 export function* digestAhead(plan: Plan, actor: Actor, toolset: Toolset): Steps<void> {
   for (const step of plan.toReversed()) {
     if (step.request?.body) yield* digestingBody(step.request.body)
