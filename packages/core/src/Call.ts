@@ -30,6 +30,8 @@ export interface Carrier {
   readonly id?: string
   /** By its name in lower case. */
   header(name: string): string | undefined
+  /** Counts memory against its caller until the request ends. False if other requests leave no room for it. */
+  readonly hold?: ((bytes: number) => boolean) | undefined
 }
 
 export interface Call {

@@ -15,6 +15,7 @@ import type { JsonObject } from "./json.ts"
 import type { Ledger } from "./ledger/Ledger.ts"
 import type { Safe } from "./ledger/Safe.ts"
 import { prepareGuarded } from "./masking/lifting.ts"
+import { holdRequest } from "./memory.ts"
 import type { Observer } from "./Observers.ts"
 import { planOf } from "./plan/Plan.ts"
 import type { Writes } from "./plan/Writes.ts"
@@ -98,8 +99,8 @@ export function prepareStep(
   if (refusal) return Effect.fail(refusal)
   return Effect.flatMapEager(beginInSlices(unusableValues(args)), (problems) => {
     if (problems.length > 0) return Effect.fail(invalidArguments(problems))
-    return Effect.mapEager(prepareGuarded(tool, args, prepareContext(scope, excuses)), (prepared) =>
-      extended(prepared, { tool }),
+    return Effect.flatMapEager(prepareGuarded(tool, args, prepareContext(scope, excuses)), (prepared) =>
+      holdRequest(scope.call, extended(prepared, { tool })),
     )
   })
 }

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import { identity } from "effect/Function"
 import * as Latch from "effect/Latch"
+import * as Semaphore from "effect/Semaphore"
 
 /** How long work may hold the thread before other calls get it. */
 export const SLICE_MS = 4
@@ -12,6 +13,9 @@ export function afterPause(heldMs: number, next: () => void): void {
   if (heldMs < 3 * SLICE_MS) setImmediate(next)
   else setTimeout(next, heldMs / 3)
 }
+
+/** Work that has begun holds memory while it waits for its turn. */
+const MOST_BEGUN = 8
 
 interface ShareOptions {
   /** Whether the caller has no other call in flight. */
@@ -25,6 +29,7 @@ interface ShareOptions {
  */
 export class Share {
   readonly #awake = Latch.makeUnsafe(true)
+  readonly #begun = Semaphore.makeUnsafe(MOST_BEGUN)
   readonly #options: ShareOptions
   /** Since the last rest, and in all. */
   #heldMs = 0
@@ -37,7 +42,7 @@ export class Share {
   /** Runs a call. What counts is its work until it first waits, and the start of each `inShare` in it. */
   run<A, E>(call: Effect.Effect<A, E>): Effect.Effect<A, E> {
     const own = Effect.provideService(call, CurrentShare, this)
-    return this.spend(Effect.forkChild(own, { startImmediately: true }), Fiber.join)
+    return this.#spend(Effect.forkChild(own, { startImmediately: true }), Fiber.join)
   }
 
   /** As `run`, in a new fiber. A caller's only call is just timed, which spares a plain read a twentieth of its cost. */
@@ -52,10 +57,15 @@ export class Share {
     return fiber
   }
 
+  /** Makes an effect that does the rest of some long work, and runs it. */
+  work<A, E>(begin: () => Effect.Effect<A, E>): Effect.Effect<A, E> {
+    return this.#begun.withPermit(this.#spend(Effect.sync(begin), identity))
+  }
+
   /** Once the caller has rested, runs `begin`, which must not wait, and counts its time. */
-  spend<B, A, E>(begin: Effect.Effect<B>, finish: (begun: B) => Effect.Effect<A, E>): Effect.Effect<A, E> {
+  #spend<B, A, E>(begin: Effect.Effect<B>, finish: (begun: B) => Effect.Effect<A, E>): Effect.Effect<A, E> {
     return Effect.suspend(() => {
-      if (!this.#awake.isOpen()) return Effect.andThen(this.#awake.await, this.spend(begin, finish))
+      if (!this.#awake.isOpen()) return Effect.andThen(this.#awake.await, this.#spend(begin, finish))
       const began = this.#clock()
       return Effect.flatMap(begin, (begun) => {
         this.#countSince(began)
@@ -100,4 +110,4 @@ const CurrentShare = Context.Reference<Share | undefined>("countersign/CurrentSh
 
 /** Makes the effect within the caller's share of the thread, if it has one. */
 export const inShare = <A, E>(begin: () => Effect.Effect<A, E>): Effect.Effect<A, E> =>
-  Effect.withFiber((fiber) => fiber.getRef(CurrentShare)?.spend(Effect.sync(begin), identity) ?? begin())
+  Effect.withFiber((fiber) => fiber.getRef(CurrentShare)?.work(begin) ?? begin())

@@ -35,6 +35,7 @@ export const REFUSAL_CODES = {
   too_many_approvals: "Too many of the caller's calls are waiting for a person",
   too_many_plans: "Too many of the caller's plans are waiting to be applied",
   too_many_scripts: "Too many scripts are running",
+  too_much_at_once: "The call's requests take too much memory, alone or beside the calls in flight",
   unanswered: "The question was dismissed, so nobody said yes or no",
   unknown_property: "The GuestCraft profile knows no property with this id",
   unknown_tool: "There is no such tool",

@@ -27,6 +27,9 @@ export abstract class EdgeRequest implements HttpRequest {
   abstract read(sink: BodySink): void
   protected abstract allHeaders(): Headers
 
+  /** Set once the request is admitted. */
+  hold: HttpRequest["hold"]
+
   #id: string | undefined
   #web: Request | undefined
   #abort: AbortController | undefined

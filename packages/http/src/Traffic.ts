@@ -17,8 +17,13 @@ interface Load {
   bytes: number
 }
 
+interface Use extends Load {
+  /** What the bodies have become once they are parsed and encoded. It has the same limits as their bytes. */
+  memory: number
+}
+
 /** The limits of one caller, or those that a group of keys share. */
-interface Account extends Load {
+interface Account extends Use {
   readonly most: Load
   readonly rate: Allowance
   readonly thread: Share
@@ -48,6 +53,8 @@ export interface Ticket {
   readonly addBusyTime: (ms: number) => void
   /** The bytes count even when they are refused: an answer is never dropped, but holds later requests back. */
   readonly addBytes: (bytes: number) => Refusal | undefined
+  /** For what its body has become in memory. Only other requests can leave no room, so a retry can succeed. */
+  addMemory(bytes: number): Refusal | undefined
   /** The share of the thread in which its calls run. */
   share(): Share
   readonly release: () => void
@@ -79,6 +86,7 @@ function callerAccount(limits: Limits): CallerAccount {
   const account: CallerAccount = {
     calls: 0,
     bytes: 0,
+    memory: 0,
     most: { calls: limits.callsInFlightPerCaller, bytes: limits.bytesInFlightPerCaller },
     rate: new Allowance(limits.callsPerSecond, limits.burst),
     thread: new Share({ isAlone: () => account.calls === 1 }),
@@ -95,6 +103,7 @@ function sharedAccount(limits: Limits, part: number, writes: number): SharedAcco
   return {
     calls: 0,
     bytes: 0,
+    memory: 0,
     most: {
       calls: Math.ceil(limits.callsInFlight * part),
       bytes: Math.max(limits.bytesInFlight * part, limits.bodyBytes),
@@ -115,7 +124,7 @@ function spend(allowance: Allowance, amount: number, message: string): Refusal |
 const isOver = (load: Load, most: Load): boolean => load.calls > most.calls || load.bytes > most.bytes
 
 export function makeTraffic(limits: Limits): Traffic {
-  const total: Load = { calls: 0, bytes: 0 }
+  const total: Use = { calls: 0, bytes: 0, memory: 0 }
   const capacity: Load = { calls: limits.callsInFlight, bytes: limits.bytesInFlight }
   const accounts = new LRUCache<string, CallerAccount>({ max: REMEMBERED_CALLERS })
   // Rejected keys have their own, so that they do not keep a new caller from its first call.
@@ -134,18 +143,19 @@ export function makeTraffic(limits: Limits): Traffic {
 
   function enter(): Ticket | undefined {
     if (total.calls >= capacity.calls || total.bytes > capacity.bytes) return undefined
-    const held: Load = { calls: 0, bytes: 0 }
-    const loads: Array<Load> = [held, total]
+    const held: Use = { calls: 0, bytes: 0, memory: 0 }
+    const loads: Array<Use> = [held, total]
     let own: CallerAccount | undefined
     let shared: SharedAccount | undefined
     let standingNow: (() => KeyStanding) | undefined
     let released = false
 
-    function add(calls: number, bytes: number): Refusal | undefined {
+    function add(calls: number, bytes: number, memory = 0): Refusal | undefined {
       if (released) return undefined
       for (const load of loads) {
         load.calls += calls
         load.bytes += bytes
+        load.memory += memory
       }
       if (own && isOver(own, own.most)) return own.tooMuch
       if (shared && isOver(shared, shared.most)) return shared.tooMuch
@@ -190,9 +200,19 @@ export function makeTraffic(limits: Limits): Traffic {
       },
       addBusyTime: (ms) => shared?.rate.add(-ms),
       addBytes: (bytes) => add(0, bytes),
+      addMemory(bytes) {
+        if (released) return undefined
+        const full = [own, shared].find(
+          (account) => account && account.memory - held.memory > account.most.bytes,
+        )
+        if (full) return full.tooMuch
+        if (total.memory > held.memory && total.memory + bytes > capacity.bytes) return BUSY
+        add(0, 0, bytes)
+        return undefined
+      },
       share: () => (shared ?? own)?.thread ?? new Share(),
       release() {
-        add(-held.calls, -held.bytes)
+        add(-held.calls, -held.bytes, -held.memory)
         released = true
         if (own?.owes && standingNow?.() === "accepted") {
           own.owes.allowance.add(own.owes.writes)

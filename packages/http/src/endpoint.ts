@@ -67,9 +67,9 @@ export function makeEndpoint({
       return Effect.matchEffect(parsed, {
         onFailure: ({ message }) =>
           Effect.fail<Refusal>({ status: 413, message: `The request body ${message}.` }),
-        onSuccess(body) {
-          const tooMany = ticket.addMessages(messageCount(body))
-          return tooMany ? Effect.fail(tooMany) : Effect.succeed(body)
+        onSuccess({ body, heapBytes }) {
+          const tooMuch = ticket.addMessages(messageCount(body)) ?? (heapBytes && ticket.addMemory(heapBytes))
+          return tooMuch ? Effect.fail(tooMuch) : Effect.succeed(body)
         },
       })
     })
@@ -105,6 +105,7 @@ export function makeEndpoint({
       const standing = trial && unchecked ? () => standings.of(account) : undefined
       const refusal = ticket.assign(account, standing) ?? (request.method === "POST" ? undefined : ONLY_POST)
       if (refusal) return Effect.fail(refusal)
+      request.hold = (bytes) => ticket.addMemory(bytes) === undefined
       const admitted = standing ? { account, oauth, caller: standings.watching(account, caller) } : given
       if (standing && standing() !== "accepted") return answerOnTrial(request, admitted, ticket)
       return Effect.flatMap(bodyOf(request, ticket), (body) =>

@@ -3,6 +3,7 @@ import { flatProblems, type FlatSchema, invalidArguments, isSet } from "../argum
 import { type CallScope, CurrentCall, notCleared, toolNamed } from "../CallScope.ts"
 import { asToolRefused, type LedgerUnavailable, type Problem, ToolRefused } from "../errors.ts"
 import { isList, isObject, type Json, type JsonObject } from "../json.ts"
+import { holdStored } from "../memory.ts"
 import { isOwn, ownEntry } from "../ledger/history.ts"
 import { ofStep, recordedReply } from "../plan/notices.ts"
 import { actorOf } from "../plan/Plan.ts"
@@ -77,7 +78,7 @@ const prepareWaiting = Effect.fnUntraced(function* (
 const prepareStored = Effect.fnUntraced(function* (scope: CallScope, id: string, stops: boolean): Preparing {
   const args = { plan: id }
   // In this order, since a plan that ends leaves its entry and is taken off the shelf.
-  const plan = yield* ownPlan(scope, id)
+  const plan = yield* ownPlan(scope, id, (length) => holdStored(scope.call, length))
   const begun = yield* ownEntry(scope, id)
   if (begun?.isJob) {
     const stopping = stops ? scope.services.ledger.stop(id) : Effect.void

@@ -35,11 +35,12 @@ export type PlanHandle = { readonly id: string; readonly steps: number }
 const shelfOf = (id: string) => `plan ${id}`
 
 /** The caller's plan for this server's APIs. Another's is as absent as one that never was. */
-export const ownPlan = Effect.fnUntraced(function* (
+export const ownPlan = Effect.fnUntraced(function* <E = never>(
   { services, call, toolset }: CallScope,
   id: string,
-): Effect.fn.Return<StoredPlan | undefined, LedgerUnavailable> {
-  const plan = yield* services.safe.fetch<StoredPlan>(shelfOf(id))
+  admit: (length: number) => Effect.Effect<void, E> = () => Effect.void,
+): Effect.fn.Return<StoredPlan | undefined, E | LedgerUnavailable> {
+  const plan = yield* services.safe.fetchIf<StoredPlan, E>(shelfOf(id), admit)
   const { owner } = yield* actorOf(call.caller)
   const isHere = Object.entries(plan?.baseUrls ?? {}).every(([api, url]) => toolset.baseUrls[api] === url)
   return plan?.owner === owner && isHere ? plan : undefined

@@ -3,10 +3,13 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { cipherOf } from "../Cipher.ts"
 import { type NamedKey, Sealer } from "../consent/Sealer.ts"
-import { atOnce, inRotation } from "../turns.ts"
+import type { LedgerUnavailable } from "../errors.ts"
+import { atOnce, inRotation, inSlices } from "../turns.ts"
 import { Ledger } from "./Ledger.ts"
 import type { KeptRecord, Stored } from "./LedgerStore.ts"
 
+/** Longer records are opened one at a time, or many at once could fill the heap. */
+const OPENED_IN_TURN = 1_000_000
 const NEVER = Date.parse("9999-01-01T00:00:00Z")
 
 /** What the safe holds under a seal key's id: the keys that sealed before it, in base64. */
@@ -50,7 +53,7 @@ const make = Effect.gen(function* () {
 
   const unlock = Effect.fnUntraced(function* <A>(text: string, context: string) {
     const openedBy = (keys: ReadonlyArray<Uint8Array>) =>
-      inRotation(() => cipherOf<A>(keys).decrypt(text, context))
+      (text.length > OPENED_IN_TURN ? inSlices : inRotation)(() => cipherOf<A>(keys).decrypt(text, context))
     const opened = yield* openedBy((yield* ownKeys).map(({ key }) => key))
     if (opened !== undefined) return opened
     inherited ??= (yield* lineage).map((key) => Buffer.from(key, "base64"))
@@ -60,16 +63,21 @@ const make = Effect.gen(function* () {
   const keepUntil = <A>(id: string, value: A, expiresAt: number, owner?: string) =>
     Effect.flatMap(lock(value, id), (content) => records.put({ id, owner, content, expiresAt }))
 
+  const fetchIf = <A, E>(id: string, admit: (length: number) => Effect.Effect<void, E>) =>
+    Effect.flatMap(records.content(id), (content) =>
+      content === undefined
+        ? Effect.undefined
+        : Effect.andThen(admit(content.length), unlock<A>(content, id)),
+    )
+
   return Safe.of({
     lock,
     unlock,
     keep: (id, value, lifetimeMs, owner) =>
       Effect.flatMap(lock(value, id), (content) => records.putFor({ id, owner, content }, lifetimeMs)),
     keepUntil,
-    fetch: <A>(id: string) =>
-      Effect.flatMap(records.content(id), (content) =>
-        content === undefined ? Effect.undefined : unlock<A>(content, id),
-      ),
+    fetch: (id) => fetchIf(id, () => Effect.void),
+    fetchIf,
     change: <A>(id: string, next: (current: A | undefined) => Keepsake<A> | undefined) =>
       Effect.gen(function* () {
         for (;;) {
@@ -115,6 +123,11 @@ export class Safe extends Context.Service<
     keep<A>(id: string, value: A, lifetimeMs: number, owner?: string): Stored<void>
     keepUntil<A>(id: string, value: A, expiresAt: number, owner?: string): Stored<void>
     fetch<A>(id: string): Stored<A | undefined>
+    /** `admit` is told its length before it is opened, and may refuse. */
+    fetchIf<A, E>(
+      id: string,
+      admit: (length: number) => Effect.Effect<void, E>,
+    ): Effect.Effect<A | undefined, E | LedgerUnavailable>
     /** Replaces the value in one atomic step, and gives the new one. `next` may run again, and may answer nothing. */
     change<A>(id: string, next: (current: A | undefined) => Keepsake<A> | undefined): Stored<A | undefined>
     /** As `RecordStore.list`. */

@@ -1,6 +1,8 @@
+import { isUtf8 } from "node:buffer"
 import {
   type Caller,
   type CatalogUnavailable,
+  heapBytesOf,
   inSlices,
   isList,
   type Json,
@@ -9,6 +11,7 @@ import {
   parseInSteps,
   parseMessage,
   type Share,
+  SIZABLE,
   type Steps,
   type Tool,
   walk,
@@ -38,6 +41,14 @@ export interface Exchange {
 }
 
 const utf8 = new TextDecoder("utf-8", { fatal: true })
+const BOM = Buffer.from("\uFEFF")
+
+/** A long body stays off the heap while it waits for its turn. Throws unless it is UTF-8. */
+function textOf(bytes: Uint8Array): string | Buffer {
+  if (bytes.length < SIZABLE || !isUtf8(bytes)) return utf8.decode(bytes)
+  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+  return buffer.subarray(BOM.equals(buffer.subarray(0, BOM.length)) ? BOM.length : 0)
+}
 
 /** The SDK checks and copies all of a message but the values of its `arguments`, and cannot pause. */
 const MAX_FRAME_VALUES = 5000
@@ -56,24 +67,31 @@ function* checkFrame(body: Json): Steps<void> {
   })
 }
 
-function* parsing(bytes: Uint8Array): Steps<unknown> {
+export interface Parsed {
+  /** Absent if it is not JSON. The SDK then refuses the request, in its own order of checks. */
+  readonly body?: unknown
+  /** What a large one takes of the heap. */
+  readonly heapBytes?: number | undefined
+}
+
+function* parsing(bytes: Uint8Array): Steps<Parsed | JsonTooLarge> {
   try {
-    const body = yield* parseInSteps(utf8.decode(bytes), parseMessage)
-    if (bytes.length > MAX_FRAME_VALUES) yield* checkFrame(body)
-    return body
+    const body = yield* parseInSteps(textOf(bytes), parseMessage)
+    if (bytes.length <= MAX_FRAME_VALUES) return { body }
+    yield* checkFrame(body)
+    return { body, heapBytes: bytes.length + (yield* heapBytesOf(body)) }
   } catch (error) {
-    return error instanceof JsonTooLarge ? error : undefined
+    return error instanceof JsonTooLarge ? error : {}
   }
 }
 
-/** Nothing for a body that is not JSON. The SDK then refuses the request, in its own order of checks. */
-export const parseBody = (bytes: Uint8Array): Effect.Effect<unknown, JsonTooLarge> =>
+export const parseBody = (bytes: Uint8Array): Effect.Effect<Parsed, JsonTooLarge> =>
   Effect.flatMap(
     paced(
       bytes.length,
       inSlices(() => parsing(bytes)),
     ),
-    (body) => (body instanceof JsonTooLarge ? Effect.fail(body) : Effect.succeed(body)),
+    (parsed) => (parsed instanceof JsonTooLarge ? Effect.fail(parsed) : Effect.succeed(parsed)),
   )
 
 const forShortcut = (share: Share, mcp: Mcp["Service"]): Mcp["Service"] => ({

@@ -35,7 +35,7 @@ async function throughBoth(headers: Record<string, string>, body: string) {
     onEnd() {},
   }
   const ours = await Effect.runPromise(
-    Effect.flatMap(parseBody(Buffer.from(body)), (parsed) =>
+    Effect.flatMap(parseBody(Buffer.from(body)), ({ body: parsed }) =>
       exchange.answer(inbound, parsed, caller, new Share()),
     ),
   )

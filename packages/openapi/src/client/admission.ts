@@ -1,5 +1,6 @@
 import {
   type ApiResponse,
+  heapBytesOf,
   inSlices,
   inTurn,
   type Json,
@@ -7,7 +8,6 @@ import {
   type Outgoing,
   paced,
   timeLeft,
-  walk,
   withPauses,
 } from "@countersign/core"
 import * as Effect from "effect/Effect"
@@ -43,8 +43,6 @@ export const reasonToStop = (size: number, maxBytes: number): string | undefined
 export const pauseInReading = (size: number, added: number): Promise<void> | undefined =>
   size % SMALL_ANSWER < added ? Effect.runPromise(paced(size, Effect.void)) : undefined
 
-/** What a parsed value takes of the heap at most, beside its text. */
-const BYTES_PER_VALUE = 64
 const mostForPages = lazily(() =>
   Math.min(
     MAX_BYTES_IN_FLIGHT / 2,
@@ -54,8 +52,7 @@ const mostForPages = lazily(() =>
 
 /** Counts a page as in flight until the scope closes. False if there is no room to read another beside it. */
 export const keepPage = Effect.fnUntraced(function* (value: Json, bytes: number) {
-  let size = bytes
-  yield* inSlices(() => walk(value, () => void (size += BYTES_PER_VALUE)))
+  const size = bytes + (yield* inSlices(() => heapBytesOf(value)))
   const count = (change: number) =>
     Effect.sync(() => {
       inFlight.bytes += change
