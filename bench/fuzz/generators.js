@@ -95,9 +95,10 @@ export const GENERATORS = {
     return [{ name: random.pick(bodies.hard).tool, arguments: { body } }]
   },
   places: (random, { scale }) => [callWith(random, burden(random, scale))],
-  /** Each is too small to pause or to leave the thread, and they come all at once. */
+  /** Up to 200 at once of one call. Most are too small to pause, and the others together fill the heap. */
   crowds(random, world) {
-    const small = { ...world, scale: 0.004, answers: world.answers.filter(({ bytes }) => bytes <= KB) }
+    const scale = world.scale * random.pick([0.004, 0.004, 0.004, 0.06])
+    const small = { ...world, scale, answers: world.answers.filter(({ bytes }) => bytes <= KB) }
     const [call] = GENERATORS[random.pick(["hard-schemas", "floods", "places", "select"])](random, small)
     return range(1 + random.size(200 * world.scale), () => call)
   },

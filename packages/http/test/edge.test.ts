@@ -174,6 +174,26 @@ describe.each(["node", "web"] as const)("through the %s adapter", (via) => {
     )
   })
 
+  it("counts what a body takes once parsed, against only the caller's other large ones", async () => {
+    const held = heldTool()
+    const send = (await serve({ tools: held.tools, limits: { bytesInFlightPerCaller: 1_000_000 } }))[via]
+    const large = { list: Array.from({ length: 20_000 }, () => ({})) }
+    const first = send({ body: call("hold", large) })
+    await expect.poll(() => held.started).toBe(1)
+    const second = await send({ body: call("whoami", large) })
+    expect([second.status, second.headers["retry-after"]]).toEqual([429, "1"])
+    expect((await send({ body: call("whoami") })).status).toBe(200)
+    expect((await send({ body: call("whoami", large), headers: bearer("other") })).status).toBe(200)
+    held.letGo()
+    await first
+    await expect.poll(async () => (await send({ body: call("whoami", large) })).status).toBe(200)
+  })
+
+  it("reads a long body after a byte order mark", async () => {
+    const body = `\uFEFF${JSON.stringify(call("whoami", { text: "é".repeat(100_000) }))}`
+    expect((await (await serve())[via]({ body })).json.result.isError).toBeFalsy()
+  })
+
   it("keeps room for others beside a noisy caller, and says when it is full", async () => {
     const held = heldTool()
     const send = (

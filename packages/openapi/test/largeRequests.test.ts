@@ -90,6 +90,17 @@ it("keeps the escapes of a long reserved text in a form, wherever they fall", as
 })
 
 describe("an XML body", () => {
+  it("counts towards a limit for its whole plan", async () => {
+    const { call, requests } = await serve(documentOf({ "POST /t": jsonBody(THING, "application/xml") }))
+    const step = { name: "op", arguments: { body: { ["k".repeat(5000)]: ones(2400) } } }
+    const { structured } = await call("apply_plan", { steps: [step, step, step] })
+    expect(structured).toMatchObject({
+      code: "too_much_at_once",
+      error: expect.stringMatching(/3.*over 64 MB/),
+    })
+    expect(requests).toEqual([])
+  })
+
   const sending = (body: Json) => outcome(jsonBody(THING, "application/xml"), { body })
 
   it("may hold many values and a long text", async () => {

@@ -1,4 +1,15 @@
-import { celEnv, celFunc, type CelInput, celMap, celMethod, CelScalar, parse, plan } from "@bufbuild/cel"
+import {
+  celEnv,
+  celFunc,
+  type CelInput,
+  celMap,
+  celMethod,
+  CelScalar,
+  isCelList,
+  isCelMap,
+  parse,
+  plan,
+} from "@bufbuild/cel"
 import { strings } from "@bufbuild/cel/ext"
 import { RE2JS } from "@bufbuild/re2"
 import { InvalidSettings, messageOf } from "../errors.ts"
@@ -35,6 +46,7 @@ const sameKind = celFunc(SAME_KIND, [DYN, DYN], DYN, (value, constant) => {
 
 /** In values read and rounds of loops, and not in time, so that the same call always gets the same verdict. */
 const MOST_WORK = 150_000
+const WORK_PER_ROUND = 2
 /** How many characters of a text count as one value, for a function that only scans it and for any other. */
 const CHARACTERS_PER_VALUE = { scanned: 64, other: 8 }
 const SCANS = /^(size|contains|startsWith|endsWith)$/
@@ -51,6 +63,14 @@ const COUNTED = "_counted"
 const counted = celFunc(COUNTED, [DYN, INT], DYN, (value, charactersPerValue) => {
   countWork(typeof value === "string" ? 1 + value.length / Number(charactersPerValue) : 1)
   return value
+})
+
+const LOOPED = "_looped"
+
+/** A loop first reads all of its items, so one that could never end within the budget is not begun. */
+const looped = celFunc(LOOPED, [DYN], DYN, (items) => {
+  if (isCelList(items) || isCelMap(items)) countWork(WORK_PER_ROUND * items.size)
+  return items
 })
 
 /** The library's own copies the whole text for each match, which takes over a minute for a megabyte. */
@@ -70,7 +90,7 @@ const replacements = [
 // By itself the evaluator compiles a pattern anew for each item.
 const re2 = { compile: keptByName((pattern) => RE2JS.compile(pattern)) }
 
-const environment = celEnv({ funcs: [...strings, ...replacements, sameKind, counted], re2 })
+const environment = celEnv({ funcs: [...strings, ...replacements, sameKind, counted, looped], re2 })
 
 /** The evaluator takes no symbol, so an expression that comes to this one ends in an error. */
 const UNKNOWN = Symbol("unknown") as unknown as CelInput
@@ -123,10 +143,11 @@ function unknownNames(expression: Expression | undefined, known: ReadonlyArray<s
   }
 }
 
-function countedCall(inner: Expression, charactersPerValue = CHARACTERS_PER_VALUE.other): Expression {
-  const call = parse(`${COUNTED}(0, ${charactersPerValue})`).expr
-  if (call.exprKind.case === "callExpr") call.exprKind.value.args[0] = inner
-  return call
+/** `call` is CEL whose first argument stands for `inner`. */
+function wrapped(inner: Expression, call: string): Expression {
+  const { expr } = parse(call)
+  if (expr.exprKind.case === "callExpr") expr.exprKind.value.args[0] = inner
+  return expr
 }
 
 /** Makes each loop count its rounds, and each function its texts. */
@@ -134,11 +155,12 @@ function meter(node: unknown): void {
   if (typeof node !== "object" || node === null) return
   for (const inner of Object.values(node)) meter(inner)
   const kind = (node as Partial<Expression>).exprKind
-  if (kind?.case === "comprehensionExpr") kind.value.loopCondition &&= countedCall(kind.value.loopCondition)
+  if (kind?.case === "comprehensionExpr")
+    kind.value.iterRange &&= wrapped(kind.value.iterRange, `${LOOPED}(0)`)
   if (kind?.case !== "callExpr" || !/^[a-z]/.test(kind.value.function)) return
   const rate = CHARACTERS_PER_VALUE[SCANS.test(kind.value.function) ? "scanned" : "other"]
-  kind.value.target &&= countedCall(kind.value.target, rate)
-  kind.value.args = kind.value.args.map((arg) => countedCall(arg, rate))
+  kind.value.target &&= wrapped(kind.value.target, `${COUNTED}(0, ${rate})`)
+  kind.value.args = kind.value.args.map((arg) => wrapped(arg, `${COUNTED}(0, ${rate})`))
 }
 
 /** Puts `sameKind` around each value that is compared with a constant, or looked for in a list of them. */

@@ -70,9 +70,15 @@ const WIDE = 1000
  * Whether it is nested too deep, or holds over `most` values, where a text counts as `weightOf` says. A long path adds
  * to each value at its end, since whatever speaks of that value repeats it. It counts no further than it must.
  */
-export function outweighs(root: Json | undefined, most: number, weightOf: (text: string) => number): boolean {
+export function outweighs(
+  root: Json | undefined,
+  most: number,
+  weightOf: (text: string) => number,
+  pathPerValue = 256,
+): boolean {
   function after(value: Json | undefined, room: number, depth: number, pathLength: number): number {
-    let left = room - (pathLength >> 8) - (typeof value === "string" ? weightOf(value) : 1)
+    let left =
+      room - Math.floor(pathLength / pathPerValue) - (typeof value === "string" ? weightOf(value) : 1)
     if (typeof value !== "object" || value === null) return left
     if (depth >= MAX_DEPTH) return -1
     if (isList(value)) {

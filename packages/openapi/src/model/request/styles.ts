@@ -63,14 +63,14 @@ const MOST_VALUES = 10_000
 
 /** Throws `Unsendable` for values that would take long to style. */
 export function checkStylable(field: string, values: Json, weightOf: (text: string) => number): void {
-  if (outweighs(values, MOST_VALUES, weightOf))
+  if (outweighs(values, MOST_VALUES, weightOf, ESCAPED_AT_ONCE))
     throw new Unsendable(
       field,
       `must hold at most ${MOST_VALUES} values, where a list, an object, a long name, a long text in a URL and a member of a very wide object count extra: send less in one call`,
     )
 }
 
-export const weightToEscape = (text: string): number => 1 + (text.length >> 6)
+export const weightToEscape = (text: string): number => 1 + Math.floor(text.length / ESCAPED_AT_ONCE)
 
 /** A value with no style of its own, such as an object in a list, is written as JSON. */
 export function textOfValue(value: Json): string {
