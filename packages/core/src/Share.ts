@@ -2,7 +2,6 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import { identity } from "effect/Function"
-import * as Latch from "effect/Latch"
 import * as Semaphore from "effect/Semaphore"
 
 /** How long work may hold the thread before other calls get it. */
@@ -28,9 +27,10 @@ interface ShareOptions {
  * So after each slice's worth all of the caller's calls rest, and no other caller waits in line behind them.
  */
 export class Share {
-  readonly #awake = Latch.makeUnsafe(true)
+  readonly #waiting = new Set<() => void>()
   readonly #begun = Semaphore.makeUnsafe(MOST_BEGUN)
   readonly #options: ShareOptions
+  #isResting = false
   /** Since the last rest, and in all. */
   #heldMs = 0
   #countedMs = 0
@@ -50,7 +50,7 @@ export class Share {
     call: Effect.Effect<A, E>,
     fork: (call: Effect.Effect<A, E>) => Fiber.Fiber<A, E>,
   ): Fiber.Fiber<A, E> {
-    if (!this.#awake.isOpen() || !this.#options.isAlone?.()) return fork(this.run(call))
+    if (this.#isResting || !this.#options.isAlone?.()) return fork(this.run(call))
     const began = this.#clock()
     const fiber = fork(call)
     this.#countSince(began)
@@ -65,7 +65,7 @@ export class Share {
   /** Once the caller has rested, runs `begin`, which must not wait, and counts its time. */
   #spend<B, A, E>(begin: Effect.Effect<B>, finish: (begun: B) => Effect.Effect<A, E>): Effect.Effect<A, E> {
     return Effect.suspend(() => {
-      if (!this.#awake.isOpen()) return Effect.andThen(this.#awake.await, this.#spend(begin, finish))
+      if (this.#isResting) return Effect.andThen(this.#woken, this.#spend(begin, finish))
       const began = this.#clock()
       return Effect.flatMap(begin, (begun) => {
         this.#countSince(began)
@@ -76,7 +76,8 @@ export class Share {
 
   /** For work that goes on in promises, and so cannot be timed. The rest of this turn of the event loop counts. */
   readonly takeTurn: Effect.Effect<void> = Effect.suspend(() => {
-    if (!this.#awake.closeUnsafe()) return Effect.andThen(this.#awake.await, this.takeTurn)
+    if (this.#isResting) return Effect.andThen(this.#woken, this.takeTurn)
+    this.#isResting = true
     const began = performance.now()
     setImmediate(() => {
       this.#heldMs += performance.now() - began
@@ -95,12 +96,31 @@ export class Share {
     this.#countedMs += ms
     this.#options.onHeld?.(ms)
     this.#heldMs += ms
-    if (this.#heldMs >= SLICE_MS && this.#awake.closeUnsafe()) this.#rest()
+    if (this.#heldMs >= SLICE_MS && !this.#isResting) this.#rest()
   }
 
   #rest(): void {
-    afterPause(this.#heldMs, () => (this.#heldMs >= SLICE_MS ? this.#rest() : this.#awake.openUnsafe()))
+    this.#isResting = true
+    afterPause(this.#heldMs, () => (this.#heldMs >= SLICE_MS ? this.#rest() : this.#wake()))
     this.#heldMs = 0
+  }
+
+  readonly #woken = Effect.callback<void>((resume) => {
+    const goOn = () => resume(Effect.void)
+    this.#waiting.add(goOn)
+    return Effect.sync(() => this.#waiting.delete(goOn))
+  })
+
+  /** Unlike a latch, it wakes one call at a time, and counts all that each does before it waits again. */
+  #wake(): void {
+    this.#isResting = false
+    for (const goOn of this.#waiting) {
+      if (this.#isResting) return
+      this.#waiting.delete(goOn)
+      const began = this.#clock()
+      goOn()
+      this.#countSince(began)
+    }
   }
 }
 

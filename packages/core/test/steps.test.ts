@@ -158,6 +158,25 @@ it("rests a caller's calls in order after a slice, also past their first wait, a
   expect(order).toEqual([1, "other", 2, 3])
 })
 
+it("counts what a call does after its rest, and wakes no other before the next", async () => {
+  const [share, order] = [new Share(), new Array<string>()]
+  const hold = (name: string) =>
+    Effect.sync(() => {
+      order.push(name)
+      setImmediate(() => order.push("pause"))
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5)
+    })
+  await Effect.runPromise(share.takeTurn)
+  const calls = ["a", "b"].map((name) =>
+    Effect.andThen(
+      share.work(() => Effect.void),
+      hold(name),
+    ),
+  )
+  await Effect.runPromise(Effect.all(calls, { concurrency: "unbounded" }))
+  expect(order).toEqual(["a", "pause", "b"])
+})
+
 it("counts work within a call once", async () => {
   let countedMs = 0
   const share = new Share({ onHeld: (ms) => (countedMs += ms) })

@@ -1,4 +1,5 @@
 import {
+  inShare,
   inSlices,
   type JsonObject,
   lazily,
@@ -57,5 +58,7 @@ export function validatorOf(
   })
 
   return (args) =>
-    outweighs(args, MOST_VALUES_HERE, weightOf) ? elsewhere(args) : Effect.succeed(here()(args))
+    outweighs(args, MOST_VALUES_HERE, weightOf)
+      ? elsewhere(args)
+      : inShare(() => Effect.succeed(here()(args)))
 }
