@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto"
 import type { HttpRequest } from "@countersign/mcp"
+import type { Ticket } from "./Traffic.ts"
 
 /** Where our own listener is bound. A request through an application's server has none. */
 export type Bind = "loopback" | "public"
@@ -28,7 +29,7 @@ export abstract class EdgeRequest implements HttpRequest {
   protected abstract allHeaders(): Headers
 
   /** Set once the request is admitted. */
-  hold: HttpRequest["hold"]
+  ticket: Ticket | undefined
 
   #id: string | undefined
   #web: Request | undefined
@@ -53,6 +54,11 @@ export abstract class EdgeRequest implements HttpRequest {
     if (this.#ending === "dropped") this.#abort.abort()
     const init = { method: this.method, headers: this.allHeaders(), signal: this.#abort.signal }
     return (this.#web = new Request(`${this.scheme}://${this.host}${this.target}`, init))
+  }
+
+  /** A method, because V8 keeps a function that is assigned to a property, and all it sees, until a full collection. */
+  hold(bytes: number): boolean {
+    return this.ticket?.addMemory(bytes) === undefined
   }
 
   onEnd(listener: () => void): void {

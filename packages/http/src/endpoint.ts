@@ -105,7 +105,7 @@ export function makeEndpoint({
       const standing = trial && unchecked ? () => standings.of(account) : undefined
       const refusal = ticket.assign(account, standing) ?? (request.method === "POST" ? undefined : ONLY_POST)
       if (refusal) return Effect.fail(refusal)
-      request.hold = (bytes) => ticket.addMemory(bytes) === undefined
+      request.ticket = ticket
       const admitted = standing ? { account, oauth, caller: standings.watching(account, caller) } : given
       if (standing && standing() !== "accepted") return answerOnTrial(request, admitted, ticket)
       return Effect.flatMap(bodyOf(request, ticket), (body) =>
